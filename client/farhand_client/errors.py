@@ -1,0 +1,20 @@
+"""What goes wrong, as sentences that name the cause and the fix."""
+
+
+class Failure(Exception):
+    """The command cannot be done. It ends with this sentence and exit code 1."""
+
+
+class Refused(Failure):
+    """The engine heard the request and said no. The link itself is fine."""
+
+
+class Unreachable(Failure):
+    """The engine cannot be reached now. A link that once worked keeps trying.
+
+    `wait` is the least number of seconds before the next try, where quick ones would do harm.
+    """
+
+    def __init__(self, sentence: str, *, wait: float = 0) -> None:
+        super().__init__(sentence)
+        self.wait = wait

@@ -1,0 +1,1 @@
+"""The way to an engine: the three roads, redialling and the outbox."""

@@ -1,0 +1,37 @@
+"""What a road is: a way to get a unix socket that leads to an engine."""
+
+from collections.abc import Callable
+from typing import NamedTuple, Protocol
+
+
+class Tls(NamedTuple):
+    """PEM texts for mutual TLS."""
+
+    machine_certificate: bytes
+    certificate: bytes
+    key: bytes
+    server_name: str
+
+
+class Endpoint(NamedTuple):
+    """One dialled connection, ready for gRPC."""
+
+    socket: str
+    close: Callable[[], None]
+    tls: Tls | None = None
+    # NAME=VALUE, from the far end, to lie over its login shell's environment.
+    variables: tuple[bytes, ...] = ()
+    # The connection's own account of why it ended, if it has one.
+    trouble: Callable[[], Exception | None] = lambda: None
+
+
+class Road(Protocol):
+    @property
+    def machine(self) -> str:
+        """What the screen and error messages call the engine's machine."""
+
+    def dial(self, *, first: bool) -> Endpoint:
+        """Connect. Only the first dial may use the terminal.
+
+        Raises Unreachable where trying again may help, and another Failure where it cannot.
+        """

@@ -1,0 +1,1 @@
+"""The API, and the few facts that both of its ends share."""

@@ -1,0 +1,57 @@
+"""Where things are under FARHAND_HOME."""
+
+import os
+import stat
+from pathlib import Path
+
+# sun_path holds 104 bytes on macOS and 108 on Linux, with the closing NUL.
+_LONGEST_SOCKET_PATH = 103
+_LONGEST_SOCKET_NAME = 24
+
+
+class Home:
+    """`state/` and `work/` are the engine's, `client/` is the client's."""
+
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.state = root / "state"
+        self.work = root / "work"
+        self.client = root / "client"
+        self.lock = self.state / "engine.lock"
+        self.log = self.state / "engine.log"
+
+    @classmethod
+    def from_environment(cls) -> "Home":
+        return cls(Path(os.environ.get("FARHAND_HOME") or "~/.farhand").expanduser().resolve())
+
+    def make(self, folder: Path) -> Path:
+        """Create a folder of this home, with every new level private to the user."""
+        if not folder.is_dir():
+            if folder == self.root:
+                folder.parent.mkdir(parents=True, exist_ok=True)
+            else:
+                self.make(folder.parent)
+            folder.mkdir(mode=0o700, exist_ok=True)
+        return folder
+
+    @property
+    def sockets(self) -> Path:
+        """The private folder of the engine's sockets: `state/`, unless that path is too long."""
+        if len(os.fsencode(self.state)) + _LONGEST_SOCKET_NAME < _LONGEST_SOCKET_PATH:
+            return self.make(self.state)
+        import hashlib
+
+        digest = hashlib.sha256(os.fsencode(self.root)).hexdigest()[:16]
+        # Not TMPDIR: every shell must arrive at the same path.
+        folder = Path(f"/tmp/farhand-{os.getuid()}-{digest}")
+        folder.mkdir(mode=0o700, exist_ok=True)
+        found = folder.lstat()
+        if not stat.S_ISDIR(found.st_mode) or found.st_uid != os.getuid() or found.st_mode & 0o077:
+            raise PermissionError(
+                f"{folder} is not private to you. Remove it, or use a shorter FARHAND_HOME."
+            )
+        return folder
+
+    @property
+    def socket(self) -> Path:
+        return self.sockets / "engine.sock"

@@ -1,0 +1,1 @@
+"""The engine: it owns conversations, keys, permissions and history."""

@@ -1,0 +1,1 @@
+"""Conversations: their journals, turns and questions."""

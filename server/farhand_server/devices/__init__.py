@@ -1,0 +1,1 @@
+"""Paired devices, and how they reach this engine through a relay."""

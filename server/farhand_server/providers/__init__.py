@@ -1,0 +1,1 @@
+"""Model APIs: one module per wire format, and where keys come from."""

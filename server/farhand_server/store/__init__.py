@@ -1,0 +1,1 @@
+"""The SQLite store: schema, migrations, the writer and the journals."""

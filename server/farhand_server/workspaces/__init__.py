@@ -1,0 +1,1 @@
+"""The directories and the environment in which work happens."""

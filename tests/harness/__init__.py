@@ -1,0 +1,1 @@
+"""What tests and benchmarks share: machines, a scripted model, and real servers."""

@@ -1,0 +1,15 @@
+"""System programs that some tests need."""
+
+import os
+import shutil
+
+import pytest
+
+
+def need(program):
+    """The program's path. Without it the test skips, but not in CI, which installs it."""
+    path = shutil.which(program, path=f"{os.environ['PATH']}:/usr/sbin:/usr/local/sbin")
+    if path is None:
+        outcome = pytest.fail if os.environ.get("FARHAND_NO_SKIPS") else pytest.skip
+        outcome(f"needs the program {program}")
+    return path
