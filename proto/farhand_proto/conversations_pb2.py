@@ -22,12 +22,12 @@ _runtime_version.ValidateProtobufRuntimeVersion(
 _sym_db = _symbol_database.Default()
 
 
-from farhand_proto import access_pb2 as farhand__proto_dot_access__pb2
 from farhand_proto import environment_pb2 as farhand__proto_dot_environment__pb2
 from farhand_proto import events_pb2 as farhand__proto_dot_events__pb2
+from farhand_proto import roles_pb2 as farhand__proto_dot_roles__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n!farhand_proto/conversations.proto\x12\nfarhand.v1\x1a\x1a\x66\x61rhand_proto/access.proto\x1a\x1f\x66\x61rhand_proto/environment.proto\x1a\x1a\x66\x61rhand_proto/events.proto\"-\n\x05Place\x12\x11\n\tdirectory\x18\x01 \x01(\t\x12\x11\n\tworkspace\x18\x02 \x01(\t\"\x9f\x01\n\x0bOpenRequest\x12\x14\n\x0c\x63onversation\x18\x01 \x01(\t\x12 \n\x05place\x18\x02 \x01(\x0b\x32\x11.farhand.v1.Place\x12\x0b\n\x03new\x18\x03 \x01(\x08\x12\x0e\n\x06new_id\x18\x04 \x01(\t\x12\r\n\x05model\x18\x05 \x01(\t\x12,\n\x0b\x65nvironment\x18\x06 \x01(\x0b\x32\x17.farhand.v1.Environment\"i\n\tOpenReply\x12.\n\x0c\x63onversation\x18\x01 \x01(\x0b\x32\x18.farhand.v1.Conversation\x12\x0b\n\x03new\x18\x02 \x01(\x08\x12\x0f\n\x07problem\x18\x03 \x01(\t\x12\x0e\n\x06\x64\x65vice\x18\x04 \x01(\t\"*\n\x0bListRequest\x12\r\n\x05limit\x18\x01 \x01(\r\x12\x0c\n\x04page\x18\x02 \x01(\t\"O\n\tListReply\x12/\n\rconversations\x18\x01 \x03(\x0b\x32\x18.farhand.v1.Conversation\x12\x11\n\tnext_page\x18\x02 \x01(\t\"L\n\x0cWatchRequest\x12\x14\n\x0c\x63onversation\x18\x01 \x01(\t\x12&\n\x08position\x18\x02 \x01(\x0b\x32\x14.farhand.v1.Position\"6\n\x0eHistoryRequest\x12\x14\n\x0c\x63onversation\x18\x01 \x01(\t\x12\x0e\n\x06\x62\x65\x66ore\x18\x02 \x01(\x04\"D\n\x0cHistoryReply\x12!\n\x06\x65vents\x18\x01 \x03(\x0b\x32\x11.farhand.v1.Event\x12\x11\n\thas_older\x18\x02 \x01(\x08\"\x83\x02\n\x0bSendRequest\x12\x12\n\ncommand_id\x18\x01 \x01(\t\x12\x14\n\x0c\x63onversation\x18\x02 \x01(\t\x12 \n\x05place\x18\x03 \x01(\x0b\x32\x11.farhand.v1.Place\x12\x0c\n\x04text\x18\x04 \x01(\t\x12+\n\x0b\x61ttachments\x18\x05 \x03(\x0b\x32\x16.farhand.v1.Attachment\x12\r\n\x05model\x18\x06 \x01(\t\x12\x0c\n\x04yolo\x18\x07 \x01(\x08\x12\x11\n\tmax_steps\x18\x08 \x01(\r\x12\x0f\n\x07timeout\x18\t \x01(\x01\x12,\n\x0b\x65nvironment\x18\n \x01(\x0b\x32\x17.farhand.v1.Environment\"\x8b\x01\n\tSendReply\x12&\n\x08position\x18\x01 \x01(\x0b\x32\x14.farhand.v1.Position\x12.\n\x0c\x63onversation\x18\x02 \x01(\x0b\x32\x18.farhand.v1.Conversation\x12&\n\x08question\x18\x03 \x01(\x0b\x32\x14.farhand.v1.Question\"J\n\x10InterruptRequest\x12\x12\n\ncommand_id\x18\x01 \x01(\t\x12\x14\n\x0c\x63onversation\x18\x02 \x01(\t\x12\x0c\n\x04seen\x18\x03 \x01(\x04\"%\n\x0eInterruptReply\x12\x13\n\x0binterrupted\x18\x01 \x01(\x08\x32\x9c\x03\n\rConversations\x12<\n\x04Open\x12\x17.farhand.v1.OpenRequest\x1a\x15.farhand.v1.OpenReply\"\x04\xc8\xf3\x18\x01\x12<\n\x04List\x12\x17.farhand.v1.ListRequest\x1a\x15.farhand.v1.ListReply\"\x04\xc8\xf3\x18\x01\x12=\n\x05Watch\x12\x18.farhand.v1.WatchRequest\x1a\x12.farhand.v1.Update\"\x04\xc8\xf3\x18\x01\x30\x01\x12\x45\n\x07History\x12\x1a.farhand.v1.HistoryRequest\x1a\x18.farhand.v1.HistoryReply\"\x04\xc8\xf3\x18\x01\x12<\n\x04Send\x12\x17.farhand.v1.SendRequest\x1a\x15.farhand.v1.SendReply\"\x04\xc8\xf3\x18\x03\x12K\n\tInterrupt\x12\x1c.farhand.v1.InterruptRequest\x1a\x1a.farhand.v1.InterruptReply\"\x04\xc8\xf3\x18\x03\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n!farhand_proto/conversations.proto\x12\nfarhand.v1\x1a\x1f\x66\x61rhand_proto/environment.proto\x1a\x1a\x66\x61rhand_proto/events.proto\x1a\x19\x66\x61rhand_proto/roles.proto\"-\n\x05Place\x12\x11\n\tdirectory\x18\x01 \x01(\t\x12\x11\n\tworkspace\x18\x02 \x01(\t\"\x9f\x01\n\x0bOpenRequest\x12\x14\n\x0c\x63onversation\x18\x01 \x01(\t\x12 \n\x05place\x18\x02 \x01(\x0b\x32\x11.farhand.v1.Place\x12\x0b\n\x03new\x18\x03 \x01(\x08\x12\x0e\n\x06new_id\x18\x04 \x01(\t\x12\r\n\x05model\x18\x05 \x01(\t\x12,\n\x0b\x65nvironment\x18\x06 \x01(\x0b\x32\x17.farhand.v1.Environment\"i\n\tOpenReply\x12.\n\x0c\x63onversation\x18\x01 \x01(\x0b\x32\x18.farhand.v1.Conversation\x12\x0b\n\x03new\x18\x02 \x01(\x08\x12\x0f\n\x07problem\x18\x03 \x01(\t\x12\x0e\n\x06\x64\x65vice\x18\x04 \x01(\t\"*\n\x0bListRequest\x12\r\n\x05limit\x18\x01 \x01(\r\x12\x0c\n\x04page\x18\x02 \x01(\t\"O\n\tListReply\x12/\n\rconversations\x18\x01 \x03(\x0b\x32\x18.farhand.v1.Conversation\x12\x11\n\tnext_page\x18\x02 \x01(\t\"L\n\x0cWatchRequest\x12\x14\n\x0c\x63onversation\x18\x01 \x01(\t\x12&\n\x08position\x18\x02 \x01(\x0b\x32\x14.farhand.v1.Position\"6\n\x0eHistoryRequest\x12\x14\n\x0c\x63onversation\x18\x01 \x01(\t\x12\x0e\n\x06\x62\x65\x66ore\x18\x02 \x01(\x04\"D\n\x0cHistoryReply\x12!\n\x06\x65vents\x18\x01 \x03(\x0b\x32\x11.farhand.v1.Event\x12\x11\n\thas_older\x18\x02 \x01(\x08\"\x83\x02\n\x0bSendRequest\x12\x12\n\ncommand_id\x18\x01 \x01(\t\x12\x14\n\x0c\x63onversation\x18\x02 \x01(\t\x12 \n\x05place\x18\x03 \x01(\x0b\x32\x11.farhand.v1.Place\x12\x0c\n\x04text\x18\x04 \x01(\t\x12+\n\x0b\x61ttachments\x18\x05 \x03(\x0b\x32\x16.farhand.v1.Attachment\x12\r\n\x05model\x18\x06 \x01(\t\x12\x0c\n\x04yolo\x18\x07 \x01(\x08\x12\x11\n\tmax_steps\x18\x08 \x01(\r\x12\x0f\n\x07timeout\x18\t \x01(\x01\x12,\n\x0b\x65nvironment\x18\n \x01(\x0b\x32\x17.farhand.v1.Environment\"\x8b\x01\n\tSendReply\x12&\n\x08position\x18\x01 \x01(\x0b\x32\x14.farhand.v1.Position\x12.\n\x0c\x63onversation\x18\x02 \x01(\x0b\x32\x18.farhand.v1.Conversation\x12&\n\x08question\x18\x03 \x01(\x0b\x32\x14.farhand.v1.Question\"J\n\x10InterruptRequest\x12\x12\n\ncommand_id\x18\x01 \x01(\t\x12\x14\n\x0c\x63onversation\x18\x02 \x01(\t\x12\x0c\n\x04seen\x18\x03 \x01(\x04\"%\n\x0eInterruptReply\x12\x13\n\x0binterrupted\x18\x01 \x01(\x08\x32\x9c\x03\n\rConversations\x12<\n\x04Open\x12\x17.farhand.v1.OpenRequest\x1a\x15.farhand.v1.OpenReply\"\x04\xc8\xf3\x18\x01\x12<\n\x04List\x12\x17.farhand.v1.ListRequest\x1a\x15.farhand.v1.ListReply\"\x04\xc8\xf3\x18\x01\x12=\n\x05Watch\x12\x18.farhand.v1.WatchRequest\x1a\x12.farhand.v1.Update\"\x04\xc8\xf3\x18\x01\x30\x01\x12\x45\n\x07History\x12\x1a.farhand.v1.HistoryRequest\x1a\x18.farhand.v1.HistoryReply\"\x04\xc8\xf3\x18\x01\x12<\n\x04Send\x12\x17.farhand.v1.SendRequest\x1a\x15.farhand.v1.SendReply\"\x04\xc8\xf3\x18\x03\x12K\n\tInterrupt\x12\x1c.farhand.v1.InterruptRequest\x1a\x1a.farhand.v1.InterruptReply\"\x04\xc8\xf3\x18\x03\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -46,30 +46,30 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_CONVERSATIONS'].methods_by_name['Send']._serialized_options = b'\310\363\030\003'
   _globals['_CONVERSATIONS'].methods_by_name['Interrupt']._loaded_options = None
   _globals['_CONVERSATIONS'].methods_by_name['Interrupt']._serialized_options = b'\310\363\030\003'
-  _globals['_PLACE']._serialized_start=138
-  _globals['_PLACE']._serialized_end=183
-  _globals['_OPENREQUEST']._serialized_start=186
-  _globals['_OPENREQUEST']._serialized_end=345
-  _globals['_OPENREPLY']._serialized_start=347
-  _globals['_OPENREPLY']._serialized_end=452
-  _globals['_LISTREQUEST']._serialized_start=454
-  _globals['_LISTREQUEST']._serialized_end=496
-  _globals['_LISTREPLY']._serialized_start=498
-  _globals['_LISTREPLY']._serialized_end=577
-  _globals['_WATCHREQUEST']._serialized_start=579
-  _globals['_WATCHREQUEST']._serialized_end=655
-  _globals['_HISTORYREQUEST']._serialized_start=657
-  _globals['_HISTORYREQUEST']._serialized_end=711
-  _globals['_HISTORYREPLY']._serialized_start=713
-  _globals['_HISTORYREPLY']._serialized_end=781
-  _globals['_SENDREQUEST']._serialized_start=784
-  _globals['_SENDREQUEST']._serialized_end=1043
-  _globals['_SENDREPLY']._serialized_start=1046
-  _globals['_SENDREPLY']._serialized_end=1185
-  _globals['_INTERRUPTREQUEST']._serialized_start=1187
-  _globals['_INTERRUPTREQUEST']._serialized_end=1261
-  _globals['_INTERRUPTREPLY']._serialized_start=1263
-  _globals['_INTERRUPTREPLY']._serialized_end=1300
-  _globals['_CONVERSATIONS']._serialized_start=1303
-  _globals['_CONVERSATIONS']._serialized_end=1715
+  _globals['_PLACE']._serialized_start=137
+  _globals['_PLACE']._serialized_end=182
+  _globals['_OPENREQUEST']._serialized_start=185
+  _globals['_OPENREQUEST']._serialized_end=344
+  _globals['_OPENREPLY']._serialized_start=346
+  _globals['_OPENREPLY']._serialized_end=451
+  _globals['_LISTREQUEST']._serialized_start=453
+  _globals['_LISTREQUEST']._serialized_end=495
+  _globals['_LISTREPLY']._serialized_start=497
+  _globals['_LISTREPLY']._serialized_end=576
+  _globals['_WATCHREQUEST']._serialized_start=578
+  _globals['_WATCHREQUEST']._serialized_end=654
+  _globals['_HISTORYREQUEST']._serialized_start=656
+  _globals['_HISTORYREQUEST']._serialized_end=710
+  _globals['_HISTORYREPLY']._serialized_start=712
+  _globals['_HISTORYREPLY']._serialized_end=780
+  _globals['_SENDREQUEST']._serialized_start=783
+  _globals['_SENDREQUEST']._serialized_end=1042
+  _globals['_SENDREPLY']._serialized_start=1045
+  _globals['_SENDREPLY']._serialized_end=1184
+  _globals['_INTERRUPTREQUEST']._serialized_start=1186
+  _globals['_INTERRUPTREQUEST']._serialized_end=1260
+  _globals['_INTERRUPTREPLY']._serialized_start=1262
+  _globals['_INTERRUPTREPLY']._serialized_end=1299
+  _globals['_CONVERSATIONS']._serialized_start=1302
+  _globals['_CONVERSATIONS']._serialized_end=1714
 # @@protoc_insertion_point(module_scope)

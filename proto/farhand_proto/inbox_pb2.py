@@ -22,12 +22,12 @@ _runtime_version.ValidateProtobufRuntimeVersion(
 _sym_db = _symbol_database.Default()
 
 
-from farhand_proto import access_pb2 as farhand__proto_dot_access__pb2
 from farhand_proto import environment_pb2 as farhand__proto_dot_environment__pb2
 from farhand_proto import events_pb2 as farhand__proto_dot_events__pb2
+from farhand_proto import roles_pb2 as farhand__proto_dot_roles__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19\x66\x61rhand_proto/inbox.proto\x12\nfarhand.v1\x1a\x1a\x66\x61rhand_proto/access.proto\x1a\x1f\x66\x61rhand_proto/environment.proto\x1a\x1a\x66\x61rhand_proto/events.proto\"\x1c\n\x0cInboxRequest\x12\x0c\n\x04page\x18\x01 \x01(\t\"H\n\nInboxReply\x12\'\n\tquestions\x18\x01 \x03(\x0b\x32\x14.farhand.v1.Question\x12\x11\n\tnext_page\x18\x02 \x01(\t\"s\n\rAnswerRequest\x12\x12\n\ncommand_id\x18\x01 \x01(\t\x12\x10\n\x08question\x18\x02 \x01(\t\x12\x0e\n\x06\x63hoice\x18\x03 \x01(\t\x12,\n\x0b\x65nvironment\x18\x04 \x01(\x0b\x32\x17.farhand.v1.Environment\"5\n\x0b\x41nswerReply\x12&\n\x08question\x18\x01 \x01(\x0b\x32\x14.farhand.v1.Question2\x8b\x01\n\x05Inbox\x12>\n\x04List\x12\x18.farhand.v1.InboxRequest\x1a\x16.farhand.v1.InboxReply\"\x04\xc8\xf3\x18\x01\x12\x42\n\x06\x41nswer\x12\x19.farhand.v1.AnswerRequest\x1a\x17.farhand.v1.AnswerReply\"\x04\xc8\xf3\x18\x02\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19\x66\x61rhand_proto/inbox.proto\x12\nfarhand.v1\x1a\x1f\x66\x61rhand_proto/environment.proto\x1a\x1a\x66\x61rhand_proto/events.proto\x1a\x19\x66\x61rhand_proto/roles.proto\"\x1c\n\x0cInboxRequest\x12\x0c\n\x04page\x18\x01 \x01(\t\"H\n\nInboxReply\x12\'\n\tquestions\x18\x01 \x03(\x0b\x32\x14.farhand.v1.Question\x12\x11\n\tnext_page\x18\x02 \x01(\t\"s\n\rAnswerRequest\x12\x12\n\ncommand_id\x18\x01 \x01(\t\x12\x10\n\x08question\x18\x02 \x01(\t\x12\x0e\n\x06\x63hoice\x18\x03 \x01(\t\x12,\n\x0b\x65nvironment\x18\x04 \x01(\x0b\x32\x17.farhand.v1.Environment\"5\n\x0b\x41nswerReply\x12&\n\x08question\x18\x01 \x01(\x0b\x32\x14.farhand.v1.Question2\x8b\x01\n\x05Inbox\x12>\n\x04List\x12\x18.farhand.v1.InboxRequest\x1a\x16.farhand.v1.InboxReply\"\x04\xc8\xf3\x18\x01\x12\x42\n\x06\x41nswer\x12\x19.farhand.v1.AnswerRequest\x1a\x17.farhand.v1.AnswerReply\"\x04\xc8\xf3\x18\x02\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -38,14 +38,14 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_INBOX'].methods_by_name['List']._serialized_options = b'\310\363\030\001'
   _globals['_INBOX'].methods_by_name['Answer']._loaded_options = None
   _globals['_INBOX'].methods_by_name['Answer']._serialized_options = b'\310\363\030\002'
-  _globals['_INBOXREQUEST']._serialized_start=130
-  _globals['_INBOXREQUEST']._serialized_end=158
-  _globals['_INBOXREPLY']._serialized_start=160
-  _globals['_INBOXREPLY']._serialized_end=232
-  _globals['_ANSWERREQUEST']._serialized_start=234
-  _globals['_ANSWERREQUEST']._serialized_end=349
-  _globals['_ANSWERREPLY']._serialized_start=351
-  _globals['_ANSWERREPLY']._serialized_end=404
-  _globals['_INBOX']._serialized_start=407
-  _globals['_INBOX']._serialized_end=546
+  _globals['_INBOXREQUEST']._serialized_start=129
+  _globals['_INBOXREQUEST']._serialized_end=157
+  _globals['_INBOXREPLY']._serialized_start=159
+  _globals['_INBOXREPLY']._serialized_end=231
+  _globals['_ANSWERREQUEST']._serialized_start=233
+  _globals['_ANSWERREQUEST']._serialized_end=348
+  _globals['_ANSWERREPLY']._serialized_start=350
+  _globals['_ANSWERREPLY']._serialized_end=403
+  _globals['_INBOX']._serialized_start=406
+  _globals['_INBOX']._serialized_end=545
 # @@protoc_insertion_point(module_scope)

@@ -22,10 +22,10 @@ _runtime_version.ValidateProtobufRuntimeVersion(
 _sym_db = _symbol_database.Default()
 
 
-from farhand_proto import access_pb2 as farhand__proto_dot_access__pb2
+from farhand_proto import roles_pb2 as farhand__proto_dot_roles__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1d\x66\x61rhand_proto/providers.proto\x12\nfarhand.v1\x1a\x1a\x66\x61rhand_proto/access.proto\"`\n\x0e\x43onnectRequest\x12\x12\n\ncommand_id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x10\n\x08\x62\x61se_url\x18\x03 \x01(\t\x12\x0b\n\x03key\x18\x04 \x01(\t\x12\r\n\x05model\x18\x05 \x01(\t\"=\n\x0c\x43onnectReply\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x10\n\x08\x62\x61se_url\x18\x02 \x01(\t\x12\r\n\x05model\x18\x03 \x01(\t\"5\n\x11\x44isconnectRequest\x12\x12\n\ncommand_id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\"\x11\n\x0f\x44isconnectReply2\xa2\x01\n\tProviders\x12\x45\n\x07\x43onnect\x12\x1a.farhand.v1.ConnectRequest\x1a\x18.farhand.v1.ConnectReply\"\x04\xc8\xf3\x18\x03\x12N\n\nDisconnect\x12\x1d.farhand.v1.DisconnectRequest\x1a\x1b.farhand.v1.DisconnectReply\"\x04\xc8\xf3\x18\x03\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1d\x66\x61rhand_proto/providers.proto\x12\nfarhand.v1\x1a\x19\x66\x61rhand_proto/roles.proto\"`\n\x0e\x43onnectRequest\x12\x12\n\ncommand_id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x10\n\x08\x62\x61se_url\x18\x03 \x01(\t\x12\x0b\n\x03key\x18\x04 \x01(\t\x12\r\n\x05model\x18\x05 \x01(\t\"=\n\x0c\x43onnectReply\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x10\n\x08\x62\x61se_url\x18\x02 \x01(\t\x12\r\n\x05model\x18\x03 \x01(\t\"5\n\x11\x44isconnectRequest\x12\x12\n\ncommand_id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\"\x11\n\x0f\x44isconnectReply2\xa2\x01\n\tProviders\x12\x45\n\x07\x43onnect\x12\x1a.farhand.v1.ConnectRequest\x1a\x18.farhand.v1.ConnectReply\"\x04\xc8\xf3\x18\x03\x12N\n\nDisconnect\x12\x1d.farhand.v1.DisconnectRequest\x1a\x1b.farhand.v1.DisconnectReply\"\x04\xc8\xf3\x18\x03\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -36,14 +36,14 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_PROVIDERS'].methods_by_name['Connect']._serialized_options = b'\310\363\030\003'
   _globals['_PROVIDERS'].methods_by_name['Disconnect']._loaded_options = None
   _globals['_PROVIDERS'].methods_by_name['Disconnect']._serialized_options = b'\310\363\030\003'
-  _globals['_CONNECTREQUEST']._serialized_start=73
-  _globals['_CONNECTREQUEST']._serialized_end=169
-  _globals['_CONNECTREPLY']._serialized_start=171
-  _globals['_CONNECTREPLY']._serialized_end=232
-  _globals['_DISCONNECTREQUEST']._serialized_start=234
-  _globals['_DISCONNECTREQUEST']._serialized_end=287
-  _globals['_DISCONNECTREPLY']._serialized_start=289
-  _globals['_DISCONNECTREPLY']._serialized_end=306
-  _globals['_PROVIDERS']._serialized_start=309
-  _globals['_PROVIDERS']._serialized_end=471
+  _globals['_CONNECTREQUEST']._serialized_start=72
+  _globals['_CONNECTREQUEST']._serialized_end=168
+  _globals['_CONNECTREPLY']._serialized_start=170
+  _globals['_CONNECTREPLY']._serialized_end=231
+  _globals['_DISCONNECTREQUEST']._serialized_start=233
+  _globals['_DISCONNECTREQUEST']._serialized_end=286
+  _globals['_DISCONNECTREPLY']._serialized_start=288
+  _globals['_DISCONNECTREPLY']._serialized_end=305
+  _globals['_PROVIDERS']._serialized_start=308
+  _globals['_PROVIDERS']._serialized_end=470
 # @@protoc_insertion_point(module_scope)

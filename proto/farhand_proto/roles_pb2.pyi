@@ -4,7 +4,9 @@ isort:skip_file
 Who may call what."""
 
 from google.protobuf import descriptor as _descriptor
+from google.protobuf import descriptor_pb2 as _descriptor_pb2
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
+from google.protobuf.internal import extension_dict as _extension_dict
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -47,3 +49,7 @@ ROLE_CONTROL: Role.ValueType  # 3
 ROLE_OWNER: Role.ValueType  # 4
 """A local or ssh client. No device can be given this role."""
 Global___Role: _TypeAlias = Role  # noqa: Y015
+
+ROLE_FIELD_NUMBER: _builtins.int
+role: _extension_dict._ExtensionFieldDescriptor[_descriptor_pb2.MethodOptions, Global___Role.ValueType]
+"""The least role that may call the method."""

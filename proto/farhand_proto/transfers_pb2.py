@@ -22,10 +22,10 @@ _runtime_version.ValidateProtobufRuntimeVersion(
 _sym_db = _symbol_database.Default()
 
 
-from farhand_proto import access_pb2 as farhand__proto_dot_access__pb2
+from farhand_proto import roles_pb2 as farhand__proto_dot_roles__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1d\x66\x61rhand_proto/transfers.proto\x12\nfarhand.v1\x1a\x1a\x66\x61rhand_proto/access.proto\"H\n\nPutRequest\x12\x0e\n\x06sha256\x18\x01 \x01(\t\x12\x0c\n\x04size\x18\x02 \x01(\x04\x12\x0e\n\x06offset\x18\x03 \x01(\x04\x12\x0c\n\x04\x64\x61ta\x18\x04 \x01(\x0c\"\x1c\n\x08PutReply\x12\x10\n\x08received\x18\x01 \x01(\x04\"c\n\nGetRequest\x12\x14\n\x0c\x63onversation\x18\x01 \x01(\t\x12\x11\n\tworkspace\x18\x02 \x01(\t\x12\x0c\n\x04path\x18\x03 \x01(\t\x12\x0e\n\x06offset\x18\x04 \x01(\x04\x12\x0e\n\x06length\x18\x05 \x01(\r\"7\n\x08GetReply\x12\x0c\n\x04\x64\x61ta\x18\x01 \x01(\x0c\x12\x0c\n\x04size\x18\x02 \x01(\x04\x12\x0f\n\x07version\x18\x03 \x01(\t\",\n\x0e\x46orwardRequest\x12\x0c\n\x04port\x18\x01 \x01(\r\x12\x0c\n\x04\x64\x61ta\x18\x02 \x01(\x0c\"\x1c\n\x0c\x46orwardReply\x12\x0c\n\x04\x64\x61ta\x18\x01 \x01(\x0c\x32}\n\x05\x46iles\x12\x39\n\x03Put\x12\x16.farhand.v1.PutRequest\x1a\x14.farhand.v1.PutReply\"\x04\xc8\xf3\x18\x03\x12\x39\n\x03Get\x12\x16.farhand.v1.GetRequest\x1a\x14.farhand.v1.GetReply\"\x04\xc8\xf3\x18\x03\x32R\n\x05Ports\x12I\n\x07\x46orward\x12\x1a.farhand.v1.ForwardRequest\x1a\x18.farhand.v1.ForwardReply\"\x04\xc8\xf3\x18\x03(\x01\x30\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1d\x66\x61rhand_proto/transfers.proto\x12\nfarhand.v1\x1a\x19\x66\x61rhand_proto/roles.proto\"H\n\nPutRequest\x12\x0e\n\x06sha256\x18\x01 \x01(\t\x12\x0c\n\x04size\x18\x02 \x01(\x04\x12\x0e\n\x06offset\x18\x03 \x01(\x04\x12\x0c\n\x04\x64\x61ta\x18\x04 \x01(\x0c\"\x1c\n\x08PutReply\x12\x10\n\x08received\x18\x01 \x01(\x04\"c\n\nGetRequest\x12\x14\n\x0c\x63onversation\x18\x01 \x01(\t\x12\x11\n\tworkspace\x18\x02 \x01(\t\x12\x0c\n\x04path\x18\x03 \x01(\t\x12\x0e\n\x06offset\x18\x04 \x01(\x04\x12\x0e\n\x06length\x18\x05 \x01(\r\"7\n\x08GetReply\x12\x0c\n\x04\x64\x61ta\x18\x01 \x01(\x0c\x12\x0c\n\x04size\x18\x02 \x01(\x04\x12\x0f\n\x07version\x18\x03 \x01(\t\",\n\x0e\x46orwardRequest\x12\x0c\n\x04port\x18\x01 \x01(\r\x12\x0c\n\x04\x64\x61ta\x18\x02 \x01(\x0c\"\x1c\n\x0c\x46orwardReply\x12\x0c\n\x04\x64\x61ta\x18\x01 \x01(\x0c\x32}\n\x05\x46iles\x12\x39\n\x03Put\x12\x16.farhand.v1.PutRequest\x1a\x14.farhand.v1.PutReply\"\x04\xc8\xf3\x18\x03\x12\x39\n\x03Get\x12\x16.farhand.v1.GetRequest\x1a\x14.farhand.v1.GetReply\"\x04\xc8\xf3\x18\x03\x32R\n\x05Ports\x12I\n\x07\x46orward\x12\x1a.farhand.v1.ForwardRequest\x1a\x18.farhand.v1.ForwardReply\"\x04\xc8\xf3\x18\x03(\x01\x30\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -38,20 +38,20 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_FILES'].methods_by_name['Get']._serialized_options = b'\310\363\030\003'
   _globals['_PORTS'].methods_by_name['Forward']._loaded_options = None
   _globals['_PORTS'].methods_by_name['Forward']._serialized_options = b'\310\363\030\003'
-  _globals['_PUTREQUEST']._serialized_start=73
-  _globals['_PUTREQUEST']._serialized_end=145
-  _globals['_PUTREPLY']._serialized_start=147
-  _globals['_PUTREPLY']._serialized_end=175
-  _globals['_GETREQUEST']._serialized_start=177
-  _globals['_GETREQUEST']._serialized_end=276
-  _globals['_GETREPLY']._serialized_start=278
-  _globals['_GETREPLY']._serialized_end=333
-  _globals['_FORWARDREQUEST']._serialized_start=335
-  _globals['_FORWARDREQUEST']._serialized_end=379
-  _globals['_FORWARDREPLY']._serialized_start=381
-  _globals['_FORWARDREPLY']._serialized_end=409
-  _globals['_FILES']._serialized_start=411
-  _globals['_FILES']._serialized_end=536
-  _globals['_PORTS']._serialized_start=538
-  _globals['_PORTS']._serialized_end=620
+  _globals['_PUTREQUEST']._serialized_start=72
+  _globals['_PUTREQUEST']._serialized_end=144
+  _globals['_PUTREPLY']._serialized_start=146
+  _globals['_PUTREPLY']._serialized_end=174
+  _globals['_GETREQUEST']._serialized_start=176
+  _globals['_GETREQUEST']._serialized_end=275
+  _globals['_GETREPLY']._serialized_start=277
+  _globals['_GETREPLY']._serialized_end=332
+  _globals['_FORWARDREQUEST']._serialized_start=334
+  _globals['_FORWARDREQUEST']._serialized_end=378
+  _globals['_FORWARDREPLY']._serialized_start=380
+  _globals['_FORWARDREPLY']._serialized_end=408
+  _globals['_FILES']._serialized_start=410
+  _globals['_FILES']._serialized_end=535
+  _globals['_PORTS']._serialized_start=537
+  _globals['_PORTS']._serialized_end=619
 # @@protoc_insertion_point(module_scope)
