@@ -22,11 +22,12 @@ _runtime_version.ValidateProtobufRuntimeVersion(
 _sym_db = _symbol_database.Default()
 
 
+from farhand_proto import environment_pb2 as farhand__proto_dot_environment__pb2
 from farhand_proto import events_pb2 as farhand__proto_dot_events__pb2
 from farhand_proto import roles_pb2 as farhand__proto_dot_roles__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1b\x66\x61rhand_proto/devices.proto\x12\nfarhand.v1\x1a\x1a\x66\x61rhand_proto/events.proto\x1a\x19\x66\x61rhand_proto/roles.proto\"\x92\x01\n\x06\x44\x65vice\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x1e\n\x04role\x18\x02 \x01(\x0e\x32\x10.farhand.v1.Role\x12\x13\n\x0b\x66ingerprint\x18\x03 \x01(\t\x12\x0e\n\x06paired\x18\x04 \x01(\x03\x12\x11\n\tlast_seen\x18\x05 \x01(\x03\x12\x11\n\tconnected\x18\x06 \x01(\x08\x12\x0f\n\x07\x65xpires\x18\x07 \x01(\x03\"\x95\x01\n\x0cServeRequest\x12\x12\n\ncommand_id\x18\x01 \x01(\t\x12\r\n\x05relay\x18\x02 \x01(\t\x12\r\n\x05token\x18\x03 \x01(\t\x12\x0e\n\x06listen\x18\x04 \x01(\t\x12\x1e\n\x04role\x18\x05 \x01(\x0e\x32\x10.farhand.v1.Role\x12\x11\n\tworkspace\x18\x06 \x01(\t\x12\x10\n\x08lifetime\x18\x07 \x01(\x04\"\xae\x01\n\nServeReply\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0c\n\x04\x63ode\x18\x02 \x01(\t\x12\x0f\n\x07\x65xpires\x18\x03 \x01(\x03\x12\r\n\x05relay\x18\x04 \x01(\t\x12\x13\n\x0b\x66ingerprint\x18\x05 \x01(\t\x12&\n\x08position\x18\x06 \x01(\x0b\x32\x14.farhand.v1.Position\x12\x12\n\nsupervised\x18\x07 \x01(\x08\x12\x13\n\x0bneeds_token\x18\x08 \x01(\x08\"(\n\x12StopServingRequest\x12\x12\n\ncommand_id\x18\x01 \x01(\t\"#\n\x10StopServingReply\x12\x0f\n\x07stopped\x18\x01 \x01(\x08\"\x10\n\x0e\x44\x65vicesRequest\"a\n\x0c\x44\x65vicesReply\x12#\n\x07\x64\x65vices\x18\x01 \x03(\x0b\x32\x12.farhand.v1.Device\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\r\n\x05relay\x18\x03 \x01(\t\x12\x0f\n\x07problem\x18\x04 \x01(\t\"i\n\x13\x43hangeDeviceRequest\x12\x12\n\ncommand_id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x10\n\x08new_name\x18\x03 \x01(\t\x12\x1e\n\x04role\x18\x04 \x01(\x0e\x32\x10.farhand.v1.Role\">\n\rRevokeRequest\x12\x12\n\ncommand_id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x0b\n\x03\x61ll\x18\x03 \x01(\x08\"W\n\x0bRevokeReply\x12\x0f\n\x07revoked\x18\x01 \x03(\t\x12(\n\x06paused\x18\x02 \x03(\x0b\x32\x18.farhand.v1.Conversation\x12\r\n\x05rules\x18\x03 \x03(\t\"1\n\x10\x44\x65viceLogRequest\x12\r\n\x05limit\x18\x01 \x01(\r\x12\x0e\n\x06\x62\x65\x66ore\x18\x02 \x01(\x04\"3\n\x0e\x44\x65viceLogReply\x12!\n\x06\x65vents\x18\x01 \x03(\x0b\x32\x11.farhand.v1.Event2\xb1\x03\n\x07\x44\x65vices\x12?\n\x05Serve\x12\x18.farhand.v1.ServeRequest\x1a\x16.farhand.v1.ServeReply\"\x04\xc8\xf3\x18\x04\x12Q\n\x0bStopServing\x12\x1e.farhand.v1.StopServingRequest\x1a\x1c.farhand.v1.StopServingReply\"\x04\xc8\xf3\x18\x04\x12\x42\n\x04List\x12\x1a.farhand.v1.DevicesRequest\x1a\x18.farhand.v1.DevicesReply\"\x04\xc8\xf3\x18\x03\x12\x43\n\x06\x43hange\x12\x1f.farhand.v1.ChangeDeviceRequest\x1a\x12.farhand.v1.Device\"\x04\xc8\xf3\x18\x04\x12\x42\n\x06Revoke\x12\x19.farhand.v1.RevokeRequest\x1a\x17.farhand.v1.RevokeReply\"\x04\xc8\xf3\x18\x04\x12\x45\n\x03Log\x12\x1c.farhand.v1.DeviceLogRequest\x1a\x1a.farhand.v1.DeviceLogReply\"\x04\xc8\xf3\x18\x03\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1b\x66\x61rhand_proto/devices.proto\x12\nfarhand.v1\x1a\x1f\x66\x61rhand_proto/environment.proto\x1a\x1a\x66\x61rhand_proto/events.proto\x1a\x19\x66\x61rhand_proto/roles.proto\"\x92\x01\n\x06\x44\x65vice\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x1e\n\x04role\x18\x02 \x01(\x0e\x32\x10.farhand.v1.Role\x12\x13\n\x0b\x66ingerprint\x18\x03 \x01(\t\x12\x0e\n\x06paired\x18\x04 \x01(\x03\x12\x11\n\tlast_seen\x18\x05 \x01(\x03\x12\x11\n\tconnected\x18\x06 \x01(\x08\x12\x0f\n\x07\x65xpires\x18\x07 \x01(\x03\"\xc3\x01\n\x0cServeRequest\x12\x12\n\ncommand_id\x18\x01 \x01(\t\x12\r\n\x05relay\x18\x02 \x01(\t\x12\r\n\x05token\x18\x03 \x01(\t\x12\x0e\n\x06listen\x18\x04 \x01(\t\x12\x1e\n\x04role\x18\x05 \x01(\x0e\x32\x10.farhand.v1.Role\x12\x11\n\tworkspace\x18\x06 \x01(\t\x12\x10\n\x08lifetime\x18\x07 \x01(\x04\x12,\n\x0b\x65nvironment\x18\x08 \x01(\x0b\x32\x17.farhand.v1.Environment\"\xae\x01\n\nServeReply\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0c\n\x04\x63ode\x18\x02 \x01(\t\x12\x0f\n\x07\x65xpires\x18\x03 \x01(\x03\x12\r\n\x05relay\x18\x04 \x01(\t\x12\x13\n\x0b\x66ingerprint\x18\x05 \x01(\t\x12&\n\x08position\x18\x06 \x01(\x0b\x32\x14.farhand.v1.Position\x12\x12\n\nsupervised\x18\x07 \x01(\x08\x12\x13\n\x0bneeds_token\x18\x08 \x01(\x08\"(\n\x12StopServingRequest\x12\x12\n\ncommand_id\x18\x01 \x01(\t\"#\n\x10StopServingReply\x12\x0f\n\x07stopped\x18\x01 \x01(\x08\"\x10\n\x0e\x44\x65vicesRequest\"a\n\x0c\x44\x65vicesReply\x12#\n\x07\x64\x65vices\x18\x01 \x03(\x0b\x32\x12.farhand.v1.Device\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\r\n\x05relay\x18\x03 \x01(\t\x12\x0f\n\x07problem\x18\x04 \x01(\t\"i\n\x13\x43hangeDeviceRequest\x12\x12\n\ncommand_id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x10\n\x08new_name\x18\x03 \x01(\t\x12\x1e\n\x04role\x18\x04 \x01(\x0e\x32\x10.farhand.v1.Role\">\n\rRevokeRequest\x12\x12\n\ncommand_id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x0b\n\x03\x61ll\x18\x03 \x01(\x08\"W\n\x0bRevokeReply\x12\x0f\n\x07revoked\x18\x01 \x03(\t\x12(\n\x06paused\x18\x02 \x03(\x0b\x32\x18.farhand.v1.Conversation\x12\r\n\x05rules\x18\x03 \x03(\t\"1\n\x10\x44\x65viceLogRequest\x12\r\n\x05limit\x18\x01 \x01(\r\x12\x0e\n\x06\x62\x65\x66ore\x18\x02 \x01(\x04\"3\n\x0e\x44\x65viceLogReply\x12!\n\x06\x65vents\x18\x01 \x03(\x0b\x32\x11.farhand.v1.Event2\xb1\x03\n\x07\x44\x65vices\x12?\n\x05Serve\x12\x18.farhand.v1.ServeRequest\x1a\x16.farhand.v1.ServeReply\"\x04\xc8\xf3\x18\x04\x12Q\n\x0bStopServing\x12\x1e.farhand.v1.StopServingRequest\x1a\x1c.farhand.v1.StopServingReply\"\x04\xc8\xf3\x18\x04\x12\x42\n\x04List\x12\x1a.farhand.v1.DevicesRequest\x1a\x18.farhand.v1.DevicesReply\"\x04\xc8\xf3\x18\x03\x12\x43\n\x06\x43hange\x12\x1f.farhand.v1.ChangeDeviceRequest\x1a\x12.farhand.v1.Device\"\x04\xc8\xf3\x18\x04\x12\x42\n\x06Revoke\x12\x19.farhand.v1.RevokeRequest\x1a\x17.farhand.v1.RevokeReply\"\x04\xc8\xf3\x18\x04\x12\x45\n\x03Log\x12\x1c.farhand.v1.DeviceLogRequest\x1a\x1a.farhand.v1.DeviceLogReply\"\x04\xc8\xf3\x18\x03\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -45,30 +46,30 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_DEVICES'].methods_by_name['Revoke']._serialized_options = b'\310\363\030\004'
   _globals['_DEVICES'].methods_by_name['Log']._loaded_options = None
   _globals['_DEVICES'].methods_by_name['Log']._serialized_options = b'\310\363\030\003'
-  _globals['_DEVICE']._serialized_start=99
-  _globals['_DEVICE']._serialized_end=245
-  _globals['_SERVEREQUEST']._serialized_start=248
-  _globals['_SERVEREQUEST']._serialized_end=397
-  _globals['_SERVEREPLY']._serialized_start=400
-  _globals['_SERVEREPLY']._serialized_end=574
-  _globals['_STOPSERVINGREQUEST']._serialized_start=576
-  _globals['_STOPSERVINGREQUEST']._serialized_end=616
-  _globals['_STOPSERVINGREPLY']._serialized_start=618
-  _globals['_STOPSERVINGREPLY']._serialized_end=653
-  _globals['_DEVICESREQUEST']._serialized_start=655
-  _globals['_DEVICESREQUEST']._serialized_end=671
-  _globals['_DEVICESREPLY']._serialized_start=673
-  _globals['_DEVICESREPLY']._serialized_end=770
-  _globals['_CHANGEDEVICEREQUEST']._serialized_start=772
-  _globals['_CHANGEDEVICEREQUEST']._serialized_end=877
-  _globals['_REVOKEREQUEST']._serialized_start=879
-  _globals['_REVOKEREQUEST']._serialized_end=941
-  _globals['_REVOKEREPLY']._serialized_start=943
-  _globals['_REVOKEREPLY']._serialized_end=1030
-  _globals['_DEVICELOGREQUEST']._serialized_start=1032
-  _globals['_DEVICELOGREQUEST']._serialized_end=1081
-  _globals['_DEVICELOGREPLY']._serialized_start=1083
-  _globals['_DEVICELOGREPLY']._serialized_end=1134
-  _globals['_DEVICES']._serialized_start=1137
-  _globals['_DEVICES']._serialized_end=1570
+  _globals['_DEVICE']._serialized_start=132
+  _globals['_DEVICE']._serialized_end=278
+  _globals['_SERVEREQUEST']._serialized_start=281
+  _globals['_SERVEREQUEST']._serialized_end=476
+  _globals['_SERVEREPLY']._serialized_start=479
+  _globals['_SERVEREPLY']._serialized_end=653
+  _globals['_STOPSERVINGREQUEST']._serialized_start=655
+  _globals['_STOPSERVINGREQUEST']._serialized_end=695
+  _globals['_STOPSERVINGREPLY']._serialized_start=697
+  _globals['_STOPSERVINGREPLY']._serialized_end=732
+  _globals['_DEVICESREQUEST']._serialized_start=734
+  _globals['_DEVICESREQUEST']._serialized_end=750
+  _globals['_DEVICESREPLY']._serialized_start=752
+  _globals['_DEVICESREPLY']._serialized_end=849
+  _globals['_CHANGEDEVICEREQUEST']._serialized_start=851
+  _globals['_CHANGEDEVICEREQUEST']._serialized_end=956
+  _globals['_REVOKEREQUEST']._serialized_start=958
+  _globals['_REVOKEREQUEST']._serialized_end=1020
+  _globals['_REVOKEREPLY']._serialized_start=1022
+  _globals['_REVOKEREPLY']._serialized_end=1109
+  _globals['_DEVICELOGREQUEST']._serialized_start=1111
+  _globals['_DEVICELOGREQUEST']._serialized_end=1160
+  _globals['_DEVICELOGREPLY']._serialized_start=1162
+  _globals['_DEVICELOGREPLY']._serialized_end=1213
+  _globals['_DEVICES']._serialized_start=1216
+  _globals['_DEVICES']._serialized_end=1649
 # @@protoc_insertion_point(module_scope)

@@ -7,6 +7,7 @@ A command_id is made by the client; a retry with the same id gets the first repl
 """
 
 from collections import abc as _abc
+from farhand_proto import environment_pb2 as _environment_pb2
 from farhand_proto import events_pb2 as _events_pb2
 from farhand_proto import roles_pb2 as _roles_pb2
 from google.protobuf import descriptor as _descriptor
@@ -82,6 +83,7 @@ class ServeRequest(_message.Message):
     ROLE_FIELD_NUMBER: _builtins.int
     WORKSPACE_FIELD_NUMBER: _builtins.int
     LIFETIME_FIELD_NUMBER: _builtins.int
+    ENVIRONMENT_FIELD_NUMBER: _builtins.int
     command_id: _builtins.str
     """See the head of this file."""
     relay: _builtins.str
@@ -96,6 +98,10 @@ class ServeRequest(_message.Message):
     """The directory in which devices start. It is no boundary."""
     lifetime: _builtins.int
     """Seconds after pairing at which that device is shut out; 0 for never."""
+    @_builtins.property
+    def environment(self) -> _environment_pb2.Environment:
+        """Where proxy settings are looked for, and provider keys for the turns that devices start."""
+
     def __init__(
         self,
         *,
@@ -106,10 +112,11 @@ class ServeRequest(_message.Message):
         role: _roles_pb2.Role.ValueType = ...,
         workspace: _builtins.str = ...,
         lifetime: _builtins.int = ...,
+        environment: _environment_pb2.Environment | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["environment", b"environment"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["command_id", b"command_id", "lifetime", b"lifetime", "listen", b"listen", "relay", b"relay", "role", b"role", "token", b"token", "workspace", b"workspace"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["command_id", b"command_id", "environment", b"environment", "lifetime", b"lifetime", "listen", b"listen", "relay", b"relay", "role", b"role", "token", b"token", "workspace", b"workspace"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

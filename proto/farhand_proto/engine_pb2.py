@@ -26,7 +26,7 @@ from farhand_proto import events_pb2 as farhand__proto_dot_events__pb2
 from farhand_proto import roles_pb2 as farhand__proto_dot_roles__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1a\x66\x61rhand_proto/engine.proto\x12\nfarhand.v1\x1a\x1a\x66\x61rhand_proto/events.proto\x1a\x19\x66\x61rhand_proto/roles.proto\"\x0f\n\rStatusRequest\"\xc6\x01\n\x0bStatusReply\x12\x0f\n\x07version\x18\x01 \x01(\t\x12\x11\n\tabilities\x18\x02 \x03(\t\x12\x0b\n\x03pid\x18\x03 \x01(\r\x12\x0e\n\x06socket\x18\x04 \x01(\t\x12\x10\n\x08hostname\x18\x05 \x01(\t\x12\x0f\n\x07started\x18\x06 \x01(\x03\x12\x0f\n\x07running\x18\x07 \x01(\r\x12\x11\n\tquestions\x18\x08 \x01(\r\x12\x1e\n\x04role\x18\t \x01(\x0e\x32\x10.farhand.v1.Role\x12\x0f\n\x07upgrade\x18\n \x01(\t\"\r\n\x0bPingRequest\"\x0b\n\tPingReply\"<\n\x12WatchEngineRequest\x12&\n\x08position\x18\x01 \x01(\x0b\x32\x14.farhand.v1.Position\"/\n\x0bStopRequest\x12\x0f\n\x07started\x18\x01 \x01(\x03\x12\x0f\n\x07restart\x18\x02 \x01(\x08\"\x0b\n\tStopReply2\x8d\x02\n\x06\x45ngine\x12\x42\n\x06Status\x12\x19.farhand.v1.StatusRequest\x1a\x17.farhand.v1.StatusReply\"\x04\xc8\xf3\x18\x01\x12<\n\x04Ping\x12\x17.farhand.v1.PingRequest\x1a\x15.farhand.v1.PingReply\"\x04\xc8\xf3\x18\x01\x12\x43\n\x05Watch\x12\x1e.farhand.v1.WatchEngineRequest\x1a\x12.farhand.v1.Update\"\x04\xc8\xf3\x18\x01\x30\x01\x12<\n\x04Stop\x12\x17.farhand.v1.StopRequest\x1a\x15.farhand.v1.StopReply\"\x04\xc8\xf3\x18\x03\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1a\x66\x61rhand_proto/engine.proto\x12\nfarhand.v1\x1a\x1a\x66\x61rhand_proto/events.proto\x1a\x19\x66\x61rhand_proto/roles.proto\"\x0f\n\rStatusRequest\"\xc6\x01\n\x0bStatusReply\x12\x0f\n\x07version\x18\x01 \x01(\t\x12\x11\n\tabilities\x18\x02 \x03(\t\x12\x0b\n\x03pid\x18\x03 \x01(\r\x12\x0e\n\x06socket\x18\x04 \x01(\t\x12\x10\n\x08hostname\x18\x05 \x01(\t\x12\x0f\n\x07started\x18\x06 \x01(\x03\x12\x0f\n\x07running\x18\x07 \x01(\r\x12\x11\n\tquestions\x18\x08 \x01(\r\x12\x1e\n\x04role\x18\t \x01(\x0e\x32\x10.farhand.v1.Role\x12\x0f\n\x07upgrade\x18\n \x01(\t\"\r\n\x0bPingRequest\"\x0b\n\tPingReply\"<\n\x12WatchEngineRequest\x12&\n\x08position\x18\x01 \x01(\x0b\x32\x14.farhand.v1.Position\"/\n\x0bStopRequest\x12\x0f\n\x07started\x18\x01 \x01(\x03\x12\x0f\n\x07restart\x18\x02 \x01(\x08\"\x0b\n\tStopReply\" \n\x0eInstallRequest\x12\x0e\n\x06remove\x18\x01 \x01(\x08\"*\n\x0cInstallReply\x12\x0c\n\x04path\x18\x01 \x01(\t\x12\x0c\n\x04todo\x18\x02 \x01(\t2\xd4\x02\n\x06\x45ngine\x12\x42\n\x06Status\x12\x19.farhand.v1.StatusRequest\x1a\x17.farhand.v1.StatusReply\"\x04\xc8\xf3\x18\x01\x12<\n\x04Ping\x12\x17.farhand.v1.PingRequest\x1a\x15.farhand.v1.PingReply\"\x04\xc8\xf3\x18\x01\x12\x43\n\x05Watch\x12\x1e.farhand.v1.WatchEngineRequest\x1a\x12.farhand.v1.Update\"\x04\xc8\xf3\x18\x01\x30\x01\x12<\n\x04Stop\x12\x17.farhand.v1.StopRequest\x1a\x15.farhand.v1.StopReply\"\x04\xc8\xf3\x18\x03\x12\x45\n\x07Install\x12\x1a.farhand.v1.InstallRequest\x1a\x18.farhand.v1.InstallReply\"\x04\xc8\xf3\x18\x03\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -41,6 +41,8 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_ENGINE'].methods_by_name['Watch']._serialized_options = b'\310\363\030\001'
   _globals['_ENGINE'].methods_by_name['Stop']._loaded_options = None
   _globals['_ENGINE'].methods_by_name['Stop']._serialized_options = b'\310\363\030\003'
+  _globals['_ENGINE'].methods_by_name['Install']._loaded_options = None
+  _globals['_ENGINE'].methods_by_name['Install']._serialized_options = b'\310\363\030\003'
   _globals['_STATUSREQUEST']._serialized_start=97
   _globals['_STATUSREQUEST']._serialized_end=112
   _globals['_STATUSREPLY']._serialized_start=115
@@ -55,6 +57,10 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_STOPREQUEST']._serialized_end=452
   _globals['_STOPREPLY']._serialized_start=454
   _globals['_STOPREPLY']._serialized_end=465
-  _globals['_ENGINE']._serialized_start=468
-  _globals['_ENGINE']._serialized_end=737
+  _globals['_INSTALLREQUEST']._serialized_start=467
+  _globals['_INSTALLREQUEST']._serialized_end=499
+  _globals['_INSTALLREPLY']._serialized_start=501
+  _globals['_INSTALLREPLY']._serialized_end=543
+  _globals['_ENGINE']._serialized_start=546
+  _globals['_ENGINE']._serialized_end=886
 # @@protoc_insertion_point(module_scope)

@@ -56,6 +56,11 @@ class EngineStub:
                 request_serializer=farhand__proto_dot_engine__pb2.StopRequest.SerializeToString,
                 response_deserializer=farhand__proto_dot_engine__pb2.StopReply.FromString,
                 _registered_method=True)
+        self.Install = channel.unary_unary(
+                '/farhand.v1.Engine/Install',
+                request_serializer=farhand__proto_dot_engine__pb2.InstallRequest.SerializeToString,
+                response_deserializer=farhand__proto_dot_engine__pb2.InstallReply.FromString,
+                _registered_method=True)
 
 
 class EngineServicer:
@@ -90,6 +95,14 @@ class EngineServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Install(self, request, context):
+        """Writes and enables a user service, so that the engine comes back after a reboot, or removes it.
+        Doing either twice is the same as doing it once.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_EngineServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -112,6 +125,11 @@ def add_EngineServicer_to_server(servicer, server):
                     servicer.Stop,
                     request_deserializer=farhand__proto_dot_engine__pb2.StopRequest.FromString,
                     response_serializer=farhand__proto_dot_engine__pb2.StopReply.SerializeToString,
+            ),
+            'Install': grpc.unary_unary_rpc_method_handler(
+                    servicer.Install,
+                    request_deserializer=farhand__proto_dot_engine__pb2.InstallRequest.FromString,
+                    response_serializer=farhand__proto_dot_engine__pb2.InstallReply.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -223,6 +241,33 @@ class Engine:
             '/farhand.v1.Engine/Stop',
             farhand__proto_dot_engine__pb2.StopRequest.SerializeToString,
             farhand__proto_dot_engine__pb2.StopReply.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Install(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/farhand.v1.Engine/Install',
+            farhand__proto_dot_engine__pb2.InstallRequest.SerializeToString,
+            farhand__proto_dot_engine__pb2.InstallReply.FromString,
             options,
             channel_credentials,
             insecure,

@@ -42,6 +42,10 @@ class EngineStub:
     """Follows the engine's own journal until the caller leaves."""
     Stop: _grpc.UnaryUnaryMultiCallable[_engine_pb2.StopRequest, _engine_pb2.StopReply]
     """Ends the engine just after the reply. Running turns are interrupted; questions stay open."""
+    Install: _grpc.UnaryUnaryMultiCallable[_engine_pb2.InstallRequest, _engine_pb2.InstallReply]
+    """Writes and enables a user service, so that the engine comes back after a reboot, or removes it.
+    Doing either twice is the same as doing it once.
+    """
 
 @_typing.type_check_only
 class EngineAsyncStub(EngineStub):
@@ -56,6 +60,10 @@ class EngineAsyncStub(EngineStub):
     """Follows the engine's own journal until the caller leaves."""
     Stop: _aio.UnaryUnaryMultiCallable[_engine_pb2.StopRequest, _engine_pb2.StopReply]  # type: ignore[assignment]
     """Ends the engine just after the reply. Running turns are interrupted; questions stay open."""
+    Install: _aio.UnaryUnaryMultiCallable[_engine_pb2.InstallRequest, _engine_pb2.InstallReply]  # type: ignore[assignment]
+    """Writes and enables a user service, so that the engine comes back after a reboot, or removes it.
+    Doing either twice is the same as doing it once.
+    """
 
 class EngineServicer(metaclass=_abc_1.ABCMeta):
     """The engine's state and life."""
@@ -91,5 +99,15 @@ class EngineServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_engine_pb2.StopReply, _abc.Awaitable[_engine_pb2.StopReply]]:
         """Ends the engine just after the reply. Running turns are interrupted; questions stay open."""
+
+    @_abc_1.abstractmethod
+    def Install(
+        self,
+        request: _engine_pb2.InstallRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_engine_pb2.InstallReply, _abc.Awaitable[_engine_pb2.InstallReply]]:
+        """Writes and enables a user service, so that the engine comes back after a reboot, or removes it.
+        Doing either twice is the same as doing it once.
+        """
 
 def add_EngineServicer_to_server(servicer: EngineServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

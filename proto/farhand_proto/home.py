@@ -18,6 +18,10 @@ class Home:
         self.work = root / "work"
         self.client = root / "client"
         self.lock = self.state / "engine.lock"
+        # There from a deliberate stop until the next start, so that a redial does not undo it.
+        self.stopped = self.state / "stopped"
+        # The Python of a newer Farhand, installed elsewhere, that found an older engine running.
+        self.successor = self.state / "successor"
         self.log = self.state / "engine.log"
 
     @classmethod

@@ -30,6 +30,10 @@ class Road(Protocol):
     def machine(self) -> str:
         """What the screen and error messages call the engine's machine."""
 
+    @property
+    def key(self) -> str:
+        """Tells this engine from all others that the client knows, for filing what waits for it."""
+
     def dial(self, *, first: bool) -> Endpoint:
         """Connect. Only the first dial may use the terminal.
 

@@ -1,0 +1,44 @@
+"""How commands print: results on stdout, all else on stderr, and foreign text made harmless."""
+
+import sys
+import time
+from collections.abc import Sequence
+
+from farhand_client.plain import one_line, plain
+
+
+def say(sentence: str) -> None:
+    print(plain(sentence), file=sys.stderr, flush=True)
+
+
+def print_json(value: object) -> None:
+    import json
+
+    print(json.dumps(value), flush=True)
+
+
+def print_table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+    table = [[one_line(cell) for cell in row] for row in (headings, *rows)]
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    for row in table:
+        print("  ".join(map(str.ljust, row, widths)).rstrip())
+
+
+def timestamp(milliseconds: int) -> str | None:
+    """A time for JSON: RFC 3339, in UTC."""
+    if not milliseconds:
+        return None
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(milliseconds // 1000))
+
+
+def can_ask() -> bool:
+    return sys.stdin.isatty() and sys.stderr.isatty()
+
+
+def ask(question: str) -> str:
+    print(plain(question), end=" ", file=sys.stderr, flush=True)
+    return input().strip()
+
+
+def confirm(question: str) -> bool:
+    return ask(f"{question} [Y/n]").lower() in ("", "y", "yes")

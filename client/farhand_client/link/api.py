@@ -1,0 +1,104 @@
+"""A gRPC channel over one dialled connection, and the services on it."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import grpc
+
+from farhand_client.link.road import Endpoint
+from farhand_proto.environment_pb2 import Environment
+from farhand_proto.version import VERSION
+from farhand_proto.wire import MAX_RPC_BYTES, USER_AGENT
+
+if TYPE_CHECKING:
+    from farhand_proto.conversations_pb2_grpc import ConversationsStub
+    from farhand_proto.devices_pb2_grpc import DevicesStub
+    from farhand_proto.engine_pb2_grpc import EngineStub
+    from farhand_proto.inbox_pb2_grpc import InboxStub
+    from farhand_proto.providers_pb2_grpc import ProvidersStub
+    from farhand_proto.transfers_pb2_grpc import FilesStub, PortsStub
+
+_OPTIONS: list[tuple[str, int | str]] = [
+    # The heartbeat: a link that has carried nothing for 2 + 6 seconds is dead.
+    ("grpc.keepalive_time_ms", 2000),
+    ("grpc.keepalive_timeout_ms", 6000),
+    ("grpc.http2.max_pings_without_data", 0),
+    # Despite its name, this is the time that a handshake may take.
+    ("grpc.min_reconnect_backoff_ms", 8000),
+    # A new channel must not inherit the back-off of the one that it replaces.
+    ("grpc.use_local_subchannel_pool", 1),
+    ("grpc.enable_http_proxy", 0),
+    ("grpc.enable_retries", 0),
+    ("grpc.max_receive_message_length", MAX_RPC_BYTES),
+]
+
+
+class Api:
+    """Each service's stub is imported when it is first used."""
+
+    def __init__(self, endpoint: Endpoint, device: str, environment: Environment) -> None:
+        # For requests that have an `environment` field.
+        self.environment = environment
+        self.endpoint = endpoint
+        agent = USER_AGENT.format(version=VERSION, device=_percent_encoded(device))
+        options = [*_OPTIONS, ("grpc.primary_user_agent", agent)]
+        target = f"unix:{_percent_encoded(endpoint.socket)}"
+        if tls := endpoint.tls:
+            trust = grpc.ssl_channel_credentials(tls.machine_certificate, tls.key, tls.certificate)
+            options.append(("grpc.ssl_target_name_override", tls.server_name))
+            self.channel = grpc.secure_channel(target, trust, options)
+        else:
+            options.append(("grpc.default_authority", "localhost"))
+            self.channel = grpc.insecure_channel(target, options)
+
+    def close(self) -> None:
+        self.channel.close()
+        self.endpoint.close()
+
+    @cached_property
+    def conversations(self) -> "ConversationsStub":
+        from farhand_proto.conversations_pb2_grpc import ConversationsStub
+
+        return ConversationsStub(self.channel)
+
+    @cached_property
+    def devices(self) -> "DevicesStub":
+        from farhand_proto.devices_pb2_grpc import DevicesStub
+
+        return DevicesStub(self.channel)
+
+    @cached_property
+    def engine(self) -> "EngineStub":
+        from farhand_proto.engine_pb2_grpc import EngineStub
+
+        return EngineStub(self.channel)
+
+    @cached_property
+    def files(self) -> "FilesStub":
+        from farhand_proto.transfers_pb2_grpc import FilesStub
+
+        return FilesStub(self.channel)
+
+    @cached_property
+    def inbox(self) -> "InboxStub":
+        from farhand_proto.inbox_pb2_grpc import InboxStub
+
+        return InboxStub(self.channel)
+
+    @cached_property
+    def ports(self) -> "PortsStub":
+        from farhand_proto.transfers_pb2_grpc import PortsStub
+
+        return PortsStub(self.channel)
+
+    @cached_property
+    def providers(self) -> "ProvidersStub":
+        from farhand_proto.providers_pb2_grpc import ProvidersStub
+
+        return ProvidersStub(self.channel)
+
+
+def _percent_encoded(text: str) -> str:
+    from urllib.parse import quote
+
+    return quote(text, errors="surrogateescape")

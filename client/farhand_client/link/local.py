@@ -1,0 +1,92 @@
+"""The local road: the engine's own socket, and starting the engine when none runs."""
+
+import fcntl
+import os
+import socket
+import sys
+
+from farhand_client.errors import Failure, Unreachable
+from farhand_client.link.road import Endpoint
+from farhand_proto.home import Home
+from farhand_proto.version import VERSION, is_older
+from farhand_proto.wire import pack_environment
+
+# The engine's process holds only these. All else, keys included, reaches it through a pipe, so that
+# it does not show in `ps` or /proc.
+_INHERITED = (
+    *("HOME", "USER", "LOGNAME", "SHELL", "PATH", "LANG", "LC_", "TZ", "TMPDIR", "XDG_", "DBUS_"),
+    *("SSL_CERT_", "PYTHON", "LD_LIBRARY_PATH", "DYLD_"),
+)
+
+
+def this_machine() -> str:
+    return socket.gethostname().partition(".")[0]
+
+
+class LocalRoad:
+    key = "local"
+
+    def __init__(self, home: Home) -> None:
+        self._home = home
+        self.machine = this_machine()
+
+    def dial(self, *, first: bool) -> Endpoint:
+        ensure_engine(self._home, even_if_stopped=first)
+        return Endpoint(str(self._home.socket), close=lambda: None)
+
+
+def is_running(home: Home) -> bool:
+    with socket.socket(socket.AF_UNIX) as probe:
+        probe.setblocking(False)
+        try:
+            probe.connect(str(home.socket))
+        except BlockingIOError:  # It is listening, and its backlog is full.
+            return True
+        except (FileNotFoundError, ConnectionRefusedError):
+            return False
+        return True
+
+
+def ensure_engine(home: Home, *, even_if_stopped: bool) -> None:
+    """Return once an engine listens on the home's socket."""
+    if is_running(home):
+        _offer_upgrade(home)
+        return
+    if not even_if_stopped and home.stopped.exists():
+        raise Unreachable(
+            f'The engine on {this_machine()} was stopped. Run "farhand engine start" there.', wait=1
+        )
+    # The engine's own lock keeps it single. This one spares twenty clients twenty start-ups.
+    with open(home.make(home.state) / "start.lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not is_running(home):
+            _start(home)
+
+
+def _start(home: Home) -> None:
+    import subprocess
+
+    inherited = {name: value for name, value in os.environ.items() if name.startswith(_INHERITED)}
+    # -P and "/" keep a project's own `grpc/` folder from being imported. The engine closes the pipe
+    # once it listens, and writes to it only if it cannot start.
+    report = subprocess.run(
+        [sys.executable, "-P", "-m", "farhand_server", "--detach"],
+        input=b"\0".join(pack_environment(os.environ)),
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        env=inherited | {"FARHAND_HOME": str(home.root)},
+        cwd="/",
+        start_new_session=True,
+    ).stdout
+    if is_running(home):
+        return
+    if cause := report.decode(errors="replace").strip().rpartition("\n")[2]:
+        raise Failure(f"The engine on {this_machine()} could not start. {cause}")
+    raise Unreachable(f"The engine on {this_machine()} ended as it started. See {home.log}.")
+
+
+def _offer_upgrade(home: Home) -> None:
+    """Tell an older engine where this version is. It restarts into it when it is idle."""
+    running = home.lock.read_text()
+    if running and is_older(running, VERSION):
+        home.successor.write_text(sys.executable)
