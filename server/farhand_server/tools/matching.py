@@ -1,0 +1,130 @@
+"""Finds the matching lines in a list of files, with rg or else with git grep."""
+
+import os
+import stat
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from farhand_server.permissions.credentials import is_credential
+from farhand_server.permissions.places import is_closed
+from farhand_server.tools import disk, listing
+from farhand_server.tools.tool import MOST_TEXT, Context, Failure
+
+MOST_MATCHES = 200
+LONGEST_MATCH = 500
+# git holds a whole file in memory, and rg a whole line.
+LARGEST_HELD = 32 << 20
+_BATCH_CHARACTERS = 30_000
+
+
+class Enough(Exception):
+    """There are more matches than can be shown."""
+
+
+class Matches:
+    """Parses `path NUL number separator text` records, keeping those that may be shown."""
+
+    def __init__(self, root: Path, context: Context) -> None:
+        self.lines: list[str] = []
+        self._root = root
+        self._context = context
+        self._rest = b""
+        self._size = 0
+        self._file = (b"", "")
+
+    def add(self, chunk: bytes) -> None:
+        data = self._rest + chunk
+        at = 0
+        while (middle := data.find(b"\0", at)) >= 0 and (end := data.find(b"\n", middle)) >= 0:
+            self._record(data[at:middle], data[middle + 1 : end])
+            at = end + 1
+        # Enough for the longest path, and as much of the line as is shown.
+        self._rest = data[at : at + 8192]
+
+    def _record(self, name: bytes, rest: bytes) -> None:
+        if name != self._file[0]:
+            self._file = name, self._label(self._root / os.fsdecode(name))
+        if not self._file[1]:
+            return
+        if len(self.lines) == MOST_MATCHES or self._size > MOST_TEXT:
+            raise Enough
+        number, _, line = rest[: 5 * LONGEST_MATCH].replace(b"\0", b":", 1).partition(b":")
+        text = line.decode("utf-8-sig", "replace").removesuffix("\r")
+        if len(text) > LONGEST_MATCH:
+            text = text[:LONGEST_MATCH] + "…"
+        self.lines.append(f"{self._file[1]}:{int(number)}:{text}")
+        self._size += len(self.lines[-1])
+
+    def _label(self, path: Path) -> str:
+        try:
+            disk.open_text(path).close()
+        except (Failure, OSError):
+            return ""
+        return self._context.name(path)
+
+
+def searchable(
+    root: Path, names: Sequence[str], context: Context, chosen: Path
+) -> tuple[list[str], list[str], list[str]]:
+    """The names to search, those too large to, and those that may hold secrets."""
+    streams = listing.find_program("rg", context) is not None
+    fit, large, secret = [], [], []
+    for name in names:
+        path = root / name
+        try:
+            status = path.lstat()
+            if not stat.S_ISREG(status.st_mode) or is_closed(path, context.closed):
+                continue
+            # The judge has ruled on the path that the model named, but on none below it.
+            if path != chosen and is_credential(path):
+                secret.append(name)
+            elif status.st_size <= LARGEST_HELD or (streams and _has_short_lines(path)):
+                fit.append(name)
+            else:
+                large.append(name)
+        except OSError:
+            continue
+    return fit, large, secret
+
+
+def _has_short_lines(path: Path) -> bool:
+    with path.open("rb", buffering=0) as file:
+        starts = range(0, os.fstat(file.fileno()).st_size - LARGEST_HELD, LARGEST_HELD // 2)
+        samples = (os.pread(file.fileno(), 1 << 18, start) for start in starts)
+        return all(b"\n" in sample and b"\0" not in sample for sample in samples)
+
+
+async def search(
+    pattern: str, root: Path, names: Sequence[str], context: Context, matches: Matches
+) -> str:
+    """Feed `matches` in the order of `names`. The result is the program's complaint, if any."""
+    settings = {}
+    if rg := listing.find_program("rg", context):
+        command = [rg, "--no-config", "--threads=1", "--no-mmap", "--text", "--crlf", "--null"]
+        command += ["--with-filename", "--line-number", f"--max-count={MOST_MATCHES + 1}"]
+        command += [f"--regexp={pattern}"]
+    else:
+        command = [listing.need_git(context), "--literal-pathspecs", "grep", "--no-index"]
+        command += ["-I", "-P", "-n", "-z", "-e", f"(*ANYCRLF){pattern}"]
+        settings = dict.fromkeys(("GIT_DIR", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM"), os.devnull)
+    complaint = ""
+    for batch in _batches(names):
+        arguments = [*command, "--", *batch]
+        complaint = (
+            await listing.consult(arguments, root, context, matches.add, settings) or complaint
+        )
+    return complaint.replace("(*ANYCRLF)", "")
+
+
+def _batches(names: Sequence[str]) -> Iterator[list[str]]:
+    batch: list[str] = []
+    size = 0
+    for name in names:
+        # To rg, a bare `-` is its input even after `--`.
+        batch.append(f"./{name}")
+        size += len(name) + 10
+        if size > _BATCH_CHARACTERS:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch

@@ -1,0 +1,120 @@
+"""What every tool is: checked arguments, the access that they need, and a way to run them."""
+
+import os
+from abc import abstractmethod
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ClassVar
+
+from pydantic import BaseModel, ConfigDict, model_validator
+
+from farhand_server.permissions.access import Access
+from farhand_server.permissions.places import is_within, spell
+
+# For each file that the model has read, a stamp of the version that it saw.
+Seen = dict[Path, Hashable]
+
+# The most text that a file or search tool gives the model at once, in characters.
+MOST_TEXT = 50_000
+
+
+class BadCall(Exception):
+    """The call is wrong in itself. The message tells the model how."""
+
+
+class Failure(Exception):
+    """Raised inside a tool that cannot do its job. `run` turns it into a failed result."""
+
+
+@dataclass(frozen=True)
+class Context:
+    """What a conversation lends to its tools. Paths are absolute and resolved."""
+
+    workspace: Path
+    environment: Mapping[str, str]
+    closed: tuple[Path, ...]
+    seen: Seen
+    emit: Callable[[str], None]
+
+    def name(self, path: Path) -> str:
+        """The path as people and the model see it: relative to the workspace when inside it."""
+        return spell(path.relative_to(self.workspace) if is_within(path, self.workspace) else path)
+
+
+@dataclass(frozen=True)
+class Result:
+    """The fields are those of ToolResult in events.proto."""
+
+    text: str
+    failed: bool = False
+    summary: str = ""
+    diff: str = ""
+    changed: str = ""
+
+
+class Tool(BaseModel):
+    """One call. A subclass's fields are the arguments, and the model reads its docstring."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    name: ClassVar[str]
+    read_only: ClassVar[bool]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _drop_nulls(cls, arguments: Any) -> Any:
+        """Many models send null for an argument that they mean to leave out."""
+        if isinstance(arguments, dict):
+            return {key: value for key, value in arguments.items() if value is not None}
+        return arguments
+
+    @property
+    @abstractmethod
+    def subject(self) -> str:
+        """The path, pattern or command that the call acts on."""
+
+    @abstractmethod
+    def access(self, workspace: Path) -> Access:
+        """What the judge must allow before `run`. Raises BadCall."""
+
+    async def preview(self, context: Context) -> str:
+        """The diff that `run` would make."""
+        return ""
+
+    async def run(self, context: Context) -> Result:
+        try:
+            return await self._perform(context)
+        except (BadCall, Failure) as error:
+            return Result(str(error), failed=True, summary="failed")
+        except OSError as error:
+            cause = error.strerror or type(error).__name__
+            text = f"Could not {self.name} {spell(self.subject)}: {cause}."
+            return Result(text, failed=True, summary=cause.lower())
+
+    @abstractmethod
+    async def _perform(self, context: Context) -> Result: ...
+
+
+def resolve(workspace: Path, path: str) -> Path:
+    """Where the model's path really leads. The file need not exist."""
+    if "\0" in path or len(path) > 4096:
+        raise BadCall("A path cannot hold a NUL character or be over 4,096 characters long.")
+    if path == "~" or path.startswith("~/"):
+        path = os.path.expanduser(path)
+    joined = os.path.join(workspace, path)
+    try:
+        return Path(os.path.realpath(joined, strict=True))
+    except FileNotFoundError:
+        pass
+    except OSError as error:
+        raise BadCall(f"The path {spell(path)} cannot be used: {error.strerror}.") from None
+    # On meeting a loop, a lenient realpath leaves the links after it unresolved.
+    found = Path(os.path.realpath(joined))
+    if any(map(os.path.islink, (found, *found.parents))):
+        raise BadCall(f"The path {spell(path)} leads through a loop of symbolic links.")
+    return found
+
+
+def count(number: int, one: str, many: str = "") -> str:
+    return f"{number:,} {one if number == 1 else many or one + 's'}"
