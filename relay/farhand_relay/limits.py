@@ -12,7 +12,7 @@ _Address = ipaddress.IPv4Address | ipaddress.IPv6Address
 
 @dataclass(frozen=True)
 class Limits:
-    connections: int = 20_000
+    connections: int = 16_000
     connections_per_address: int = 2_000
     connections_per_name: int = 256
     # Each of these is for a minute, and may be used all at once.

@@ -8,7 +8,7 @@ import socket
 import ssl
 from collections.abc import AsyncIterator
 
-from websockets.asyncio.client import connect
+from websockets.asyncio.client import ClientConnection, connect
 from websockets.exceptions import (
     InvalidProxy,
     InvalidProxyStatus,
@@ -32,7 +32,7 @@ _STATUSES = {
     503: "is full or shutting down. Try again in a moment.",
     504: "is not answering behind its proxy. Try again in a moment.",
 }
-_REFUSALS: dict[int, str] = {
+_REFUSALS = {
     pb.RELAY_REFUSAL_NOT_CONNECTED: (
         '{name} is not connected to the relay at {url}. Run "farhand serve" on that machine.'
     ),
@@ -65,6 +65,13 @@ _REFUSALS: dict[int, str] = {
 }
 
 
+class _Connection(ClientConnection, wire.BoundedConnection):
+    def connection_lost(self, exc: Exception | None) -> None:
+        # When TLS fails inside a proxy's tunnel, this is called for one that was never made.
+        if hasattr(self, "transport"):
+            super().connection_lost(exc)
+
+
 class _Connect(connect):
     def process_redirect(self, exc: Exception) -> Exception | str:
         # A relay is not trusted to point this machine at other addresses.
@@ -84,6 +91,7 @@ async def open_websocket(
         connection = await _Connect(
             f"{relay.url}/v1/{name}/{action}",
             proxy=proxy,
+            create_connection=_Connection,
             ssl=_trust(os.environ.get("SSL_CERT_FILE")) if secure else None,
             additional_headers=(
                 {"Authorization": wire.authorization(relay.token)} if relay.token else None
@@ -98,7 +106,7 @@ async def open_websocket(
             max_queue=wire.MAX_QUEUE,
         )
     except (OSError, WebSocketException, ValueError, ImportError) as error:
-        raise RelayError(_sentence(error, relay.url, proxied=proxy is not None)) from error
+        raise RelayError(_sentence(error, name, relay.url, proxied=proxy is not None)) from error
     return wire.Websocket(connection)
 
 
@@ -142,12 +150,16 @@ async def expect(websocket: wire.Websocket, kind: str, relay: Relay, name: str) 
 
 @functools.cache
 def _trust(authorities: str | None) -> ssl.SSLContext:
-    """Loading the system's authorities takes tens of milliseconds, too long for every dial."""
+    """Loading the authorities is too slow for every dial. OpenSSL reads the variable itself."""
     return ssl.create_default_context()
 
 
-def _sentence(error: Exception, url: str, *, proxied: bool) -> str:
+def _sentence(error: Exception, name: str, url: str, *, proxied: bool) -> str:
     """Quotes no error's own text, which can hold a stranger's bytes or a proxy's password."""
+    if isinstance(error, InvalidStatus):
+        for reason, sentence in _REFUSALS.items():
+            if pb.RelayRefusal.Name(reason) in error.response.headers.get_all(wire.REFUSAL_HEADER):
+                return sentence.format(name=name, url=url)
     match error:
         case InvalidStatus(response=response) if response.status_code in _STATUSES:
             return f"The relay at {url} {_STATUSES[response.status_code]}"

@@ -131,7 +131,25 @@ class _Service:
             return response
         if self.sockets.is_full():
             return self._refuse(socket, HTTPStatus.SERVICE_UNAVAILABLE)
-        return None if _route(request.path) else self._refuse(socket, HTTPStatus.NOT_FOUND)
+        return self._unless_here(socket, request.path)
+
+    def _unless_here(self, socket: Socket, path: str) -> Response | None:
+        """A 404 sends nginx on to the next relay, where an engine stays after a failover."""
+        route = _route(path)
+        if route is None:
+            return self._refuse(socket, HTTPStatus.NOT_FOUND)
+        action, fields = route
+        if action == "accept" and not self._switchboard.expects(fields["token"]):
+            return self._refuse(socket, HTTPStatus.NOT_FOUND)
+        if action in ("dial", "pair"):
+            try:
+                self._switchboard.find(fields["name"], fields["machine"])
+            except Refusal as refusal:
+                self._count(refusal)
+                response = socket.respond(HTTPStatus.NOT_FOUND, "Farhand relay: no such engine\n")
+                response.headers[wire.REFUSAL_HEADER] = pb.RelayRefusal.Name(refusal.reason)
+                return response
+        return None
 
     async def handle(self, socket: ServerConnection) -> None:
         assert isinstance(socket, Socket) and socket.request and socket.response
@@ -155,8 +173,7 @@ class _Service:
                     case "pair":
                         await self._switchboard.pair(websocket, **fields, address=socket.address)
             except Refusal as refusal:
-                reason = pb.RelayRefusal.Name(refusal.reason).removeprefix("RELAY_REFUSAL_")
-                self._metrics.refusals.labels(reason.lower()).inc()
+                self._count(refusal)
                 await websocket.send(pb.RelayFrame(refusal=refusal.reason))
         await websocket.close()
 
@@ -170,6 +187,10 @@ class _Service:
     def _is_authorized(self, request: Request) -> bool:
         given = ",".join(request.headers.get_all("Authorization")).encode(errors="replace")
         return self._authorization is None or hmac.compare_digest(given, self._authorization)
+
+    def _count(self, refusal: Refusal) -> None:
+        reason = pb.RelayRefusal.Name(refusal.reason).removeprefix("RELAY_REFUSAL_")
+        self._metrics.refusals.labels(reason.lower()).inc()
 
     def _refuse(self, socket: Socket, status: HTTPStatus) -> Response:
         self._metrics.refusals.labels(status.name.lower()).inc()

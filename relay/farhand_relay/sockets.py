@@ -1,4 +1,4 @@
-"""A relay's open sockets: counted from their first byte, and cut when they go quiet or hoard."""
+"""A relay's open sockets: counted from their first byte, and cut when they go quiet."""
 
 import asyncio
 from collections import Counter
@@ -16,7 +16,6 @@ SPARE = 64
 # How many times in a row a socket is found quiet before it is cut.
 LOOKS = 6
 _MOST_REQUEST_BYTES = 16 * 1024
-_MOST_UNSENT_BYTES = 8 * wire.MAX_FRAME
 
 
 class Sockets:
@@ -69,7 +68,7 @@ class Sockets:
             socket.transport.abort()
 
 
-class Socket(ServerConnection):
+class Socket(ServerConnection, wire.BoundedConnection):
     def __init__(self, sockets: Sockets, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self._sockets = sockets
@@ -93,11 +92,7 @@ class Socket(ServerConnection):
             self.quiet_looks = 0
         elif self.state is State.CONNECTING:
             self._request_bytes += len(data)
-        # The library answers pings without back-pressure, so pongs that nobody reads pile up.
-        if (
-            self._request_bytes > _MOST_REQUEST_BYTES
-            or self.transport.get_write_buffer_size() > _MOST_UNSENT_BYTES
-        ):
+        if self._request_bytes > _MOST_REQUEST_BYTES:
             self.transport.abort()
         else:
             super().data_received(data)

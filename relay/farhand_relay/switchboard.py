@@ -33,7 +33,7 @@ class _Engine:
 
 
 class Switchboard:
-    """Each method serves one websocket to its end, and may raise Refusal or OSError."""
+    """Each coroutine serves one websocket to its end, and may raise Refusal or OSError."""
 
     def __init__(self, limits: Limits, tries: PairingTries, metrics: Metrics) -> None:
         self._limits = limits
@@ -70,18 +70,16 @@ class Switchboard:
     async def dial(
         self, websocket: Websocket, name: str, machine: str, device: str, nonce: str
     ) -> None:
-        engine = self._namesakes(name).get(machine)
-        if engine is None:
-            raise Refusal(pb.RELAY_REFUSAL_OTHER_KEY)
+        engine = self.find(name, machine)[0]
         await self._put_through(websocket, engine, pb.RelayRing(device=device, nonce=nonce))
 
     async def pair(self, websocket: Websocket, name: str, machine: str, address: str) -> None:
-        fitting = [each for key, each in self._namesakes(name).items() if key.startswith(machine)]
-        if len(fitting) != 1:
-            raise Refusal(pb.RELAY_REFUSAL_SEVERAL if fitting else pb.RELAY_REFUSAL_OTHER_KEY)
-        if not self._tries.take(fitting[0].fingerprint, address):
+        engine, *others = self.find(name, machine)
+        if others:
+            raise Refusal(pb.RELAY_REFUSAL_SEVERAL)
+        if not self._tries.take(engine.fingerprint, address):
             raise Refusal(pb.RELAY_REFUSAL_TOO_MANY_TRIES)
-        await self._put_through(websocket, fitting[0], pb.RelayRing())
+        await self._put_through(websocket, engine, pb.RelayRing())
 
     async def accept(self, websocket: Websocket, token: str) -> None:
         callback = self._callbacks.pop(token, None)
@@ -89,10 +87,17 @@ class Switchboard:
             callback.set_result(websocket)
             await websocket.wait_closed()
 
-    def _namesakes(self, name: str) -> dict[str, _Engine]:
+    def expects(self, token: str) -> bool:
+        return token in self._callbacks
+
+    def find(self, name: str, machine: str) -> list[_Engine]:
+        """The engines with this name whose fingerprints start with `machine`: one at least."""
         if name not in self._engines:
             raise Refusal(pb.RELAY_REFUSAL_NOT_CONNECTED)
-        return self._engines[name]
+        found = [each for key, each in self._engines[name].items() if key.startswith(machine)]
+        if not found:
+            raise Refusal(pb.RELAY_REFUSAL_OTHER_KEY)
+        return found
 
     async def _put_through(self, device: Websocket, engine: _Engine, ring: pb.RelayRing) -> None:
         ring.token = secrets.token_hex(16)
@@ -159,7 +164,8 @@ async def _proven_fingerprint(websocket: Websocket, name: str) -> str:
 
 
 async def _ring(engine: _Engine, ring: pb.RelayRing) -> pb.RelayAnswer:
-    waiting = engine.rings[ring.token] = asyncio.get_running_loop().create_future()
+    waiting: asyncio.Future[pb.RelayAnswer | None] = asyncio.Future()
+    engine.rings[ring.token] = waiting
     try:
         async with asyncio.timeout(_ANSWER_SECONDS):
             await engine.websocket.send(pb.RelayFrame(ring=ring))

@@ -15,12 +15,25 @@ MAX_FRAME = 256 * 1024
 MAX_QUEUE = 2
 PING_SECONDS = 5
 CHALLENGE_BYTES = 32
+# On a 404, the name of the RelayRefusal that it stands for.
+REFUSAL_HEADER = "Farhand-Refusal"
+_MOST_UNSENT_BYTES = 8 * MAX_FRAME
 
 _Frame = TypeVar("_Frame", bound=Message)
 
 
 class Garbled(ConnectionError):
     """The other side sent something that the protocol does not allow at this point."""
+
+
+class BoundedConnection(Connection):
+    """The library answers pings without back-pressure, so pongs that nobody reads would pile up."""
+
+    def data_received(self, data: bytes) -> None:
+        if self.transport.get_write_buffer_size() > _MOST_UNSENT_BYTES:
+            self.transport.abort()
+        else:
+            super().data_received(data)
 
 
 class Websocket:

@@ -5,6 +5,7 @@ import asyncio
 import asyncio.sslproto
 import contextlib
 import dataclasses
+import gc
 import ipaddress
 import os
 import resource
@@ -64,6 +65,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    # Short commands hardly collect, but every closed connection here leaves cycles behind.
+    gc.set_threshold(2_000)
     try:
         asyncio.run(_serve(args))
     except RelayError as error:

@@ -1,0 +1,131 @@
+"""One relay process on loopback: what idle engines cost it, and how fast it forwards."""
+
+import asyncio
+import resource
+import ssl
+import statistics
+import sys
+import tempfile
+import time
+
+import psutil
+from websockets.asyncio.client import connect
+
+from farhand_proto import relay_pb2 as pb
+from farhand_relay import names, wire
+from farhand_relay.address import Relay
+from farhand_relay.identity import Identity
+from harness.relay import Machine, relay_process, server_context
+
+ENGINES = 5_000
+IDLE_SECONDS = 2 * wire.PING_SECONDS
+MEGABYTES = 500
+
+
+def rows() -> list[tuple[str, float, str]]:
+    return [*asyncio.run(_idle()), *asyncio.run(_forwarding())]
+
+
+async def _idle(tls_paths=None):
+    allowed, ceiling = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max(allowed, ENGINES + 256), ceiling))
+    options, dialling, road = ["--max-connections-per-address", ENGINES + 1], {}, "relay"
+    if tls_paths:
+        options += ["--cert", tls_paths[0], "--key", tls_paths[1]]
+        trust = ssl.create_default_context(cafile=tls_paths[0])
+        dialling, road = {"ssl": trust, "server_hostname": names.SERVER_NAME}, "wss relay"
+    with relay_process("--max-connections", ENGINES + 1, *options) as (process, url):
+        relay = psutil.Process(process.pid)
+        empty, started = relay.memory_info().rss, _cpu(relay)
+        engines = []
+        for _ in range(ENGINES // 50):
+            engines += await asyncio.gather(*(_register(url, dialling) for _ in range(50)))
+        registered = _cpu(relay)
+        await asyncio.sleep(IDLE_SECONDS)
+        held, idled = relay.memory_info().rss, _cpu(relay)
+        assert all(engine.close_code is None for engine in engines), "the relay dropped an engine"
+        for engine in engines:
+            engine.transport.abort()
+    return [
+        (f"{road}: memory with {ENGINES:,} idle engines", held / 1e6, "MB"),
+        (f"{road}: memory for each idle engine", (held - empty) / ENGINES / 1e3, "kB"),
+        (f"{road}: processor for their pings", 100 * (idled - registered) / IDLE_SECONDS, "%"),
+        (f"{road}: processor for a registration", 1e3 * (registered - started) / ENGINES, "ms"),
+    ]
+
+
+async def _register(url, dialling):
+    identity = Identity.generate()
+    connection = await connect(
+        f"{url}/v1/{names.name_of(identity.fingerprint)}/serve",
+        proxy=None,
+        ping_interval=wire.PING_SECONDS,
+        **dialling,
+    )
+    websocket = wire.Websocket(connection)
+    statement = wire.registration_statement((await websocket.receive(pb.RelayFrame)).challenge)
+    certificate = names.der_of(identity.certificate)
+    proof = pb.RelayProof(certificate=certificate, signature=identity.sign(statement))
+    await websocket.send(pb.RelayFrame(proof=proof))
+    assert (await websocket.receive(pb.RelayFrame)).registered
+    return connection
+
+
+async def _forwarding():
+    with relay_process("--max-connections", 100) as (process, url):
+        relay, usage = Relay(url), psutil.Process(process.pid)
+        async with Machine().serving(relay) as machine:
+            dials = []
+            for _ in range(50):
+                started = time.perf_counter()
+                async with machine.joined(relay):
+                    dials.append(time.perf_counter() - started)
+            async with machine.joined(relay) as (device, listener):
+                bulk = await _pour(listener, device, 1_000_000, MEGABYTES)
+                before = _cpu(usage)
+                await _pour(device, listener, 200, 20_000)
+                small = (_cpu(usage) - before) / 20_000
+    return [
+        ("relay: forwarded, engine to device", MEGABYTES / bulk, "MB/s"),
+        ("relay: processor for a 200-byte message", 1e6 * small, "µs"),
+        ("relay: dial to the engine's first bytes", 1e3 * statistics.median(dials), "ms"),
+    ]
+
+
+async def _pour(source, sink, size, count):
+    """The seconds that `count` writes of `size` bytes take to arrive."""
+
+    async def write():
+        block = bytes(size)
+        for _ in range(count):
+            await source.write(block)
+
+    async def read():
+        left = size * count
+        while left:
+            data = await sink.read()
+            assert data, "the relay cut the stream"
+            left -= len(data)
+
+    started = time.perf_counter()
+    await asyncio.wait_for(asyncio.gather(write(), read()), 60)
+    return time.perf_counter() - started
+
+
+def _cpu(process):
+    return sum(process.cpu_times()[:2])
+
+
+def main():
+    """With --wss, measures idle engines on a relay that ends TLS itself."""
+    if "--wss" in sys.argv:
+        with tempfile.TemporaryDirectory() as folder:
+            measured = asyncio.run(_idle(server_context(Identity.generate(), folder)[1]))
+    else:
+        measured = rows()
+    for label, value, unit in measured:
+        print(f"{label:50} {value:8.1f} {unit}")
+
+
+if __name__ == "__main__":
+    main()
