@@ -5,7 +5,13 @@ from pathlib import Path
 
 from farhand_server.permissions.access import Access, Read, Run, Write
 from farhand_server.permissions.credentials import is_credential, is_login_store
-from farhand_server.permissions.places import is_closed, is_git_data, is_within, spell
+from farhand_server.permissions.places import (
+    is_closed,
+    is_git_data,
+    is_in_bare_repository,
+    is_within,
+    spell,
+)
 
 
 @dataclass(frozen=True)
@@ -58,7 +64,7 @@ def judge(access: Access, scope: Scope) -> Allow | Ask | Refuse:
 def _judge_path(access: Read | Write, scope: Scope) -> Allow | Ask:
     path = access.path
     writes = isinstance(access, Write)
-    if writes and is_git_data(path):
+    if writes and (is_git_data(path) or is_in_bare_repository(path)):
         return Ask(f"Write to git's own files?\n{spell(path)}", ())
     secret = is_credential(path)
     if not secret and is_within(path, scope.workspace):

@@ -19,6 +19,14 @@ def is_git_data(path: Path) -> bool:
     return "/.git/" in f"{path}/".casefold()
 
 
+def is_in_bare_repository(path: Path) -> bool:
+    """Whether git's files are here under another name, as where `.git` is a link or a file."""
+    return any(
+        all(os.access(f"{folder}/{part}", os.F_OK) for part in ("HEAD", "objects", "refs"))
+        for folder in path.parents
+    )
+
+
 def spell(name: Path | str) -> str:
     """A file's name as valid text on one line, whatever bytes it is made of."""
     text = os.fsencode(name).decode(errors="backslashreplace")

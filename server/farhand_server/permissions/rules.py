@@ -19,10 +19,6 @@ _LONGEST_EXACT_RULE = 200
 _GLOB = re.compile(r"[*?\[]")
 
 
-class _TooInvolved(Exception):
-    """The command names more paths than can be looked up quickly."""
-
-
 class _Ground:
     """Where a command's paths may lead, from any directory that it may have changed to."""
 
@@ -46,7 +42,7 @@ class _Ground:
     def paths(self, word: Word) -> list[Path]:
         self._lookups += len(self._folders)
         if self._lookups > _MOST_LOOKUPS:
-            raise _TooInvolved
+            raise shell.TooInvolved
         return [Path(os.path.realpath(os.path.join(base, word.text))) for base in self._folders]
 
     def is_inside(self, word: Word) -> bool:
@@ -62,8 +58,8 @@ def rules_for(command: str, workspace: Path, closed: Sequence[Path]) -> tuple[st
     """The rules that together allow the command. None do if it must ask every time."""
     if len(command) > LONGEST_COMMAND or "\0" in command:
         return ()
-    script = shell.parse(command)
     try:
+        script = shell.parse(command)
         ground = _Ground(workspace, script.commands)
         if _is_final(script.commands, ground, workspace) or any(
             is_git_data(path) for word in script.written for path in ground.paths(word)
@@ -74,7 +70,7 @@ def rules_for(command: str, workspace: Path, closed: Sequence[Path]) -> tuple[st
         skimmed = shell.skim(command)
         if _is_final(skimmed, _Ground(workspace, skimmed), workspace):
             return ()
-    except _TooInvolved:
+    except shell.TooInvolved:
         return ()
     return (_exact_rule(command),)
 

@@ -10,6 +10,7 @@ import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
 _BASH = Language(tree_sitter_bash.language())
+_MOST_NODES = 1000
 
 # Syntax with no effect beyond that of its parts. Anything else, such as arithmetic, `[[ ]]` or a
 # function, can set variables or run text in ways that the tree does not show.
@@ -33,6 +34,10 @@ _BLANK = re.compile(rb"(?:[ \t\n]|\\\n)*")
 _BLANK_IN_LINE = re.compile(rb"(?:[ \t]|\\\n)+")
 _ESCAPE = re.compile(r"\\.", re.DOTALL)
 _SUBSTITUTION = re.compile(r"`|\$[({\[]")
+
+
+class TooInvolved(Exception):
+    """The command has more parts than can be examined quickly."""
 
 
 @dataclass(frozen=True)
@@ -60,6 +65,8 @@ class Script:
 def parse(text: str) -> Script:
     source = text.encode(errors="replace")
     root = Parser(_BASH).parse(source).root_node
+    if root.descendant_count > _MOST_NODES:
+        raise TooInvolved
     commands: list[Command] = []
     assignments: list[Word] = []
     read: list[Word] = []
@@ -89,7 +96,7 @@ def parse(text: str) -> Script:
 
 def skim(text: str) -> tuple[Command, ...]:
     """Whatever looks like a command, even in quotes, where `bash -c` and its like keep theirs."""
-    bare = re.sub(r"""\\\n|["'\\]|\d*[<>]+&?\s*[^\s;&|()]+""", "", text)
+    bare = re.sub(r"""\\\n|["'\\]|\d?[<>]+&?[ \t]*[^\s;&|()]*""", "", text)
     return tuple(
         tuple(Word(os.path.expanduser(word), not re.search(r"[${]", word)) for word in line.split())
         for line in re.split(r"[;&|()\n]", bare.replace("`", "$("))
@@ -152,7 +159,8 @@ def _is_file(operator: str, target: Word) -> bool:
 
 def _word(node: Node) -> Word:
     text = _text(node)
-    if not _is_literal(node):
+    # A pattern that is open at its start can match a file that is named like an option.
+    if not _is_literal(node) or re.match(r"""(?:''|"")*(?:-[^'"]*)?[*?\[]""", text):
         return Word(text.replace('"', ""), known=False)
     if re.search(r"""['"\\]""", text):
         try:

@@ -12,6 +12,11 @@ from farhand_server.tools import process
 from farhand_server.tools.tool import Context, Failure
 
 MOST_FILES = 500_000
+# check-ignore takes -z only with --stdin.
+_CHECK_IGNORE = r"""
+store=$1 tree=$2; shift 2
+printf './%s\0' "$@" | "$0" "$store" "$tree" check-ignore --no-index -z --stdin
+"""
 
 
 def find_program(name: str, context: Context) -> str | None:
@@ -71,17 +76,9 @@ async def ignored_in(folder: Path, entries: Sequence[str], context: Context) -> 
     names = _Names()
     if git := find_program("git", context):
         with _bare_git(git, folder) as command:
-            paths = [f"./{entry}" for entry in entries]
-            # check-ignore takes -z only with --stdin.
-            script = ["/bin/sh", "-c", _CHECK_IGNORE, *command, *paths]
+            script = ["/bin/sh", "-c", _CHECK_IGNORE, *command, *entries]
             await consult(script, folder, context, names.add)
     return {name.removeprefix("./") for name in names.files}
-
-
-_CHECK_IGNORE = r"""
-store=$1 tree=$2 option=$3 setting=$4; shift 4
-printf '%s\0' "$@" | "$0" "$store" "$tree" "$option" "$setting" check-ignore --no-index -z --stdin
-"""
 
 
 class _Names:
@@ -138,9 +135,10 @@ def _bare_git(git: str, folder: Path) -> Iterator[list[str]]:
         (store / "objects").mkdir()
         (store / "refs").mkdir()
         (store / "HEAD").write_text("ref: refs/heads/main\n")
+        (store / "config").write_text("[core]\nfsmonitor =\n")
         (store / "info").mkdir()
         (store / "info/exclude").symlink_to(top / ".git/info/exclude")
-        yield [git, f"--git-dir={store}", f"--work-tree={top}", "-c", "core.fsmonitor="]
+        yield [git, f"--git-dir={store}", f"--work-tree={top}"]
 
 
 def _repository_of(folder: Path) -> Path | None:

@@ -1,6 +1,7 @@
 """Finds the matching lines in a list of files, with rg or else with git grep."""
 
 import os
+import re
 import stat
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -14,7 +15,10 @@ MOST_MATCHES = 200
 LONGEST_MATCH = 500
 # git holds a whole file in memory, and rg a whole line.
 LARGEST_HELD = 32 << 20
+# A smaller file is quicker to search than to check for being binary, until it has a match.
+_LARGEST_UNSNIFFED = 1 << 16
 _BATCH_CHARACTERS = 30_000
+_LINE_START = re.compile(r"\A(?:\(\?\w+\))?\^")
 
 
 class Enough(Exception):
@@ -68,7 +72,9 @@ def searchable(
 ) -> tuple[list[str], list[str], list[str]]:
     """The names to search, those too large to, and those that may hold secrets."""
     streams = listing.find_program("rg", context) is not None
-    fit, large, secret = [], [], []
+    fit: list[str] = []
+    large: list[str] = []
+    secret: list[str] = []
     for name in names:
         path = root / name
         try:
@@ -78,11 +84,12 @@ def searchable(
             # The judge has ruled on the path that the model named, but on none below it.
             if path != chosen and is_credential(path):
                 secret.append(name)
-            elif status.st_size <= LARGEST_HELD or (streams and _has_short_lines(path)):
-                fit.append(name)
-            else:
-                large.append(name)
-        except OSError:
+                continue
+            if status.st_size > _LARGEST_UNSNIFFED:
+                disk.open_text(path).close()
+            held = status.st_size <= LARGEST_HELD or (streams and _has_short_lines(path))
+            (fit if held else large).append(name)
+        except (Failure, OSError):
             continue
     return fit, large, secret
 
@@ -104,6 +111,8 @@ async def search(
         command += ["--with-filename", "--line-number", f"--max-count={MOST_MATCHES + 1}"]
         command += [f"--regexp={pattern}"]
     else:
+        # Unlike rg, git takes a BOM for part of the first line.
+        pattern = _LINE_START.sub("\\g<0>(?:\ufeff)?", pattern)
         command = [listing.need_git(context), "--literal-pathspecs", "grep", "--no-index"]
         command += ["-I", "-P", "-n", "-z", "-e", f"(*ANYCRLF){pattern}"]
         settings = dict.fromkeys(("GIT_DIR", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM"), os.devnull)
@@ -113,7 +122,7 @@ async def search(
         complaint = (
             await listing.consult(arguments, root, context, matches.add, settings) or complaint
         )
-    return complaint.replace("(*ANYCRLF)", "")
+    return complaint.replace("(*ANYCRLF)", "").replace("(?:\ufeff)?", "")
 
 
 def _batches(names: Sequence[str]) -> Iterator[list[str]]:

@@ -92,7 +92,7 @@ async def run(
 def _watch_exit(process: subprocess.Popen[bytes], exited: asyncio.Future[None]) -> None:
     loop = exited.get_loop()
 
-    def notice() -> None:
+    def notice(handle: int) -> None:
         loop.remove_reader(handle)
         os.close(handle)
         process.poll()
@@ -107,7 +107,7 @@ def _watch_exit(process: subprocess.Popen[bytes], exited: asyncio.Future[None]) 
         # Old kernels, and Pythons built for them, have no pidfd.
         with contextlib.suppress(OSError, AttributeError):
             handle = os.pidfd_open(process.pid)
-            loop.add_reader(handle, notice)
+            loop.add_reader(handle, notice, handle)
             return
     threading.Thread(target=wait, daemon=True).start()
 
