@@ -1,0 +1,131 @@
+"""The carrier that is the system's ssh program, or FARHAND_SSH."""
+
+import asyncio
+import contextlib
+import os
+import shutil
+import signal
+import subprocess
+import threading
+
+from farhand_client.link.ssh.descriptors import Descriptors
+from farhand_client.link.ssh.session import Remarks
+from farhand_client.link.ssh.terminal import Loan
+
+# These undo what a config may hold for interactive logins to the same host.
+_ALWAYS = ("RemoteCommand=none", "ClearAllForwardings=yes")
+_REDIAL = ("BatchMode=yes", "ControlMaster=no")
+# A ProxyJump child gets none of the options, but it does get these. OpenSSH before 8.4 lacks the
+# first.
+_NO_ASKPASS = {"SSH_ASKPASS_REQUIRE": "never", "SSH_ASKPASS": "false"}
+# The guard's input ends when the client closes the session or dies. It then ends what the last
+# line named.
+_GUARD = 'while read -r line; do whom=$line; done; kill -s TERM -- "$whom"; kill -s CONT -- "$whom"'
+_LAST_WORDS_SECONDS = 0.3
+
+
+def ssh_program() -> list[str] | None:
+    if command := os.environ.get("FARHAND_SSH", "").strip():
+        return ["/bin/sh", "-c", f'{command} "$@"', "FARHAND_SSH"]
+    path = shutil.which("ssh")
+    return [path] if path else None
+
+
+class SystemSession(Descriptors):
+    """Made on the carriers' loop. Without `share`, it goes around a ControlMaster."""
+
+    def __init__(
+        self,
+        program: list[str],
+        host: str,
+        command: str,
+        remarks: Remarks,
+        *,
+        first: bool,
+        share: bool,
+    ) -> None:
+        options = [*_ALWAYS, *(() if first else _REDIAL), *(() if share else ["ControlPath=none"])]
+        words = [word for option in options for word in ("-o", option)]
+        (its_input, sink), (source, its_output) = os.pipe(), os.pipe()
+        super().__init__(source, sink)
+        try:
+            self._ssh = subprocess.Popen(
+                [*program, "-T", *words, "--", host, command],
+                stdin=its_input,
+                stdout=its_output,
+                stderr=subprocess.PIPE,
+                env=None if first else os.environ | _NO_ASKPASS,
+                process_group=0 if first else None,
+                start_new_session=not first,
+            )
+        finally:
+            os.close(its_input)
+            os.close(its_output)
+        self._guard = subprocess.Popen(
+            ["/bin/sh", "-c", _GUARD],
+            bufsize=0,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+        )
+        self._have_guard_end(-self._ssh.pid)
+        self._first = first
+        self._remarks = remarks
+        self._loan = Loan(self._ssh.pid)
+        self._loop = asyncio.get_running_loop()
+        self._exited, self._silent = asyncio.Event(), asyncio.Event()
+        assert self._ssh.stderr
+        self._errors = self._ssh.stderr
+        self._loop.add_reader(self._errors, self._read_errors)
+        threading.Thread(target=self._watch, name="ssh", daemon=True).start()
+
+    @property
+    def prompted(self) -> bool:
+        return self._loan.asked
+
+    def logged_in(self) -> None:
+        self._loan.end()
+        if self._first:
+            # Its group may now hold the ProxyJump of a master that the user wants to persist.
+            self._have_guard_end(self._ssh.pid)
+
+    async def status(self) -> int:
+        await self._exited.wait()
+        # A child of ssh may keep its standard error open.
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(self._silent.wait(), _LAST_WORDS_SECONDS)
+        return self._ssh.returncode
+
+    async def close(self) -> None:
+        self._loan.end()
+        assert self._guard.stdin
+        self._guard.stdin.close()
+        self._stop_listening()
+        await super().close()
+
+    def _have_guard_end(self, whom: int) -> None:
+        assert self._guard.stdin
+        self._guard.stdin.write(b"%d\n" % whom)
+
+    def _read_errors(self) -> None:
+        if data := os.read(self._errors.fileno(), 65536):
+            self._remarks.add(data)
+        else:
+            self._stop_listening()
+
+    def _stop_listening(self) -> None:
+        if not self._silent.is_set():
+            self._silent.set()
+            self._loop.remove_reader(self._errors)
+            self._errors.close()
+
+    def _watch(self) -> None:
+        while os.WIFSTOPPED(status := os.waitpid(self._ssh.pid, os.WUNTRACED)[1]):
+            try:
+                self._loan.stopped(by=os.WSTOPSIG(status))
+            except OSError:  # The terminal cannot be had, so its prompt can never be answered.
+                os.kill(self._ssh.pid, signal.SIGKILL)
+        self._ssh.returncode = os.waitstatus_to_exitcode(status)
+        self._loop.call_soon_threadsafe(self._exited.set)
+        self._guard.wait()
