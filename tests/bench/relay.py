@@ -87,7 +87,7 @@ async def _forwarding():
                 small = (_cpu(usage) - before) / 20_000
     return [
         ("relay: forwarded, engine to device", MEGABYTES / bulk, "MB/s"),
-        ("relay: processor for a 200-byte message", 1e6 * small, "µs"),
+        ("relay: processor per 200-byte write in a burst", 1e6 * small, "µs"),
         ("relay: dial to the engine's first bytes", 1e3 * statistics.median(dials), "ms"),
     ]
 

@@ -146,10 +146,14 @@ async def test_a_huge_request_is_cut(relay):
     writer.close()
 
 
-async def test_one_who_pings_and_never_reads_is_cut(relay, machine, monkeypatch):
+async def test_one_who_pings_and_never_reads_is_cut(monkeypatch):
     monkeypatch.setattr(wire, "_MOST_UNSENT_BYTES", 1000)
     ping = b"\x89\xfd\0\0\0\0" + bytes(125)
-    async with machine.joined(relay) as (device, listener):
+    async with (
+        local_relay(limits=Limits(quiet_seconds=10_000)) as relay,
+        Machine().serving(relay) as machine,
+        machine.joined(relay) as (device, listener),
+    ):
         transport = device._server._connection.transport
         transport.pause_reading()
         ended = asyncio.create_task(listener.read())
