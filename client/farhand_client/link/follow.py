@@ -1,22 +1,40 @@
 """Follows a journal across cuts, so that each event and each piece of live text comes once."""
 
 from collections.abc import Callable, Iterable, Iterator
+from typing import TYPE_CHECKING
+
+import grpc
 
 from farhand_client.link.api import Api
-from farhand_client.link.link import Link
+from farhand_client.link.link import Closed, Link
 from farhand_proto.conversations_pb2 import HistoryReply, HistoryRequest, WatchRequest
 from farhand_proto.events_pb2 import Position, Update
 
+if TYPE_CHECKING:
+    from concurrent.futures import Future
 
-def watch(link: Link, conversation: str, start: Position | None = None) -> Iterator[Update]:
-    """A conversation from `start`, or from its last page."""
-    return _follow(
-        link,
-        start,
-        lambda api, at: api.conversations.Watch(
-            WatchRequest(conversation=conversation, position=at)
-        ),
-    )
+
+def watch(
+    link: Link,
+    conversation: str,
+    start: Position | None = None,
+    *,
+    until: "Future[None] | None" = None,
+) -> Iterator[Update]:
+    """A conversation from `start`, or from its last page. It raises Closed once `until` is done."""
+
+    def rpc(api: Api, at: Position) -> Iterator[Update]:
+        call = api.conversations.Watch(WatchRequest(conversation=conversation, position=at))
+        if until:
+            until.add_done_callback(lambda _: call.cancel())
+        try:
+            yield from call
+        except grpc.RpcError:
+            if until and until.done():
+                raise Closed(f"Conversation {conversation} is no longer watched.") from None
+            raise
+
+    return _follow(link, start, rpc)
 
 
 def watch_engine(link: Link, start: Position | None = None) -> Iterator[Update]:

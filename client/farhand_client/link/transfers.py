@@ -2,6 +2,7 @@
 
 import hashlib
 import itertools
+import os
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path, PurePosixPath
@@ -37,16 +38,27 @@ class _Pace:
         return self._size
 
 
+def measure_attachment(path: Path) -> int:
+    """A file's size, if it is one that can be attached."""
+    if not os.path.isfile(path):
+        raise Failure(f"{path} is not a file on this machine.")
+    return _within_limit(path, path.stat().st_size)
+
+
+def _within_limit(path: Path, size: int) -> int:
+    if size > MAX_ATTACHMENT_BYTES:
+        raise Failure(f"{path} is over the {MAX_ATTACHMENT_BYTES // MIB} MB that a file may have.")
+    return size
+
+
 def read_attachment(path: Path) -> tuple[Attachment, bytes]:
     try:
-        if not path.is_file():
-            raise Failure(f"{path} is not a file on this machine.")
+        measure_attachment(path)
         with path.open("rb") as file:
             data = file.read(MAX_ATTACHMENT_BYTES + 1)
     except OSError as error:
         raise Failure(f"Cannot read {path}: {error.strerror}.") from None
-    if len(data) > MAX_ATTACHMENT_BYTES:
-        raise Failure(f"{path} is over the {MAX_ATTACHMENT_BYTES // MIB} MB that a file may have.")
+    _within_limit(path, len(data))
     digest = hashlib.sha256(data).hexdigest()
     return Attachment(sha256=digest, name=as_text(path.name), size=len(data)), data
 
