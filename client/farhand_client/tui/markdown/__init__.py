@@ -1,0 +1,1 @@
+"""Markdown, drawn a line at a time as it arrives."""

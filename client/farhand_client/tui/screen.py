@@ -1,0 +1,185 @@
+"""The terminal as the chat's parts see it: scrollback, live rows around the box, one UI loop."""
+
+import asyncio
+import signal
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+
+from prompt_toolkit.application import Application
+from prompt_toolkit.formatted_text import StyleAndTextTuples
+from prompt_toolkit.key_binding import KeyBindings
+from prompt_toolkit.layout import FormattedTextControl, HSplit, Layout, Window
+from prompt_toolkit.styles import Style
+
+from farhand_client.errors import Failure
+from farhand_client.plain import plain
+from farhand_client.tui.box import Box
+from farhand_client.tui.lines import BAD, BLANK, DIM, WIDEST_PROSE, Line, clip, wrap
+from farhand_client.tui.renderer import ScrollbackRenderer, Terminal, harmless
+
+# Given the width and the rows that are still free, it returns what it shows now.
+Panel = Callable[[int, int], list[Line]]
+
+_FRAME_SECONDS = 1 / 30
+# The longest that drawing keeps a keystroke waiting.
+_SLICE_SECONDS = 0.004
+
+
+class Screen:
+    """Only `post` and `spawn` may be called from other threads."""
+
+    def __init__(self, box: Box) -> None:
+        self.keys = KeyBindings()
+        # Top to bottom. The lower a panel, the earlier it gets its rows.
+        self.above: list[Panel] = []
+        self.below: list[Panel] = []
+        # One line under the box, until the next key.
+        self.hint = ""
+        self._box = box
+        self._loop = asyncio.new_event_loop()
+        self._waiting: deque[Iterator[Line]] = deque()
+        self._after_blank = False
+        self._timer: asyncio.TimerHandle | None = None
+        self._drawn = 0.0
+        self._upper, self._lower = Window(), Window()
+        terminal = Terminal()
+        self.app: Application[None] = Application(
+            Layout(HSplit([self._upper, box.container, self._lower, Window()]), box.buffer),
+            key_bindings=self.keys,
+            include_default_pygments_style=False,
+            erase_when_done=True,
+            max_render_postpone_time=None,
+            terminal_size_polling_interval=None,
+            before_render=lambda _: self._compose(),
+            output=terminal,
+        )
+        self._renderer = ScrollbackRenderer(Style([]), terminal, lambda: box.drawn_cursor)
+        self.app.renderer = self._renderer
+        # How long a lone escape waits to become the beginning of another key.
+        self.app.ttimeoutlen = 0.03
+        self.app.key_processor.before_key_press += lambda _: setattr(self, "hint", "")
+
+    @property
+    def width(self) -> int:
+        return self.app.output.get_size().columns
+
+    def run(self, once_drawn: Callable[[], object]) -> None:
+        """Return when the chat is left, or raise what ended it."""
+        self._loop.set_exception_handler(lambda _, why: self.leave(why.get("exception")))
+        self._loop.add_signal_handler(signal.SIGTERM, self.leave)
+        self._loop.run_until_complete(
+            self.app.run_async(lambda: self.post(once_drawn), set_exception_handler=False)
+        )
+
+    def leave(self, error: BaseException | None = None) -> None:
+        if self.app.future is None or self.app.future.done():
+            return
+        while self._waiting and (error is None or isinstance(error, Failure)):
+            self._draw_waiting()
+        if error:
+            self.app.exit(exception=error)
+        else:
+            self.app.exit()
+
+    def show(self, lines: Iterable[Line]) -> None:
+        """Add to the scrollback, in order. A generator is run in slices, between keystrokes."""
+        if not self._waiting:
+            self._loop.call_soon(self._draw_waiting)
+        self._waiting.append(iter(lines))
+
+    def say(self, text: str, style: str = DIM) -> None:
+        self.show([BLANK, *sentences(text, style, self.width), BLANK])
+
+    def complain(self, failure: Exception | str) -> None:
+        self.say(str(failure), BAD)
+
+    def redraw(self, after: float = 0) -> None:
+        """Ask for a frame in `after` seconds. Only keystrokes may beat the frame rate."""
+        when = max(self._loop.time() + after, self._drawn + _FRAME_SECONDS)
+        if self._timer and self._timer.when() <= when:
+            return
+        if self._timer:
+            self._timer.cancel()
+        self._timer = self._loop.call_at(when, self.app.invalidate)
+
+    def post(self, action: Callable[[], object]) -> None:
+        """Run `action` on the UI loop, and draw what it changed."""
+
+        def run() -> None:
+            action()
+            self.redraw()
+
+        self._loop.call_soon_threadsafe(run)
+
+    def spawn(self, work: Callable[[], object], *, vital: bool = False) -> threading.Thread:
+        """Run `work` in a thread. Its Failure is shown, or ends the chat if it is `vital`."""
+
+        def run() -> None:
+            try:
+                work()
+            except Exception as error:
+                cause = error
+                shown = isinstance(error, Failure | OSError) and not vital
+                self.post(lambda: self.complain(cause) if shown else self.leave(cause))
+
+        thread = threading.Thread(target=run, daemon=True)
+        thread.start()
+        return thread
+
+    def _draw_waiting(self) -> None:
+        end = time.monotonic() + _SLICE_SECONDS
+        while self._waiting and time.monotonic() < end:
+            line = next(self._waiting[0], None)
+            if line is None:
+                self._waiting.popleft()
+            elif line or not self._after_blank:
+                self._renderer.finished.append(line)
+                self._after_blank = not line
+        if self._waiting:
+            self._loop.call_soon(self._draw_waiting)
+        self.redraw()
+
+    def _compose(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+        # A panel that still needs a later frame asks again below.
+        self._timer, self._drawn = None, self._loop.time()
+        rows, width = self.app.output.get_size()
+        free = rows - self._box.height(width, rows) - 2
+        hint = [((DIM, f"  {self.hint}"),)] if self.hint else []
+        lower = hint + _stack(self.below, width, free - len(hint))
+        upper = _spaced([*_stack(self.above, width, free - len(lower)), BLANK], self._after_blank)
+        self._box.drawn_cursor = any(upper) and not self._box.text
+        for window, shown in ((self._upper, upper), (self._lower, lower)):
+            window.content = FormattedTextControl(_fragments(shown, width))
+            window.height = len(shown)
+
+
+def sentences(text: str, style: str, width: int) -> list[Line]:
+    width = min(width, WIDEST_PROSE)
+    return [row for line in plain(text).split("\n") for row in wrap([(style, line)], width)]
+
+
+def _stack(panels: list[Panel], width: int, free: int) -> list[Line]:
+    rows: list[Line] = []
+    for panel in reversed(panels):
+        room = max(0, free - len(rows))
+        shown = panel(width, room)
+        rows[:0] = shown[max(0, len(shown) - room) :]
+    return rows
+
+
+def _spaced(rows: list[Line], after_blank: bool) -> list[Line]:
+    """`rows`, with no blank row after another."""
+    before = [not after_blank, *map(bool, rows)]
+    return [row for row, apart in zip(rows, before, strict=False) if row or apart]
+
+
+def _fragments(rows: list[Line], width: int) -> StyleAndTextTuples:
+    fragments: StyleAndTextTuples = []
+    for row in rows:
+        fragments += clip(tuple((style, harmless(text)) for style, text in row), width)
+        fragments.append(("", "\n"))
+    return fragments[:-1]

@@ -1,0 +1,20 @@
+"""What the command line hands to the chat."""
+
+from typing import NamedTuple
+
+from farhand_client.link.road import Endpoint, Road
+from farhand_proto.home import Home
+
+
+class Start(NamedTuple):
+    home: Home
+    road: Road
+    # A remote road's first connection, made before the chat takes the terminal.
+    dialled: Endpoint | None
+    # These two are the Place.
+    directory: str
+    workspace: str
+    conversation: str
+    new: bool
+    model: str
+    yolo: bool

@@ -1,0 +1,165 @@
+"""Turns a conversation's events and live text into finished lines, each once, and a live tail."""
+
+from collections.abc import Iterator
+
+from farhand_client.plain import one_line
+from farhand_client.tui import entries
+from farhand_client.tui.lines import ACCENT, BLANK, DIM, WIDEST_PROSE, Line, wrap
+from farhand_client.tui.markdown.stream import MarkdownStream
+from farhand_client.tui.screen import sentences
+from farhand_proto.events_pb2 import Delta, Event, Live, Reply, ToolStarted, UserMessage
+
+_KEPT_OF_A_TAIL = 4000
+_REASONING_ROWS = 2
+
+
+class _Making:
+    """One live text."""
+
+    def __init__(self, live_id: int) -> None:
+        self.id = live_id
+        self.pieces: list[str] = []
+        self.markdown = MarkdownStream()
+        self.printed = False
+        self.ends: dict[int, int] = {}
+        self.first_reasoning = self.last_reasoning = self.output = ""
+
+
+class Transcript:
+    def __init__(self, device: str) -> None:
+        self._device = device
+        self._making = _Making(-1)
+        # Messages that came in mid-reply. Printed at once, they would cut a sentence in two.
+        self._steering: list[UserMessage] = []
+        self._among_calls = False
+        # A diff that a card had to print, and that its result need not repeat.
+        self.printed_diff = ""
+
+    @property
+    def writing(self) -> bool:
+        return bool(self._making.pieces)
+
+    def event(self, event: Event, width: int) -> Iterator[Line]:
+        match event.WhichOneof("kind"):
+            case "user_message" if self.writing:
+                self._steering.append(event.user_message)
+            case "user_message":
+                yield from self._message(event.user_message, width)
+            case "reply":
+                yield from self._reply(event.reply, width)
+            case "tool_result":
+                yield from self._void(width)
+                yield from self._apart(call=True)
+                done = event.tool_result
+                yield from entries.result(done, width, with_diff=done.diff != self.printed_diff)
+                self.printed_diff = ""
+            case "question_closed":
+                yield from self._apart(call=True)
+                yield entries.answer(event.question_closed)
+            case "notice":
+                yield from self._void(width)
+                yield from self._apart()
+                yield from sentences(event.notice.text, f"{DIM} italic", width)
+            case "message_dropped":
+                sender = event.message_dropped.device
+                yield from self._apart()
+                dropped = f"{sender} was revoked, so the model will not see its message."
+                yield from sentences(dropped, f"{DIM} italic", width)
+            case "turn_ended":
+                yield from self._void(width)
+                yield from self._apart()
+                yield from entries.ending(event.turn_ended, width)
+
+    def live(self, live: Live, width: int) -> Iterator[Line]:
+        if live.id != self._making.id:
+            yield from self._void(width)
+            self._making.id = live.id
+        making = self._making
+        for delta in live.deltas:
+            had = making.ends.get(delta.part, 0)
+            text = delta.text[max(0, had - delta.offset) :]
+            making.ends[delta.part] = max(had, delta.offset + len(delta.text))
+            if delta.part == Delta.PART_TEXT:
+                yield from self._write(text, width)
+            elif delta.part == Delta.PART_REASONING:
+                making.first_reasoning = (making.first_reasoning + text)[:_KEPT_OF_A_TAIL]
+                making.last_reasoning = (making.last_reasoning + text)[-_KEPT_OF_A_TAIL:]
+            elif delta.part == Delta.PART_OUTPUT:
+                before = making.output if delta.offset <= had else ""
+                making.output = (before + text)[-_KEPT_OF_A_TAIL:]
+
+    def tail(self, tool: ToolStarted | None, width: int) -> list[Line]:
+        """What is still being made."""
+        making = self._making
+        rows: list[Line] = []
+        if making.pieces:
+            rows = making.markdown.rest(width)
+            rows = rows if making.printed else self._opening(width) + rows
+        elif words := one_line(making.last_reasoning[-_REASONING_ROWS * 2 * WIDEST_PROSE :]):
+            thinking = wrap([(f"{DIM} italic", words)], min(width, WIDEST_PROSE))
+            rows = [BLANK, *thinking[-_REASONING_ROWS:]]
+        if tool:
+            rows += [] if self._among_calls else [BLANK]
+            rows.append(entries.call((ACCENT, "●"), tool.name, tool.subject, (DIM, ""), width))
+            rows += entries.output_tail(making.output, width)
+        if self._steering:
+            rows.append(BLANK)
+            rows += [entries.waiting_message(m.text, "sent", width) for m in self._steering]
+        return rows
+
+    def leave(self, width: int) -> Iterator[Line]:
+        """Print what has come of a reply that this screen will not see the end of."""
+        yield from self._end(self._making.markdown.rest(width), width)
+
+    def _write(self, text: str, width: int) -> Iterator[Line]:
+        if text:
+            self._making.pieces.append(text)
+            for line in self._making.markdown.feed(text, width):
+                yield from self._print([line], width)
+
+    def _print(self, lines: list[Line], width: int) -> Iterator[Line]:
+        if lines and not self._making.printed:
+            self._making.printed, self._among_calls = True, False
+            yield from self._opening(width)
+        yield from lines
+
+    def _opening(self, width: int) -> list[Line]:
+        reasoning = self._making.first_reasoning
+        return [BLANK, entries.thought(reasoning, width), BLANK] if reasoning.strip() else [BLANK]
+
+    def _reply(self, reply: Reply, width: int) -> Iterator[Line]:
+        streamed = "".join(self._making.pieces)
+        # After a crash, the engine has kept a little less than it had streamed.
+        if not (reply.text.startswith(streamed) or (reply.cut and streamed.startswith(reply.text))):
+            yield from self._void(width)
+            streamed = ""
+        making = self._making
+        making.first_reasoning = reply.reasoning
+        yield from self._write(reply.text[len(streamed) :], width)
+        rest = making.markdown.rest(width)
+        if reply.reasoning.strip() and not rest and not making.printed:
+            yield from self._apart(call=True)
+            yield entries.thought(reply.reasoning, width)
+        yield from self._end(rest, width)
+
+    def _void(self, width: int) -> Iterator[Line]:
+        mark = [((f"{DIM} italic", "[The unfinished reply above was discarded.]"),)]
+        yield from self._end([BLANK, *mark] if self._making.printed else [], width)
+
+    def _end(self, last: list[Line], width: int) -> Iterator[Line]:
+        # The tail is emptied first: a frame may be drawn between any two of these lines.
+        lines = list(self._print(last, width))
+        steering, self._steering, self._making = self._steering, [], _Making(-1)
+        yield from lines
+        for message in steering:
+            yield from self._message(message, width)
+
+    def _message(self, message: UserMessage, width: int) -> Iterator[Line]:
+        yield from self._apart()
+        sender = "" if message.device == self._device else message.device
+        yield from entries.message(message.text, message.attachments, sender, width)
+
+    def _apart(self, *, call: bool = False) -> list[Line]:
+        """A blank line stands between entries, except within a run of tool calls."""
+        together, self._among_calls = call and self._among_calls, call
+        return [] if together else [BLANK]
