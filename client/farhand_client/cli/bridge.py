@@ -1,4 +1,4 @@
-"""`farhand bridge`: the far end of the ssh road. It joins standard input and output to the engine."""
+"""`farhand bridge`: the far end of the ssh road, which joins its session to the engine."""
 
 import argparse
 import asyncio

@@ -9,8 +9,8 @@ that echoes the command does not greet.
     agent       the session's SSH_AUTH_SOCK
     error       why the engine cannot be had; with `wait`, trying again may help
     waiting     no farhand would serve, and the far shell waits for one line to run
-    send        the installer waits for the wheel
-    progress    a line from the installer
+
+An install adds its own: `send`, `progress`, and one of `lacks`, `failed` and `installed`.
 """
 
 import asyncio

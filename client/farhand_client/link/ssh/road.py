@@ -53,7 +53,7 @@ class SshRoad:
         self._say = say
         # A redial passes over any farhand that is older than the one that the first dial chose.
         self._least = ""
-        self._patience = REDIAL_SECONDS
+        self._slow_login = 0.0
         self._share = True
         self._drops = 0
 
@@ -77,15 +77,16 @@ class SshRoad:
         least = VERSION if first else self._least
         command = bridge_command(self._remote_command, nonce, least, first=first)
         remarks = Remarks(self._say if first else None)
-        patience = (None if has_terminal() else _UNATTENDED_SECONDS) if first else self._patience
+        patience: float | None = max(REDIAL_SECONDS, self._slow_login)
+        if first:
+            patience = None if has_terminal() else _UNATTENDED_SECONDS
         session = self._open(command, remarks, first, patience)
         try:
             dial = Dial(session, remarks, nonce)
             fields, older = _search(dial, patience)
             if first and not session.prompted:
                 # Where a login is always slow, a redial must not always give up on it.
-                slow = min(1.5 * (time.monotonic() - began), _SLOWEST_REDIAL_SECONDS)
-                self._patience = max(REDIAL_SECONDS, slow)
+                self._slow_login = min(1.5 * (time.monotonic() - began), _SLOWEST_REDIAL_SECONDS)
             if "ready" not in fields:
                 fields = self._install_or_settle(dial, older, first, patience)
             version = fields.get("version", "")

@@ -13,14 +13,18 @@ from farhand_client.link.ssh.session import Remarks
 from farhand_client.link.ssh.terminal import Loan
 
 # These undo what a config may hold for interactive logins to the same host.
-_ALWAYS = ("RemoteCommand=none", "ClearAllForwardings=yes")
-_REDIAL = ("BatchMode=yes", "ControlMaster=no")
+_ALWAYS = ("-T", "-o", "RemoteCommand=none", "-o", "ClearAllForwardings=yes")
+_REDIAL = ("-o", "BatchMode=yes", "-o", "ControlMaster=no")
 # A ProxyJump child gets none of the options, but it does get these. OpenSSH before 8.4 lacks the
 # first.
 _NO_ASKPASS = {"SSH_ASKPASS_REQUIRE": "never", "SSH_ASKPASS": "false"}
-# The guard's input ends when the client closes the session or dies. It then ends what the last
-# line named.
-_GUARD = 'while read -r line; do whom=$line; done; kill -s TERM -- "$whom"; kill -s CONT -- "$whom"'
+# The guard's input ends when the client closes the session or dies, and it then ends ssh's process
+# group. If it was sent a line, ssh first gets a second to leave by itself, as it does on a live
+# link: the group may hold the ProxyJump of a master that the user wants to persist.
+_GUARD = """
+if read -r line; then read -r line; command -p sleep 1; kill -s 0 "$1" || exit; fi
+kill -s TERM -- "-$1"; kill -s CONT -- "-$1"
+"""
 _LAST_WORDS_SECONDS = 0.3
 
 
@@ -44,13 +48,12 @@ class SystemSession(Descriptors):
         first: bool,
         share: bool,
     ) -> None:
-        options = [*_ALWAYS, *(() if first else _REDIAL), *(() if share else ["ControlPath=none"])]
-        words = [word for option in options for word in ("-o", option)]
+        options = [*_ALWAYS, *(() if first else _REDIAL), *(() if share else ("-S", "none"))]
         (its_input, sink), (source, its_output) = os.pipe(), os.pipe()
         super().__init__(source, sink)
         try:
             self._ssh = subprocess.Popen(
-                [*program, "-T", *words, "--", host, command],
+                [*program, *options, "--", host, command],
                 stdin=its_input,
                 stdout=its_output,
                 stderr=subprocess.PIPE,
@@ -62,21 +65,20 @@ class SystemSession(Descriptors):
             os.close(its_input)
             os.close(its_output)
         self._guard = subprocess.Popen(
-            ["/bin/sh", "-c", _GUARD],
+            ["/bin/sh", "-c", _GUARD, "guard", str(self._ssh.pid)],
             bufsize=0,
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
             start_new_session=True,
         )
-        self._have_guard_end(-self._ssh.pid)
-        self._first = first
+        assert self._guard.stdin and self._ssh.stderr
+        self._lifeline, self._errors = self._guard.stdin, self._ssh.stderr
+        self._may_be_master = first
         self._remarks = remarks
         self._loan = Loan(self._ssh.pid)
         self._loop = asyncio.get_running_loop()
         self._exited, self._silent = asyncio.Event(), asyncio.Event()
-        assert self._ssh.stderr
-        self._errors = self._ssh.stderr
         self._loop.add_reader(self._errors, self._read_errors)
         threading.Thread(target=self._watch, name="ssh", daemon=True).start()
 
@@ -86,9 +88,9 @@ class SystemSession(Descriptors):
 
     def logged_in(self) -> None:
         self._loan.end()
-        if self._first:
-            # Its group may now hold the ProxyJump of a master that the user wants to persist.
-            self._have_guard_end(self._ssh.pid)
+        if self._may_be_master:
+            self._may_be_master = False
+            self._lifeline.write(b"\n")
 
     async def status(self) -> int:
         await self._exited.wait()
@@ -99,14 +101,9 @@ class SystemSession(Descriptors):
 
     async def close(self) -> None:
         self._loan.end()
-        assert self._guard.stdin
-        self._guard.stdin.close()
+        self._lifeline.close()
         self._stop_listening()
         await super().close()
-
-    def _have_guard_end(self, whom: int) -> None:
-        assert self._guard.stdin
-        self._guard.stdin.write(b"%d\n" % whom)
 
     def _read_errors(self) -> None:
         if data := os.read(self._errors.fileno(), 65536):
