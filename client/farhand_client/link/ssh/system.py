@@ -22,7 +22,12 @@ _NO_ASKPASS = {"SSH_ASKPASS_REQUIRE": "never", "SSH_ASKPASS": "false"}
 # group. If it was sent a line, ssh first gets a second to leave by itself, as it does on a live
 # link: the group may hold the ProxyJump of a master that the user wants to persist.
 _GUARD = """
-if read -r line; then read -r line; command -p sleep 1; kill -s 0 "$1" || exit; fi
+if read -r line; then
+    read -r line
+    command -p sleep 1
+    kill -s 0 "$1" || exit
+    case $(command -p ps -o stat= -p "$1") in Z*) exit; esac
+fi
 kill -s TERM -- "-$1"; kill -s CONT -- "-$1"
 """
 _LAST_WORDS_SECONDS = 0.3
