@@ -20,6 +20,8 @@ from farhand_proto.inbox_pb2 import AnswerRequest, InboxRequest
 from farhand_proto.wire import new_id, now
 
 _QUIET_SECONDS = 0.5
+# Keys closer together than this are a paste that the terminal did not mark as one.
+_BURST_SECONDS = 0.02
 _OLD_MILLISECONDS = 60_000
 _LABELS = {"allow": "allow once"}
 _LETTERS = {"allow": "y", "always": "a", "deny": "n"}
@@ -50,7 +52,8 @@ class Card:
         self._box = box
         self._view = view
         self._open: _Open | None = None
-        self._quiet_at = 0.0
+        # When the draft last changed, Enter was pressed or a card appeared.
+        self._stirred = 0.0
         self._draft = box.text
         box.buffer.on_text_changed += lambda _: self._edited()
 
@@ -60,7 +63,7 @@ class Card:
 
     def pick(self, step: int) -> None:
         """Move along the choices. Enter then answers, even if there is a draft."""
-        if (card := self._open) and card.seen:
+        if (card := self._open) and card.seen and self._still_for() > _BURST_SECONDS:
             choices = list(card.question.choices)
             at = choices.index(chosen) + step if (chosen := self._chosen(card)) else min(0, step)
             card.picked = choices[at % len(choices)]
@@ -73,8 +76,8 @@ class Card:
         """Whether Enter was the card's. If not, it sends the draft."""
         card = self._open
         choice = self._chosen(card) if card else ""
-        self._quiet_at = time.monotonic() + _QUIET_SECONDS
-        if not card or not choice:
+        self._stirred = time.monotonic()
+        if not card or not choice or self._screen.app.key_processor.input_queue:
             return False
         if not card.picked:
             self._box.buffer.text = ""
@@ -89,15 +92,15 @@ class Card:
             return []
         if not self._open or self._open.question.id != question.id:
             self._open = _Open(question)
-            self._quiet_at = time.monotonic() + _QUIET_SECONDS
+            self._stirred = time.monotonic()
         card = self._open
-        wait = self._quiet_at - time.monotonic()
+        wait = _QUIET_SECONDS - self._still_for()
         card.seen |= wait <= 0
         self._screen.redraw(after=wait if wait > 0 else 60)
 
         old = now() - question.asked >= _OLD_MILLISECONDS
-        age = [((DIM, f"Asked {ago(question.asked)}"),)] if old else []
-        foot = [*age, BLANK, *self._choices(card, width - 2)]
+        age = [((DIM, f"  Asked {ago(question.asked)}"),)] if old else []
+        foot = [BLANK, *age, *self._choices(card, width - 2)]
         if card.body[0] != width and not card.in_scrollback:
             card.body = width, _body(question, width - 2)
         body = card.body[1]
@@ -110,13 +113,16 @@ class Card:
             body = wrap([*body[0], (DIM, above)], width - 2)
         return [BLANK, *((*_EDGE, *row) for row in body + foot)]
 
+    def _still_for(self) -> float:
+        return time.monotonic() - self._stirred
+
     def _edited(self) -> None:
         if card := self._open:
             card.picked = ""
             if not self._draft:
-                card.draft_is_for_it = card.seen
+                card.draft_is_for_it = card.seen and self._still_for() > _BURST_SECONDS
         self._draft = self._box.text
-        self._quiet_at = time.monotonic() + _QUIET_SECONDS
+        self._stirred = time.monotonic()
 
     def _chosen(self, card: _Open) -> str:
         """What Enter would answer now, if anything."""
@@ -126,7 +132,7 @@ class Card:
         if card.picked:
             return card.picked
         if not self._box.text:
-            return choices[0] if time.monotonic() >= self._quiet_at else ""
+            return choices[0] if self._still_for() >= _QUIET_SECONDS else ""
         word = self._box.text.strip().lower()
         word = _WORDS.get(word, word)
         return word if card.draft_is_for_it and word in choices else ""

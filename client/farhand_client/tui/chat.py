@@ -1,6 +1,7 @@
 """The chat's entry point. The box is drawn first, and all that needs the engine loads behind it."""
 
 import functools
+import gc
 import importlib
 import sys
 from contextlib import suppress
@@ -37,6 +38,9 @@ def run(start: Start) -> int:
 
     def load() -> None:
         importlib.import_module("farhand_client.tui.parts")
+        # The imports are over. From here, each frame's garbage is collected while it is small.
+        gc.freeze()
+        gc.set_threshold(5000)
         screen.post(parts)
 
     keys.bind(screen, parts)

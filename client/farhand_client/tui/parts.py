@@ -1,7 +1,7 @@
 """Builds the parts that need the engine, handing each what it uses."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import cache
 from typing import NamedTuple
 
 from farhand_client.link.outbox import Outbox
@@ -41,5 +41,5 @@ def assemble(start: Start, screen: Screen, box: Box, show_help: Callable[[], Non
     outgoing = Outgoing(start, link, outbox, screen, box, view, files)
     screen.above = [view.tail, outgoing.rows, files.rows, card.rows]
     screen.below = [box.completions, Status(start, screen, connection, view).rows]
-    quit_chat = partial(leave, screen, connection, view, outgoing, files)
-    return Parts(screen, box, view, card, files, outgoing, quit_chat, show_help)
+    quit_once = cache(lambda: leave(screen, connection, view, outgoing, files))
+    return Parts(screen, box, view, card, files, outgoing, quit_once, show_help)
