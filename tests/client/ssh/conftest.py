@@ -14,6 +14,7 @@ import termios
 import threading
 from pathlib import Path
 
+import psutil
 import pytest
 
 from farhand_client.link.ssh import SshRoad
@@ -53,6 +54,8 @@ class Far:
             monkeypatch.delenv(name, raising=False)
 
     def start(self, *, farhand=True, echo=True, **environment):
+        # A long home keeps its sockets outside the test's folder.
+        self._stack.callback(shutil.rmtree, self.farhand_home.sockets)
         if farhand:
             self.put_farhand(self.bin)
         if echo:
@@ -147,6 +150,13 @@ class Terminal:
 
     def type(self, keys):
         os.write(self._master, keys.encode())
+
+    def press_at_prompt(self, key):
+        """ssh misses a signal that comes between its prompt and its read."""
+        client = psutil.Process(self.process.pid)
+        while any(p.status() != psutil.STATUS_SLEEPING for p in client.children(recursive=True)):
+            os.sched_yield()
+        self.type(key)
 
     def until(self, text):
         """What the screen got before `text`, since the last call."""

@@ -29,6 +29,14 @@ def test_megabytes_cross_unchanged(far, carrier):
     assert far.echoes(far.road().dial(first=True), b"P" + random.Random(1).randbytes(5 << 20))
 
 
+def test_the_ssh_on_the_path_is_the_default(far, monkeypatch):
+    far.start()
+    far.script(far.near / "ssh", f'exec {far.sshd.command()} "$@"')
+    monkeypatch.setenv("PATH", str(far.near))
+    monkeypatch.delenv("FARHAND_SSH")
+    assert far.echoes(far.road().dial(first=True))
+
+
 def test_an_alias_with_proxyjump_port_and_include_attaches(far):
     far.start()
     (far.near / "hosts").write_text(

@@ -110,7 +110,7 @@ def test_ctrl_c_at_a_prompt_ends_the_login_and_gives_the_terminal_back(far, carr
         (far.near / ".ssh/id_ed25519.pub").write_text(far.sshd.key.with_suffix(".pub").read_text())
     client = terminal()
     client.until("Enter passphrase")
-    client.type("\x03")
+    client.press_at_prompt("\x03")
     assert "interrupted" in client.until("[ready]")
     assert client.echoes_keys()
     client.type("\x03")
@@ -221,8 +221,7 @@ def test_ctrl_z_at_a_prompt_does_not_lose_it(far, terminal):
     (far.sshd.folder / "authorized_keys").write_text(lock_the_key(far.sshd.key))
     client = terminal()
     client.until("Enter passphrase")
-    # The client leads its session, so the kernel does not stop it: this is Ctrl+Z and `fg` in one.
-    client.type("\x1a")
+    client.press_at_prompt("\x1a")
     client.until("Enter passphrase")
     client.type("open sesame\n")
     client.until("[dialled]")

@@ -34,10 +34,9 @@ _LAST_WORDS_SECONDS = 0.3
 
 
 def ssh_program() -> list[str] | None:
-    if command := os.environ.get("FARHAND_SSH", "").strip():
-        return ["/bin/sh", "-c", f'{command} "$@"', "FARHAND_SSH"]
-    path = shutil.which("ssh")
-    return [path] if path else None
+    command = os.environ.get("FARHAND_SSH", "").strip() or (shutil.which("ssh") and "exec ssh")
+    # Ctrl+Z at a prompt would stop ssh alone, with the terminal. Ignored, it repeats the prompt.
+    return ["/bin/sh", "-c", f'trap "" TSTP; {command} "$@"', "ssh"] if command else None
 
 
 class SystemSession(Descriptors):

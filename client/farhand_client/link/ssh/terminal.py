@@ -38,17 +38,12 @@ class Loan:
     def stopped(self, by: int) -> None:
         """Answer the group's being stopped by a signal."""
         with self._changing:
-            if self._over or by == signal.SIGSTOP:
+            if self._over or by not in (signal.SIGTTIN, signal.SIGTTOU):
                 return
-            if by == signal.SIGTSTP:
-                # Ctrl+Z was meant for the whole job. After `fg`, ssh asks for the terminal again.
-                self._take_back()
-                os.killpg(0, signal.SIGTSTP)
-            else:
-                self.asked = True
-                # In a background job this stops the client too, until `fg`.
-                with _terminal() as terminal:
-                    os.tcsetpgrp(terminal, self._group)
+            self.asked = True
+            # In a background job this stops the client too, until `fg`.
+            with _terminal() as terminal:
+                os.tcsetpgrp(terminal, self._group)
             os.killpg(self._group, signal.SIGCONT)
 
     def end(self) -> None:
