@@ -13,7 +13,6 @@ import psutil
 import pytest
 
 from farhand_client.errors import Failure, Unreachable
-from farhand_client.link.local import is_running
 from farhand_client.link.ssh import SshRoad, road
 from farhand_proto.version import VERSION
 from harness.programs import need
@@ -123,10 +122,10 @@ def test_the_engine_outlives_the_login_and_a_redial_leaves_it_stopped(far):
     try:
         assert farhand("version", "--host", "devbox")["engine"] == VERSION
         assert farhand("engine", "status", "--host", "devbox")["pid"] == pid
-        assert is_running(far.farhand_home)
+        assert far.farhand_home.is_listening()
     finally:
         engine.kill()
-    while is_running(far.farhand_home):
+    while far.farhand_home.is_listening():
         os.sched_yield()
     far.farhand_home.stopped.touch()
     with pytest.raises(Unreachable, match="was stopped") as raised:
