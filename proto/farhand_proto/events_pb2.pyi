@@ -113,6 +113,7 @@ class Event(_message.Message):
     QUESTION_CLOSED_FIELD_NUMBER: _builtins.int
     NOTICE_FIELD_NUMBER: _builtins.int
     TURN_ENDED_FIELD_NUMBER: _builtins.int
+    MESSAGE_DROPPED_FIELD_NUMBER: _builtins.int
     CONVERSATION_CHANGED_FIELD_NUMBER: _builtins.int
     DEVICE_ACTIVITY_FIELD_NUMBER: _builtins.int
     number: _builtins.int
@@ -156,6 +157,10 @@ class Event(_message.Message):
         """The turn is over."""
 
     @_builtins.property
+    def message_dropped(self) -> Global___MessageDropped:
+        """A message that the model had not yet seen will never reach it."""
+
+    @_builtins.property
     def conversation_changed(self) -> Global___Conversation:
         """Engine's journal: a conversation was made or changed, and this is its new row."""
 
@@ -177,14 +182,15 @@ class Event(_message.Message):
         question_closed: Global___QuestionClosed | None = ...,
         notice: Global___Notice | None = ...,
         turn_ended: Global___TurnEnded | None = ...,
+        message_dropped: Global___MessageDropped | None = ...,
         conversation_changed: Global___Conversation | None = ...,
         device_activity: Global___DeviceActivity | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["conversation_changed", b"conversation_changed", "device_activity", b"device_activity", "kind", b"kind", "notice", b"notice", "question_asked", b"question_asked", "question_closed", b"question_closed", "reply", b"reply", "tool_result", b"tool_result", "tool_started", b"tool_started", "turn_ended", b"turn_ended", "turn_started", b"turn_started", "user_message", b"user_message"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["conversation_changed", b"conversation_changed", "device_activity", b"device_activity", "kind", b"kind", "message_dropped", b"message_dropped", "notice", b"notice", "question_asked", b"question_asked", "question_closed", b"question_closed", "reply", b"reply", "tool_result", b"tool_result", "tool_started", b"tool_started", "turn_ended", b"turn_ended", "turn_started", b"turn_started", "user_message", b"user_message"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["conversation_changed", b"conversation_changed", "device_activity", b"device_activity", "kind", b"kind", "notice", b"notice", "number", b"number", "question_asked", b"question_asked", "question_closed", b"question_closed", "reply", b"reply", "time", b"time", "tool_result", b"tool_result", "tool_started", b"tool_started", "turn_ended", b"turn_ended", "turn_started", b"turn_started", "user_message", b"user_message"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["conversation_changed", b"conversation_changed", "device_activity", b"device_activity", "kind", b"kind", "message_dropped", b"message_dropped", "notice", b"notice", "number", b"number", "question_asked", b"question_asked", "question_closed", b"question_closed", "reply", b"reply", "time", b"time", "tool_result", b"tool_result", "tool_started", b"tool_started", "turn_ended", b"turn_ended", "turn_started", b"turn_started", "user_message", b"user_message"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["user_message", "turn_started", "reply", "tool_started", "tool_result", "question_asked", "question_closed", "notice", "turn_ended", "conversation_changed", "device_activity"]  # noqa: Y015
+    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["user_message", "turn_started", "reply", "tool_started", "tool_result", "question_asked", "question_closed", "notice", "turn_ended", "message_dropped", "conversation_changed", "device_activity"]  # noqa: Y015
     _WhichOneofArgType_kind: _TypeAlias = _typing.Literal["kind", b"kind"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_kind) -> _WhichOneofReturnType_kind | None: ...
 
@@ -200,12 +206,15 @@ class UserMessage(_message.Message):
     DEVICE_FIELD_NUMBER: _builtins.int
     COMMAND_ID_FIELD_NUMBER: _builtins.int
     ATTACHMENTS_FIELD_NUMBER: _builtins.int
+    FINGERPRINT_FIELD_NUMBER: _builtins.int
     text: _builtins.str
     """The words."""
     device: _builtins.str
     """The device that sent it."""
     command_id: _builtins.str
     """The id of the Send that carried it, by which a client matches its outbox."""
+    fingerprint: _builtins.str
+    """The fingerprint of the paired device that sent it; empty for a local or ssh client."""
     @_builtins.property
     def attachments(self) -> _containers.RepeatedCompositeFieldContainer[Global___Attachment]:
         """Files that came with it."""
@@ -217,14 +226,41 @@ class UserMessage(_message.Message):
         device: _builtins.str = ...,
         command_id: _builtins.str = ...,
         attachments: _abc.Iterable[Global___Attachment] | None = ...,
+        fingerprint: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["attachments", b"attachments", "command_id", b"command_id", "device", b"device", "text", b"text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["attachments", b"attachments", "command_id", b"command_id", "device", b"device", "fingerprint", b"fingerprint", "text", b"text"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___UserMessage: _TypeAlias = UserMessage  # noqa: Y015
+
+@_typing.final
+class MessageDropped(_message.Message):
+    """A message that the model had not yet seen will never reach it, as its device was revoked."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NUMBER_FIELD_NUMBER: _builtins.int
+    DEVICE_FIELD_NUMBER: _builtins.int
+    number: _builtins.int
+    """The message's event."""
+    device: _builtins.str
+    """The device that sent it."""
+    def __init__(
+        self,
+        *,
+        number: _builtins.int = ...,
+        device: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["device", b"device", "number", b"number"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___MessageDropped: _TypeAlias = MessageDropped  # noqa: Y015
 
 @_typing.final
 class Attachment(_message.Message):
@@ -782,7 +818,9 @@ class Position(_message.Message):
     LIVE_ID_FIELD_NUMBER: _builtins.int
     LIVE_ENDS_FIELD_NUMBER: _builtins.int
     epoch: _builtins.str
-    """The store's epoch. Under another epoch the watcher starts afresh."""
+    """The epoch of the last update. Each run of the engine is one, and the store knows its own past
+    ones, so after a restart the watcher goes on, and after a restored backup it starts afresh.
+    """
     number: _builtins.int
     """The newest event that it has."""
     live_id: _builtins.int

@@ -1,6 +1,7 @@
 """Where things are under FARHAND_HOME."""
 
 import os
+import socket
 import stat
 from pathlib import Path
 
@@ -59,3 +60,15 @@ class Home:
     @property
     def socket(self) -> Path:
         return self.sockets / "engine.sock"
+
+    def is_listening(self) -> bool:
+        """Whether an engine has the socket. A crashed one leaves the file behind."""
+        with socket.socket(socket.AF_UNIX) as probe:
+            probe.setblocking(False)
+            try:
+                probe.connect(str(self.socket))
+            except BlockingIOError:  # Its backlog is full.
+                return True
+            except (FileNotFoundError, ConnectionRefusedError):
+                return False
+            return True

@@ -11,6 +11,13 @@ from urllib.parse import quote, urlsplit
 from farhand_relay.errors import RelayError
 
 _SCHEMES = {"ws": "ws", "http": "ws", "wss": "wss", "https": "wss"}
+_PROXY_VARIABLES = {
+    "http": ["http_proxy"],
+    "https": ["https_proxy"],
+    # A websocket needs CONNECT, so RFC 6455 prefers the HTTPS proxy for ws:// too.
+    "ws": ["https_proxy", "http_proxy"],
+    "wss": ["https_proxy"],
+}
 _HOST = r"[A-Za-z0-9_.-]+|\[[0-9A-Fa-f:.]+\]"
 
 
@@ -24,27 +31,27 @@ class Relay:
 
     def proxy(self) -> str | None:
         """The URL of the proxy to go through, as the environment is now."""
-        from urllib.request import proxy_bypass_environment  # type: ignore[attr-defined]
+        return proxy_for(self.url, os.environ if self.proxies is None else self.proxies)
 
-        url = urlsplit(self.url)
-        # A websocket needs CONNECT, so RFC 6455 prefers the HTTPS proxy for ws:// too.
-        proxy = self._variable("https_proxy")
-        if url.scheme == "ws":
-            proxy = proxy or self._variable("http_proxy")
-        host = url.hostname or ""
-        direct = self._variable("no_proxy")
-        if (
-            not proxy
-            or _is_loopback(host)
-            or _is_in_networks(host, direct)
-            or proxy_bypass_environment(url.netloc, {"no": direct.replace("*.", ".")})
-        ):
-            return None
-        return proxy if "://" in proxy else f"http://{proxy}"
 
-    def _variable(self, name: str) -> str:
-        environment = os.environ if self.proxies is None else self.proxies
+def proxy_for(target: str, environment: Mapping[str, str]) -> str | None:
+    """The proxy that an environment names for an http, https, ws or wss URL."""
+    from urllib.request import proxy_bypass_environment  # type: ignore[attr-defined]
+
+    def variable(name: str) -> str:
         return environment.get(name, environment.get(name.upper(), "")).strip()
+
+    url = urlsplit(target)
+    proxy = next(filter(None, map(variable, _PROXY_VARIABLES[url.scheme])), "")
+    host, direct = url.hostname or "", variable("no_proxy")
+    if (
+        not proxy
+        or is_loopback(host)
+        or _is_in_networks(host, direct)
+        or proxy_bypass_environment(url.netloc, {"no": direct.replace("*.", ".")})
+    ):
+        return None
+    return proxy if "://" in proxy else f"http://{proxy}"
 
 
 def parse_url(typed: str) -> str:
@@ -92,7 +99,7 @@ def _bracketed(host: str) -> str:
     return f"[{host}]" if ":" in host else host
 
 
-def _is_loopback(host: str) -> bool:
+def is_loopback(host: str) -> bool:
     # Dialling the address that means "listen everywhere" also reaches this machine.
     return host == "localhost" or _is_in_networks(host, "127.0.0.0/8,::1,0.0.0.0,::")
 

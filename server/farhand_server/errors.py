@@ -15,3 +15,7 @@ class NotFound(Refusal):
 
 class Forbidden(Refusal):
     """The caller may not have this."""
+
+
+class Stopping(Refusal):
+    """The engine is about to end. A client sends the same request to the next one."""

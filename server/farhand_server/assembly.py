@@ -1,0 +1,112 @@
+"""Builds the engine from its parts, runs it, and takes it apart in order."""
+
+import asyncio
+import logging
+import signal
+from collections.abc import Callable, Mapping
+from urllib.parse import quote
+
+from farhand_proto.home import Home
+from farhand_proto.version import VERSION
+from farhand_server.api.conversations import ConversationsServicer
+from farhand_server.api.devices import DevicesServicer
+from farhand_server.api.engine import EngineServicer
+from farhand_server.api.inbox import InboxServicer
+from farhand_server.api.providers import ProvidersServicer
+from farhand_server.api.server import Api
+from farhand_server.api.transfers import FilesServicer, PortsServicer
+from farhand_server.conversations.answers import Answers
+from farhand_server.conversations.environments import Environments
+from farhand_server.conversations.journal import Journals
+from farhand_server.conversations.messages import Messages
+from farhand_server.conversations.opening import Opening
+from farhand_server.conversations.outfit import Supplies
+from farhand_server.conversations.questions import Questions, Rules
+from farhand_server.conversations.recorder import Records
+from farhand_server.conversations.roster import Roster
+from farhand_server.conversations.rows import Rows
+from farhand_server.devices.activity import Activity
+from farhand_server.devices.changes import DeviceChanges
+from farhand_server.devices.codes import Codes
+from farhand_server.devices.listeners import Listeners
+from farhand_server.devices.registry import Registry
+from farhand_server.devices.serving import Serving
+from farhand_server.life.run import Run
+from farhand_server.life.upgrades import Upgrades
+from farhand_server.life.user_service import UserService
+from farhand_server.providers.catalog import Catalog
+from farhand_server.providers.http import Http
+from farhand_server.store.receipts import Receipts
+from farhand_server.store.store import Store
+from farhand_server.workspaces.attachments import Attachments
+
+log = logging.getLogger(__name__)
+
+# Time for the last replies and events to reach their clients.
+_GRACE_SECONDS = 0.3
+
+
+async def run_engine(
+    home: Home, handed: Mapping[str, str], ready: Callable[[], None]
+) -> tuple[str, Mapping[str, str]]:
+    """Returns the Python to start again in, if any, and the variables to pass on to it."""
+    store = Store(home.state / "store.db")
+    http = Http()
+    journals, rows, rules = Journals(store), Rows(store), Rules(store)
+    records = Records(store, journals, Questions(store, journals.engine))
+    catalog = Catalog(store, http)
+    environments = Environments(catalog, handed)
+    attachments = Attachments(home)
+    closed = (home.state.resolve(), home.client.resolve(), home.sockets.resolve())
+    roster = Roster(records, Supplies(http, rules, closed), rows)
+
+    run = Run(home, roster.close)
+    upgrades = Upgrades(home, run, roster)
+    roster.when_idle = upgrades.look
+    user_service = UserService(home)
+
+    registry, activity = Registry(store), Activity(store, journals.engine)
+    api = Api(Receipts(store), activity, upgrades.met)
+    codes = Codes(store, registry, activity)
+    listeners = Listeners(store, registry, activity, home.sockets, api.server)
+    serving = Serving(store, registry, codes, listeners, activity)
+    changes = DeviceChanges(registry, codes, listeners, activity, roster, rules)
+    opening = Opening(home, rows, environments, serving.devices_start)
+    messages = Messages(roster, opening, environments, attachments)
+
+    api.add(ConversationsServicer(rows, journals, roster, opening, messages))
+    api.add(InboxServicer(records.questions, Answers(records, roster, rules, environments)))
+    api.add(ProvidersServicer(catalog))
+    api.add(DevicesServicer(serving, changes, activity, environments, user_service))
+    api.add(FilesServicer(attachments, rows, closed))
+    api.add(PortsServicer())
+    api.add(
+        EngineServicer(home, run, roster, journals.engine, upgrades, user_service, api.abilities)
+    )
+
+    for row in rows.in_a_turn():
+        await roster.settle(row)
+    if user_service.path.exists():  # An upgrade may have moved the engine to another Python.
+        user_service.write()
+    home.stopped.unlink(missing_ok=True)
+    server = api.server()
+    server.add_insecure_port(f"unix:{quote(str(home.socket))}")
+    await server.start()
+    home.socket.chmod(0o600)
+    for ending in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+        asyncio.get_running_loop().add_signal_handler(ending, run.stop)
+    resuming = asyncio.create_task(serving.resume(environments.for_the_engine))
+    watching = asyncio.create_task(upgrades.watch())
+    log.info("Farhand %s is listening", VERSION)
+    ready()
+
+    await run.over.wait()
+    watching.cancel()
+    resuming.cancel()
+    await roster.stop_running()
+    await asyncio.gather(server.stop(_GRACE_SECONDS), listeners.stop(grace=_GRACE_SECONDS))
+    await serving.close()
+    await http.close()
+    await store.close()
+    log.info("Stopped")
+    return run.successor, environments.lent

@@ -1,0 +1,65 @@
+"""Whose environment a turn gets. All of it stays in memory."""
+
+from dataclasses import dataclass
+
+from farhand_proto.environment_pb2 import Environment
+from farhand_proto.wire import unpack_environment
+from farhand_server.caller import Caller
+from farhand_server.errors import Refusal
+from farhand_server.providers.catalog import Catalog, Variables, names_a_provider, provider_settings
+from farhand_server.providers.model import Provider
+from farhand_server.workspaces.login import LoginShell
+
+
+@dataclass(frozen=True)
+class Means:
+    """What a turn needs that no journal may hold."""
+
+    provider: Provider
+    variables: Variables
+
+    @property
+    def model(self) -> str:
+        return f"{self.provider.name}/{self.provider.model}"
+
+
+class Environments:
+    def __init__(self, catalog: Catalog, starter: Variables) -> None:
+        self._catalog = catalog
+        self._login = LoginShell()
+        # From the newest local environment that had a provider, for turns that come from elsewhere.
+        self.lent = provider_settings(starter)
+
+    def take(self, given: Environment, caller: Caller) -> Variables:
+        """The variables that a caller has handed over. A paired device's are never used."""
+        variables = {} if caller.fingerprint else unpack_environment(given.variables)
+        if given.whole and names_a_provider(variables):
+            self.lent = provider_settings(variables)
+        return variables
+
+    async def of(self, given: Environment, caller: Caller, *, fresh: bool = False) -> Variables:
+        """A local client's own environment. For all others, the login shell's."""
+        variables = self.take(given, caller)
+        if _is_local(given, caller):
+            return variables
+        return {**await self._login.environment(fresh=fresh), **variables}
+
+    async def for_the_engine(self) -> Variables:
+        """With nobody attached, as after a reboot, proxies are named in start-up files alone."""
+        return {**await self._login.environment(), **self.lent}
+
+    async def means(self, model: str, given: Environment, caller: Caller) -> Means:
+        variables = await self.of(given, caller)
+        if _is_local(given, caller):
+            provider = await self._catalog.choose(model, [variables])
+        else:
+            try:
+                provider = await self._catalog.choose(model, [variables, self.lent])
+            except Refusal:  # The key may have gone into a start-up file just now.
+                variables = await self.of(given, caller, fresh=True)
+                provider = await self._catalog.choose(model, [variables, self.lent])
+        return Means(provider, self._catalog.without_keys(variables))
+
+
+def _is_local(given: Environment, caller: Caller) -> bool:
+    return given.whole and not caller.fingerprint

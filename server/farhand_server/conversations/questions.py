@@ -1,0 +1,80 @@
+"""Questions and the rules that their answers make, as the store holds them."""
+
+from pathlib import Path
+
+from sqlalchemy import Connection, bindparam, delete, insert, select, tuple_, update
+
+from farhand_proto.events_pb2 import Event, Question, QuestionClosed
+from farhand_proto.inbox_pb2 import InboxReply
+from farhand_server.conversations.journal import Journal
+from farhand_server.conversations.rows import read_page
+from farhand_server.errors import NotFound
+from farhand_server.store.events import PAGE_BYTES
+from farhand_server.store.schema import questions, rules
+from farhand_server.store.store import Change, Store
+
+_OPEN = (
+    select(questions.c.body)
+    .where(questions.c.closed.is_(None))
+    .order_by(questions.c.asked, questions.c.id)
+)
+_RULES = select(rules.c.rule).where(rules.c.workspace == bindparam("workspace"))
+
+
+class Questions:
+    def __init__(self, store: Store, engine_journal: Journal) -> None:
+        self._store = store
+        self._engine_journal = engine_journal
+
+    def add(self, change: Change, question: Question) -> None:
+        row = {"id": question.id, "conversation": question.conversation, "asked": question.asked}
+        change.add(insert(questions), row | {"body": question.SerializeToString()})
+        self._engine_journal.append(change, Event(question_asked=question))
+
+    def close(self, change: Change, closed: QuestionClosed) -> None:
+        named = update(questions).where(questions.c.id == closed.id)
+        change.add(named.values(closed=closed.SerializeToString()))
+        self._engine_journal.append(change, Event(question_closed=closed))
+
+    def find(self, typed: str) -> tuple[Question, QuestionClosed | None]:
+        row = self._store.row(select(questions).where(questions.c.id == typed.strip().lower()))
+        if row is None:
+            raise NotFound(f'There is no question {typed[:40]}. See "farhand inbox".')
+        return Question.FromString(row.body), row.closed and QuestionClosed.FromString(row.closed)
+
+    async def page(self, page: str) -> InboxReply:
+        query = _OPEN.where(tuple_(questions.c.asked, questions.c.id) > read_page(page or "0:"))
+
+        def read(connection: Connection) -> InboxReply:
+            reply, size = InboxReply(), 0
+            with connection.scalars(query) as bodies:
+                for body in bodies:
+                    if size > PAGE_BYTES:
+                        reply.next_page = f"{reply.questions[-1].asked}:{reply.questions[-1].id}"
+                        break
+                    reply.questions.append(Question.FromString(body))
+                    size += len(body)
+            return reply
+
+        return await self._store.read(read)
+
+
+class Rules:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    def of(self, workspace: Path) -> frozenset[str]:
+        return frozenset(
+            row.rule for row in self._store.rows(_RULES, {"workspace": str(workspace)})
+        )
+
+    def add(self, change: Change, workspace: Path, question: Question, fingerprint: str) -> None:
+        for rule in question.rules:
+            row = {"workspace": str(workspace), "rule": rule, "fingerprint": fingerprint}
+            change.add(insert(rules).prefix_with("OR IGNORE"), row)
+
+    def drop(self, change: Change, fingerprints: set[str]) -> list[str]:
+        """Remove what these devices allowed, and say what that was."""
+        theirs = rules.c.fingerprint.in_(fingerprints)
+        change.add(delete(rules).where(theirs))
+        return [f"{r.rule} in {r.workspace}" for r in self._store.rows(select(rules).where(theirs))]

@@ -1,0 +1,111 @@
+"""The conversations that are in memory: all that are in a turn, and a few that just were."""
+
+import asyncio
+import weakref
+from collections import deque
+from collections.abc import Callable
+
+from farhand_proto import events_pb2 as pb
+from farhand_server.agents.history import History
+from farhand_server.conversations.outfit import Supplies
+from farhand_server.conversations.recorder import Records
+from farhand_server.conversations.rows import Rows
+from farhand_server.conversations.turns import Turns
+from farhand_server.errors import Stopping
+from farhand_server.store.store import Change
+
+_KEPT_WARM = 8
+_CUT = "The engine stopped before this turn was finished. Send a message to go on."
+
+
+class Roster:
+    def __init__(self, records: Records, supplies: Supplies, rows: Rows) -> None:
+        self._records = records
+        self._supplies = supplies
+        self._rows = rows
+        self._loaded: weakref.WeakValueDictionary[str, Turns] = weakref.WeakValueDictionary()
+        self._loading: dict[str, asyncio.Task[Turns]] = {}
+        self._warm: deque[Turns] = deque(maxlen=_KEPT_WARM)
+        self._closed = False
+        self.in_a_turn: set[Turns] = set()
+        self.when_idle: Callable[[], None] = lambda: None
+
+    @property
+    def running(self) -> int:
+        return sum(turns.running for turns in self.in_a_turn)
+
+    def has(self, conversation: str) -> bool:
+        loaded = self._loaded.get(conversation)
+        return (loaded is not None and not loaded.broken) or bool(self._rows.get(conversation))
+
+    def add(self, row: pb.Conversation, history: History) -> Turns:
+        turns = Turns(self._records, self._supplies, row, history, self._changed)
+        self._loaded[row.id] = turns
+        return turns
+
+    async def get(self, conversation: str) -> Turns:
+        """The conversation, sound at the moment that this returns."""
+        while (turns := self._loaded.get(conversation)) is None or turns.broken:
+            if conversation not in self._loading:
+                self._loading[conversation] = asyncio.create_task(self._load(conversation))
+            turns = await asyncio.shield(self._loading[conversation])
+        return turns
+
+    async def settle(self, row: pb.Conversation) -> None:
+        """If a crash or a failed write has cut this conversation's turn, mark it so."""
+        if row.state in (pb.STATE_RUNNING, pb.STATE_WAITING):
+            await self.get(row.id)
+
+    def check_open(self) -> None:
+        if self._closed:
+            raise Stopping("The engine is stopping.")
+
+    def close(self) -> None:
+        """From now on no turn starts or resumes."""
+        self._closed = True
+
+    async def stop_running(self) -> None:
+        """Interrupt what runs. A turn that waits for an answer goes on waiting, in the store."""
+        running = [turns for turns in self.in_a_turn if turns.running]
+        change = Change()
+        for turns in running:
+            turns.stop(change, pb.STOP_INTERRUPTED, _CUT)
+        await asyncio.wait([self._records.store.commit(change)])
+        for turns in running:
+            await turns.stopped()
+
+    async def _load(self, conversation: str) -> Turns:
+        try:
+            self._rows.need(conversation)
+            journal = self._records.journals.of(conversation)
+            if journal.durable < journal.newest:  # Writes may still be on their way.
+                await self._records.store.commit(Change())
+            history = await asyncio.to_thread(_replay, await journal.log.everything())
+            turns = self.add(self._rows.need(conversation), history)
+            if history.turn and history.turn.open_question:
+                turns.watch_deadline()
+            elif history.turn:
+                change = Change()
+                turns.stop(change, pb.STOP_INTERRUPTED, _CUT)
+                await self._records.store.commit(change)
+            self._changed(turns)
+            return turns
+        finally:
+            del self._loading[conversation]
+
+    def _changed(self, turns: Turns) -> None:
+        if turns.history.turn and not turns.broken:
+            self.in_a_turn.add(turns)
+        else:
+            self.in_a_turn.discard(turns)
+            if turns not in self._warm:
+                self._warm.append(turns)
+        if not turns.running and not self.running:
+            self.when_idle()
+
+
+def _replay(events: list[pb.Event]) -> History:
+    history = History()
+    for event in events:
+        history.apply(event)
+    return history

@@ -1,0 +1,72 @@
+"""Conversations as rows: finding and listing them."""
+
+import re
+from typing import Any
+
+from sqlalchemy import Row, bindparam, select, tuple_
+
+from farhand_proto.conversations_pb2 import ListReply
+from farhand_proto.events_pb2 import STATE_RUNNING, STATE_WAITING, Conversation
+from farhand_server.errors import Invalid, NotFound
+from farhand_server.store.schema import conversations as table
+from farhand_server.store.store import Store
+
+_MOST_ROWS = 1000
+_NEWEST_FIRST = select(table).order_by(table.c.updated.desc(), table.c.id.desc())
+_BY_ID = select(table).where(table.c.id == bindparam("id"))
+
+
+class Rows:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    def get(self, conversation: str) -> Conversation | None:
+        row = self._store.row(_BY_ID, {"id": conversation})
+        return row and _conversation(row)
+
+    def need(self, conversation: str) -> Conversation:
+        if found := self.get(conversation):
+            return found
+        raise NotFound(
+            f'There is no conversation {conversation[:40]}. See "farhand conversations".'
+        )
+
+    def by_prefix(self, typed: str) -> Conversation:
+        prefix = typed.strip().lower()
+        query = select(table).where(table.c.id.between(prefix, prefix + "~")).order_by(table.c.id)
+        found = self._store.rows(query.limit(2))
+        if len(found) > 1 and found[0].id != prefix:
+            raise Invalid(f"More than one conversation begins with {prefix}. Give more of its id.")
+        return self.need(found[0].id if found else prefix)
+
+    def newest_in(self, project: str) -> Conversation | None:
+        row = self._store.row(_NEWEST_FIRST.where(table.c.project == project).limit(1))
+        return row and _conversation(row)
+
+    def in_a_turn(self) -> list[Conversation]:
+        query = select(table).where(table.c.state.in_([STATE_RUNNING, STATE_WAITING]))
+        return [*map(_conversation, self._store.rows(query))]
+
+    async def page(self, limit: int, page: str) -> ListReply:
+        limit = min(limit or _MOST_ROWS, _MOST_ROWS)
+        query = _NEWEST_FIRST.limit(limit + 1)
+        if page:
+            query = query.where(tuple_(table.c.updated, table.c.id) < read_page(page))
+        rows = await self._store.read(lambda connection: connection.execute(query).all())
+        reply = ListReply(conversations=map(_conversation, rows[:limit]))
+        if len(rows) > limit:
+            reply.next_page = f"{rows[limit - 1].updated}:{rows[limit - 1].id}"
+        return reply
+
+
+def read_page(page: str) -> tuple[int, str]:
+    """A page token is the time and the id of the last row before it."""
+    found = re.fullmatch(r"([0-9]{1,18}):(.*)", page)
+    if not found:
+        raise Invalid("That is not a next_page that the engine gave.")
+    return int(found[1]), found[2]
+
+
+def _conversation(row: Row[Any]) -> Conversation:
+    fields = row._asdict()
+    return Conversation(scratch=fields.pop("project") != row.workspace, **fields)

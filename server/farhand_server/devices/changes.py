@@ -1,0 +1,87 @@
+"""What an owner does to paired devices: list, rename, give a role, revoke."""
+
+from dataclasses import dataclass, replace
+
+from farhand_proto import devices_pb2 as api
+from farhand_proto.events_pb2 import STOP_INTERRUPTED, DeviceActivity
+from farhand_proto.wire import now
+from farhand_server.caller import role_word
+from farhand_server.conversations.questions import Rules
+from farhand_server.conversations.roster import Roster
+from farhand_server.devices.activity import Activity
+from farhand_server.devices.codes import Codes
+from farhand_server.devices.listeners import Listeners
+from farhand_server.devices.registry import Device, Registry
+from farhand_server.store.receipts import Command
+from farhand_server.store.store import Change
+
+
+@dataclass(frozen=True)
+class DeviceChanges:
+    registry: Registry
+    codes: Codes
+    listeners: Listeners
+    activity: Activity
+    roster: Roster
+    rules: Rules
+
+    def rows(self) -> list[api.Device]:
+        return [self._row(device) for device in self.registry.paired()]
+
+    async def change(self, request: api.ChangeDeviceRequest, command: Command) -> api.Device:
+        before = self.registry.named(request.name)
+        after = self.registry.changed(before, request.new_name, request.role)
+        change = Change()
+        self.registry.save(change, after)
+        text = f"{before.name} is now {after.name}, with the role {role_word(after.role)}."
+        self.activity.add(
+            change,
+            DeviceActivity(
+                kind=DeviceActivity.KIND_CHANGED, device=after.name, text=text, role=after.role
+            ),
+        )
+        if after.role < before.role:  # A role is checked as a call begins, and some never end.
+            self.listeners.cut(after.fingerprint)
+        return await command.commit(change, self._row(after))
+
+    async def revoke(self, request: api.RevokeRequest, command: Command) -> api.RevokeReply:
+        devices = self.registry.paired() if request.all else [self.registry.named(request.name)]
+        fingerprints = {device.fingerprint for device in devices}
+        reply = api.RevokeReply(revoked=[device.name for device in devices])
+        change = Change()
+        if request.all:
+            self.codes.void(change)
+        for device in devices:
+            self.registry.save(change, replace(device, revoked=True))
+            self.listeners.cut(device.fingerprint)
+            text = f"{device.name} was revoked by {command.caller.name}."
+            self.activity.add(
+                change,
+                DeviceActivity(kind=DeviceActivity.KIND_REVOKED, device=device.name, text=text),
+            )
+        reply.rules.extend(self.rules.drop(change, fingerprints))
+        paused = []
+        for turns in list(self.roster.in_a_turn):
+            turns.drop_messages(change, fingerprints)
+            if turns.history.turn and turns.history.turn.fingerprints & fingerprints:
+                cause = "A device that directed this turn was revoked. Send a message to go on."
+                turns.stop(change, STOP_INTERRUPTED, cause)
+                paused.append(turns)
+        reply.paused.extend(turns.row for turns in paused)
+        await command.commit(change, reply)
+        await self.listeners.stop(fingerprints)
+        for turns in paused:
+            await turns.stopped()
+        return reply
+
+    def _row(self, device: Device) -> api.Device:
+        connected = self.listeners.is_connected(device.fingerprint)
+        return api.Device(
+            name=device.name,
+            role=device.role,
+            fingerprint=device.fingerprint,
+            paired=device.paired,
+            last_seen=now() if connected else device.last_seen,
+            connected=connected,
+            expires=device.expires,
+        )

@@ -1,0 +1,103 @@
+"""The first schema."""
+
+from alembic import op
+from sqlalchemy import Boolean, Column, Index, Integer, LargeBinary, Text, text
+
+revision = "0001"
+down_revision = None
+
+
+def upgrade() -> None:
+    op.create_table(
+        "epochs",
+        Column("run", Integer, primary_key=True),
+        Column("epoch", Text, nullable=False, unique=True),
+    )
+    op.create_table(
+        "events",
+        Column("journal", Text, primary_key=True),
+        Column("number", Integer, primary_key=True),
+        Column("run", Integer, nullable=False),
+        Column("kind", Text, nullable=False),
+        Column("body", LargeBinary, nullable=False),
+        Index("device_log", "journal", "number", sqlite_where=text("kind = 'device_activity'")),
+    )
+    op.create_table(
+        "receipts",
+        Column("command_id", Text, primary_key=True),
+        Column("kind", Text, nullable=False),
+        Column("reply", LargeBinary, nullable=False),
+        Column("created", Integer, nullable=False),
+    )
+    op.create_table(
+        "conversations",
+        Column("id", Text, primary_key=True),
+        Column("title", Text, nullable=False),
+        Column("project", Text, nullable=False),
+        Column("workspace", Text, nullable=False),
+        Column("model", Text, nullable=False),
+        Column("state", Integer, nullable=False, index=True),
+        Column("created", Integer, nullable=False),
+        Column("updated", Integer, nullable=False),
+        Index("conversations_by_age", "updated", "id"),
+        Index("conversations_by_project", "project", "updated"),
+    )
+    op.create_table(
+        "partials",
+        Column("conversation", Text, primary_key=True),
+        Column("reply", LargeBinary, nullable=False),
+    )
+    op.create_table(
+        "questions",
+        Column("id", Text, primary_key=True),
+        Column("conversation", Text, nullable=False),
+        Column("asked", Integer, nullable=False),
+        Column("body", LargeBinary, nullable=False),
+        Column("closed", LargeBinary),
+        Index("open_questions", "asked", "id", sqlite_where=text("closed IS NULL")),
+    )
+    op.create_table(
+        "rules",
+        Column("workspace", Text, primary_key=True),
+        Column("rule", Text, primary_key=True),
+        Column("fingerprint", Text, primary_key=True),
+    )
+    op.create_table(
+        "providers",
+        Column("name", Text, primary_key=True),
+        Column("base_url", Text, nullable=False),
+        Column("key", Text, nullable=False),
+        Column("model", Text, nullable=False),
+        Column("connected", Integer, nullable=False),
+    )
+    op.create_table(
+        "devices",
+        Column("fingerprint", Text, primary_key=True),
+        Column("certificate", LargeBinary, nullable=False),
+        Column("name", Text, nullable=False),
+        Column("role", Integer, nullable=False),
+        Column("paired", Integer, nullable=False),
+        Column("last_seen", Integer, nullable=False),
+        Column("expires", Integer, nullable=False),
+        Column("revoked", Boolean, nullable=False),
+    )
+    op.create_table(
+        "identity",
+        Column("certificate", LargeBinary, nullable=False),
+        Column("key", LargeBinary, nullable=False),
+    )
+    op.create_table(
+        "serving",
+        Column("relay", Text, nullable=False),
+        Column("token", Text, nullable=False),
+        Column("listen", Text, nullable=False),
+        Column("workspace", Text, nullable=False),
+    )
+    op.create_table(
+        "pairing_code",
+        Column("code", Text, nullable=False),
+        Column("expires", Integer, nullable=False),
+        Column("tries_left", Integer, nullable=False),
+        Column("role", Integer, nullable=False),
+        Column("lifetime", Integer, nullable=False),
+    )

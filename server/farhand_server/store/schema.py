@@ -1,0 +1,132 @@
+"""The tables as they are today. A change here needs a migration, and a new REVISION."""
+
+from sqlalchemy import Boolean, Column, Index, Integer, LargeBinary, MetaData, Table, Text, text
+
+REVISION = "0001"
+
+metadata = MetaData()
+
+# One row for each run of the engine.
+epochs = Table(
+    "epochs",
+    metadata,
+    Column("run", Integer, primary_key=True),
+    Column("epoch", Text, nullable=False, unique=True),
+)
+
+# Every journal. `body` is an Event, and `kind` the name of its field that is set.
+events = Table(
+    "events",
+    metadata,
+    Column("journal", Text, primary_key=True),
+    Column("number", Integer, primary_key=True),
+    Column("run", Integer, nullable=False),
+    Column("kind", Text, nullable=False),
+    Column("body", LargeBinary, nullable=False),
+    Index("device_log", "journal", "number", sqlite_where=text("kind = 'device_activity'")),
+)
+
+receipts = Table(
+    "receipts",
+    metadata,
+    Column("command_id", Text, primary_key=True),
+    Column("kind", Text, nullable=False),
+    Column("reply", LargeBinary, nullable=False),
+    Column("created", Integer, nullable=False),
+)
+
+# `project` is where it began: its workspace, unless that is a scratch folder.
+conversations = Table(
+    "conversations",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("title", Text, nullable=False),
+    Column("project", Text, nullable=False),
+    Column("workspace", Text, nullable=False),
+    Column("model", Text, nullable=False),
+    Column("state", Integer, nullable=False, index=True),
+    Column("created", Integer, nullable=False),
+    Column("updated", Integer, nullable=False),
+    Index("conversations_by_age", "updated", "id"),
+    Index("conversations_by_project", "project", "updated"),
+)
+
+# The Reply in the making, as it stood up to a second ago.
+partials = Table(
+    "partials",
+    metadata,
+    Column("conversation", Text, primary_key=True),
+    Column("reply", LargeBinary, nullable=False),
+)
+
+# `body` is the Question, and `closed` its QuestionClosed.
+questions = Table(
+    "questions",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("conversation", Text, nullable=False),
+    Column("asked", Integer, nullable=False),
+    Column("body", LargeBinary, nullable=False),
+    Column("closed", LargeBinary),
+    Index("open_questions", "asked", "id", sqlite_where=text("closed IS NULL")),
+)
+
+# What "always" has allowed. `fingerprint` is the device that said so, or "" for an owner.
+rules = Table(
+    "rules",
+    metadata,
+    Column("workspace", Text, primary_key=True),
+    Column("rule", Text, primary_key=True),
+    Column("fingerprint", Text, primary_key=True),
+)
+
+providers = Table(
+    "providers",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("base_url", Text, nullable=False),
+    Column("key", Text, nullable=False),
+    Column("model", Text, nullable=False),
+    Column("connected", Integer, nullable=False),
+)
+
+# A revoked device keeps its row, so that it can be told.
+devices = Table(
+    "devices",
+    metadata,
+    Column("fingerprint", Text, primary_key=True),
+    Column("certificate", LargeBinary, nullable=False),
+    Column("name", Text, nullable=False),
+    Column("role", Integer, nullable=False),
+    Column("paired", Integer, nullable=False),
+    Column("last_seen", Integer, nullable=False),
+    Column("expires", Integer, nullable=False),
+    Column("revoked", Boolean, nullable=False),
+)
+
+# Each of these three has at most one row.
+identity = Table(
+    "identity",
+    metadata,
+    Column("certificate", LargeBinary, nullable=False),
+    Column("key", LargeBinary, nullable=False),
+)
+
+serving = Table(
+    "serving",
+    metadata,
+    Column("relay", Text, nullable=False),
+    Column("token", Text, nullable=False),
+    Column("listen", Text, nullable=False),
+    Column("workspace", Text, nullable=False),
+)
+
+pairing_code = Table(
+    "pairing_code",
+    metadata,
+    Column("code", Text, nullable=False),
+    Column("expires", Integer, nullable=False),
+    Column("tries_left", Integer, nullable=False),
+    Column("role", Integer, nullable=False),
+    Column("lifetime", Integer, nullable=False),
+)

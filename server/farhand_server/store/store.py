@@ -1,0 +1,136 @@
+"""Reads the store, and writes it through one thread that commits all that waits at once."""
+
+import asyncio
+import logging
+import queue
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeVar
+
+from sqlalchemy import Connection, Executable, Row, insert
+
+from farhand_proto.wire import new_id
+from farhand_server.errors import Refusal
+from farhand_server.store import schema
+from farhand_server.store.database import open_database
+
+T = TypeVar("T")
+
+log = logging.getLogger(__name__)
+
+
+class WriteFailed(Refusal):
+    """A change did not reach the disk. None of it is in the store."""
+
+
+@dataclass
+class Change:
+    """Writes that are stored together or not at all.
+
+    Build one and commit it with no `await` in between: changes then reach the store in the order
+    in which they were made in memory.
+    """
+
+    writes: list[tuple[Executable, Mapping[str, Any] | None]] = field(default_factory=list)
+    # Called on the event loop, in order, once it is durable or once it has failed.
+    when_stored: list[Callable[[], object]] = field(default_factory=list)
+    when_failed: list[Callable[[WriteFailed], object]] = field(default_factory=list)
+
+    def add(self, statement: Executable, values: Mapping[str, Any] | None = None) -> None:
+        self.writes.append((statement, values))
+
+
+_Waiting = tuple[Change, "asyncio.Future[None]"]
+
+
+class Store:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._database = open_database(path)
+        self._reader = self._database.connect()
+        self.epoch = new_id(16)
+        self.run: int = self._reader.execute(
+            insert(schema.epochs).values(epoch=self.epoch)
+        ).lastrowid
+        self._loop = asyncio.get_running_loop()
+        self._waiting: queue.SimpleQueue[_Waiting | None] = queue.SimpleQueue()
+        self._writer = threading.Thread(target=self._write_for_ever, name="store", daemon=True)
+        self._writer.start()
+
+    def rows(
+        self, query: Executable, values: Mapping[str, Any] | None = None
+    ) -> Sequence[Row[Any]]:
+        """A few rows, found by an index. Under WAL this never waits for the writer."""
+        return self._reader.execute(query, values).all()
+
+    def row(self, query: Executable, values: Mapping[str, Any] | None = None) -> Row[Any] | None:
+        return self._reader.execute(query, values).first()
+
+    async def read(self, reading: Callable[[Connection], T]) -> T:
+        """A read that may be long, off the event loop."""
+
+        def read() -> T:
+            with self._database.connect() as connection:
+                return reading(connection)
+
+        return await asyncio.to_thread(read)
+
+    def commit(self, change: Change) -> "asyncio.Future[None]":
+        """Queue a change. It goes ahead whether or not the result is awaited."""
+        done = self._loop.create_future()
+        self._waiting.put((change, done))
+        return done
+
+    async def close(self) -> None:
+        self._waiting.put(None)
+        await asyncio.to_thread(self._writer.join)
+        self._reader.close()
+
+    def _write_for_ever(self) -> None:
+        with self._database.connect() as connection:
+            while True:
+                taken = [self._waiting.get()]
+                while not self._waiting.empty():
+                    taken.append(self._waiting.get())
+                if batch := [waiting for waiting in taken if waiting]:
+                    self._write(connection, batch)
+                if None in taken:
+                    return
+
+    def _write(self, connection: Connection, batch: list[_Waiting]) -> None:
+        failure = None
+        try:
+            connection.exec_driver_sql("BEGIN IMMEDIATE")
+            for change, _ in batch:
+                for statement, values in change.writes:
+                    connection.execute(statement, values)
+            connection.commit()
+        except Exception as error:
+            connection.rollback()
+            if len(batch) > 1:  # One change's fault must not fail the others.
+                for waiting in batch:
+                    self._write(connection, [waiting])
+                return
+            log.exception("A write failed")
+            cause = getattr(error, "orig", error)
+            failure = WriteFailed(f"The engine cannot write to {self._path}: {cause}.")
+        self._loop.call_soon_threadsafe(_settle, batch, failure)
+
+
+def _settle(batch: list[_Waiting], failure: WriteFailed | None) -> None:
+    for change, done in batch:
+        if failure:
+            for undo in change.when_failed:
+                undo(failure)
+        else:
+            for tell in change.when_stored:
+                tell()
+        if done.cancelled():
+            continue
+        if failure:
+            done.set_exception(failure)
+            done.exception()  # It is logged already; asyncio need not complain if nobody waits.
+        else:
+            done.set_result(None)
