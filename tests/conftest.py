@@ -19,3 +19,47 @@ settings.load_profile("seeded")
 @pytest.fixture
 def anyio_backend():
     return "asyncio"
+
+
+@pytest.fixture
+def model():
+    from harness.model import ScriptedModel
+
+    with ScriptedModel() as scripted:
+        yield scripted
+
+
+@pytest.fixture
+def machine(tmp_path):
+    """A machine with no engine and no model yet."""
+    from harness.machine import Machine
+
+    with Machine(tmp_path / "machine") as made:
+        yield made
+
+
+@pytest.fixture
+def devbox(machine, model):
+    """A machine with a repository as its current directory, and the scripted model connected."""
+    machine.repository()
+    machine.connect(model)
+    return machine
+
+
+@pytest.fixture(params=["local", "ssh", "relay"])
+def road(request, tmp_path, model):
+    """Each road in turn. For fewer, parametrize `road` with `indirect=True`."""
+    from harness.roads import open_road
+
+    with open_road(request.param, tmp_path, model) as opened:
+        yield opened
+
+
+def pytest_addoption(parser):
+    parser.addoption("--real-model", metavar="URL", help="also test against this model server")
+
+
+def pytest_ignore_collect(collection_path, config):
+    if collection_path.name == "test_real_model.py" and not config.getoption("real_model"):
+        return True
+    return None

@@ -18,3 +18,7 @@ class Unreachable(Failure):
     def __init__(self, sentence: str, *, wait: float = 0) -> None:
         super().__init__(sentence)
         self.wait = wait
+
+
+class Stopped(Unreachable):
+    """The engine is not running, and this dial was not one to start it."""

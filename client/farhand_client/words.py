@@ -2,11 +2,14 @@
 
 from farhand_proto.wire import now
 
-_UNITS = ((86400, "d"), (3600, "h"), (60, "m"), (1, "s"))
+UNITS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
+DEVICE_ROLES = ("watch", "approve", "control")
 
 
 def span(seconds: float) -> str:
-    return next((f"{seconds // size:.0f}{unit}" for size, unit in _UNITS if seconds >= size), "0s")
+    return next(
+        (f"{seconds // size:.0f}{unit}" for unit, size in UNITS.items() if seconds >= size), "0s"
+    )
 
 
 def ago(milliseconds: int) -> str:

@@ -5,7 +5,7 @@ import asyncio
 import math
 import os
 
-from farhand_client.errors import Failure, Unreachable
+from farhand_client.errors import Failure, Stopped, Unreachable
 from farhand_client.link.local import ensure_engine, this_machine
 from farhand_client.link.ssh.descriptors import Descriptors
 from farhand_client.link.ssh.greeting import NUDGE, greeting
@@ -54,6 +54,8 @@ async def _bridge(nonce: str, *, first: bool) -> None:
 
     try:
         engine = await _connect(first)
+    except Stopped as failure:
+        greet(error=str(failure), wait=str(math.ceil(failure.wait)), stopped="1")
     except Unreachable as failure:
         greet(error=str(failure), wait=str(math.ceil(failure.wait)))
     except Failure as failure:

@@ -1,4 +1,4 @@
-"""The `farhand` command: finds the command that was asked for, and turns failures into sentences."""
+"""The `farhand` command: finds the one that was asked for, and turns failures into sentences."""
 
 import argparse
 import gc
@@ -70,7 +70,7 @@ def _run_and_report(words: list[str]) -> int:
         if "--json" in words and ("exec" in words or any(w.startswith("--once") for w in words)):
             from farhand_client.cli.outcome import Outcome
 
-            Outcome(stop="error", error=str(failure)).print_json()
+            Outcome().end("error", str(failure)).print_json()
         return 1
 
 

@@ -1,5 +1,6 @@
 """How commands print: results on stdout, all else on stderr, and foreign text made harmless."""
 
+import argparse
 import sys
 import time
 from collections.abc import Sequence
@@ -15,6 +16,14 @@ def print_json(value: object) -> None:
     import json
 
     print(json.dumps(value), flush=True)
+
+
+def report(args: argparse.Namespace, value: object, sentence: str) -> None:
+    """A command's result: as JSON if that was asked for, else in words."""
+    if args.json:
+        print_json(value)
+    else:
+        print(plain(sentence), flush=True)
 
 
 def print_table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> None:

@@ -6,13 +6,16 @@ import re
 from typing import TYPE_CHECKING, NamedTuple
 
 from farhand_client.cli.output import can_ask, confirm, say
-from farhand_client.errors import Failure
-from farhand_client.link.local import LocalRoad
+from farhand_client.errors import Failure, Stopped
+from farhand_client.link.local import LocalRoad, this_machine
 from farhand_client.link.road import Endpoint, Road
 from farhand_proto.home import Home
 
 if TYPE_CHECKING:
     from farhand_client.link.link import Link
+
+
+_HEADLESS_PATIENCE = 300
 
 
 class Target(NamedTuple):
@@ -23,14 +26,14 @@ class Target(NamedTuple):
     # The first connection of a remote road. It is made before anything else, as it may prompt.
     dialled: Endpoint | None = None
 
-    def link(self) -> "Link":
+    def link(self, patience: float | None = _HEADLESS_PATIENCE) -> "Link":
         """A link for a command that has no screen: it reports cuts on stderr."""
         from farhand_client.link.link import Link
 
         def report(cause: str) -> None:
             say(f"{cause} Reconnecting…" if cause else "Reconnected.")
 
-        return Link(self.road, on_trouble=report, dialled=self.dialled)
+        return Link(self.road, patience=patience, on_trouble=report, dialled=self.dialled)
 
     def path(self, typed: str | None) -> str:
         """A path from the command line, as the engine should get it."""
@@ -48,16 +51,19 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print one JSON value")
 
 
-def resolve(args: argparse.Namespace, *, may_pair: bool = False) -> Target:
+def resolve(args: argparse.Namespace, *, may_pair: bool = False, start: bool = True) -> Target:
+    """Dial a remote road. Without `start`, an engine that is not running raises Stopped."""
     home = Home.from_environment()
     if args.host is not None and args.at is not None:
         raise Failure("Give --host or --at, not both.")
     if args.remote_command and args.host is None:
         raise Failure("--remote-command needs --host.")
     if args.host is not None:
-        return _over_ssh(home, *_split(args.host), args.remote_command or "")
+        return _over_ssh(home, *_split(args.host), args.remote_command or "", start)
     if args.at is not None:
         return _through_relay(home, *_split(args.at), args.relay, may_pair)
+    if not start and not home.is_listening():
+        raise Stopped(f"No engine is running on {this_machine()}. Any other command starts one.")
     try:
         return Target(home, LocalRoad(home), os.getcwd())
     except FileNotFoundError:
@@ -74,11 +80,13 @@ def _split(address: str) -> tuple[str, str]:
     return name, path
 
 
-def _over_ssh(home: Home, host: str, path: str, remote_command: str) -> Target:
+def _over_ssh(home: Home, host: str, path: str, remote_command: str, start: bool) -> Target:
     from farhand_client.link.machines import Machines, SshMachine
     from farhand_client.link.ssh import SshRoad
 
-    road = SshRoad(host, remote_command, confirm=confirm if can_ask() else None, say=say)
+    road = SshRoad(
+        host, remote_command, confirm=confirm if can_ask() else None, say=say, revive=start
+    )
     dialled = road.dial(first=True)
     Machines(home).remember(SshMachine(host, remote_command))
     return Target(home, road, path, dialled)

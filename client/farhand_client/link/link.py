@@ -18,8 +18,6 @@ from farhand_relay.redial import Sleep, pause
 
 T = TypeVar("T")
 
-HEADLESS_PATIENCE = 300.0
-
 
 class Closed(Failure):
     """The link was closed while a call was using it."""
@@ -37,7 +35,7 @@ class Link:
         self,
         road: Road,
         *,
-        patience: float | None = HEADLESS_PATIENCE,
+        patience: float | None,
         on_trouble: Callable[[str], None] = lambda cause: None,
         dialled: Endpoint | None = None,
     ) -> None:
@@ -84,6 +82,10 @@ class Link:
         if self._sleep.happened() and (api := self._api) and not isinstance(self.road, LocalRoad):
             self._drop(api, Unreachable("This machine has been asleep."))
 
+    def quiet(self) -> None:
+        """Report no more cuts: the caller is about to cause one."""
+        self._on_trouble = lambda cause: None
+
     def close(self) -> None:
         """End the connection. Calls in other threads raise Closed."""
         self._closed.set()
@@ -113,8 +115,8 @@ class Link:
             raise Refused(
                 f"Farhand on {self.machine} is too old to do this. Update it on that machine."
             ) from None
-        trailers = error.trailing_metadata() or ()
-        if code == grpc.StatusCode.RESOURCE_EXHAUSTED or any(k == ANSWERED for k, _ in trailers):
+        answered = any(trailer.key == ANSWERED for trailer in error.trailing_metadata() or ())
+        if answered or code == grpc.StatusCode.RESOURCE_EXHAUSTED:
             self._worked(api)
             raise Refused(details) from None
         cause = api.endpoint.trouble()

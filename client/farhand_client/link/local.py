@@ -5,7 +5,7 @@ import os
 import socket
 import sys
 
-from farhand_client.errors import Failure, Unreachable
+from farhand_client.errors import Failure, Stopped, Unreachable
 from farhand_client.link.road import Endpoint
 from farhand_proto.home import Home
 from farhand_proto.version import VERSION, is_older
@@ -35,31 +35,19 @@ class LocalRoad:
         return Endpoint(str(self._home.socket), close=lambda: None)
 
 
-def is_running(home: Home) -> bool:
-    with socket.socket(socket.AF_UNIX) as probe:
-        probe.setblocking(False)
-        try:
-            probe.connect(str(home.socket))
-        except BlockingIOError:  # It is listening, and its backlog is full.
-            return True
-        except (FileNotFoundError, ConnectionRefusedError):
-            return False
-        return True
-
-
 def ensure_engine(home: Home, *, even_if_stopped: bool) -> None:
     """Return once an engine listens on the home's socket."""
-    if is_running(home):
+    if home.is_listening():
         _offer_upgrade(home)
         return
     if not even_if_stopped and home.stopped.exists():
-        raise Unreachable(
+        raise Stopped(
             f'The engine on {this_machine()} was stopped. Run "farhand engine start" there.', wait=1
         )
     # The engine's own lock keeps it single. This one spares twenty clients twenty start-ups.
     with open(home.make(home.state) / "start.lock", "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        if not is_running(home):
+        if not home.is_listening():
             _start(home)
 
 
@@ -78,7 +66,7 @@ def _start(home: Home) -> None:
         cwd="/",
         start_new_session=True,
     ).stdout
-    if is_running(home):
+    if home.is_listening():
         return
     if cause := report.decode(errors="replace").strip().rpartition("\n")[2]:
         raise Failure(f"The engine on {this_machine()} could not start. {cause}")

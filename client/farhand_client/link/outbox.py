@@ -1,4 +1,4 @@
-"""Messages that wait on disk until an engine has them. Their ids make a second delivery harmless."""
+"""Messages that wait on disk until an engine has them. Ids make a second delivery harmless."""
 
 import time
 from collections.abc import Iterator

@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 
-from farhand_client.errors import Failure, Unreachable
+from farhand_client.errors import Failure, Stopped, Unreachable
 from farhand_client.link.carrier import run
 from farhand_client.link.ssh.greeting import Greetings
 from farhand_client.link.ssh.refusals import Refusal, TurnedAway, refusal
@@ -28,7 +28,9 @@ class Dial:
         if "error" not in fields:
             return fields
         if fields.get("wait", "").isdecimal():
-            raise Unreachable(fields["error"], wait=float(fields["wait"]))
+            raise (Stopped if "stopped" in fields else Unreachable)(
+                fields["error"], wait=float(fields["wait"])
+            )
         raise Failure(fields["error"])
 
     def send(self, data: bytes) -> None:

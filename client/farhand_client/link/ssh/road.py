@@ -35,7 +35,10 @@ _WAITS = {
 
 
 class SshRoad:
-    """`confirm` asks a yes-or-no question, where there is a person. Only a first dial uses it."""
+    """`confirm` asks a yes-or-no question, where there is a person. Only a first dial uses it.
+
+    Without `revive`, not even the first dial starts an engine that was stopped on purpose.
+    """
 
     def __init__(
         self,
@@ -44,6 +47,7 @@ class SshRoad:
         *,
         confirm: Callable[[str], bool] | None,
         say: Callable[[str], None],
+        revive: bool = True,
     ) -> None:
         if not host.isprintable() or re.search(r"(^|@)(-|$)|\s[^@]*$", host):
             raise Failure(f'"{host}" is not a host. Give [USER@]HOST, or an alias from ssh config.')
@@ -51,6 +55,7 @@ class SshRoad:
         self._remote_command = remote_command
         self._confirm = confirm
         self._say = say
+        self._revive = revive
         # A redial passes over any farhand that is older than the one that the first dial chose.
         self._least = ""
         self._slow_login = 0.0
@@ -75,7 +80,7 @@ class SshRoad:
     def _dial(self, first: bool) -> Endpoint:
         nonce, began = new_id(), time.monotonic()
         least = VERSION if first else self._least
-        command = bridge_command(self._remote_command, nonce, least, first=first)
+        command = bridge_command(self._remote_command, nonce, least, first=first and self._revive)
         remarks = Remarks(self._say if first else None)
         patience: float | None = max(REDIAL_SECONDS, self._slow_login)
         if first:

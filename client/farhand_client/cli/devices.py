@@ -1,0 +1,134 @@
+"""`farhand devices`: who is paired with the engine, and what each may do."""
+
+import argparse
+import time
+from typing import Any
+
+from farhand_client.cli.output import print_json, print_table, report, say, timestamp
+from farhand_client.cli.target import resolve
+from farhand_client.errors import Failure
+from farhand_client.link.link import Link
+from farhand_client.words import DEVICE_ROLES, ago, enum_word, span
+from farhand_proto import devices_pb2 as pb
+from farhand_proto.events_pb2 import DeviceActivity, Event
+from farhand_proto.roles_pb2 import Role
+from farhand_proto.wire import new_id, now
+
+_USAGE = {
+    "list": "",
+    "revoke": "NAME|--all",
+    "rename": "NAME NEW-NAME",
+    "role": f"NAME {'|'.join(DEVICE_ROLES)}",
+    "log": "",
+}
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = "Example: farhand devices revoke old-laptop"
+    actions = "; ".join(f"{action} {usage}".strip() for action, usage in _USAGE.items())
+    parser.add_argument("action", nargs="?", choices=_USAGE, default="list", help=actions)
+    parser.add_argument("words", nargs="*", metavar="NAME")
+    parser.add_argument("--all", action="store_true", help="for revoke: every device")
+    parser.add_argument("--limit", metavar="N", type=int, default=200, help="for log: how many")
+
+
+def run(args: argparse.Namespace) -> int:
+    match args.action, args.words, args.all:
+        case "list", [], False:
+            _list(resolve(args).link(), args)
+        case "log", [], False if args.limit > 0:
+            _log(resolve(args).link(), args)
+        case ("revoke", [], True) | ("revoke", [_, *_], False):
+            _revoke(resolve(args).link(), args)
+        case "rename", [name, new_name], False if new_name.strip():
+            _change(args, pb.ChangeDeviceRequest(name=name, new_name=new_name))
+        case "role", [*name, role], False if name and role.lower() in DEVICE_ROLES:
+            value = Role.Value(f"ROLE_{role.upper()}")
+            _change(args, pb.ChangeDeviceRequest(name=" ".join(name), role=value))
+        case _:
+            usage = f"farhand devices {args.action} {_USAGE[args.action]}".strip()
+            raise Failure(f'Use "{usage}".')
+    return 0
+
+
+def _list(link: Link, args: argparse.Namespace) -> None:
+    reply = link.call(lambda api: api.devices.List(pb.DevicesRequest()))
+    if args.json:
+        print_json([_as_json(device) for device in reply.devices])
+        return
+    if reply.devices:
+        headings = ["NAME", "ROLE", "SEEN", "PAIRED", "EXPIRES", "FINGERPRINT"]
+        print_table(headings, [_cells(device) for device in reply.devices])
+    else:
+        say(f'No device is paired with {link.machine}. "farhand serve" prints a pairing code.')
+    if reply.name:
+        say(f"Serving as {reply.name} through {reply.relay}. {reply.problem}".rstrip())
+    elif reply.devices:
+        say('They cannot reach it until "farhand serve" is run again.')
+
+
+def _log(link: Link, args: argparse.Namespace) -> None:
+    request = pb.DeviceLogRequest()
+    events: list[Event] = []
+    while len(events) < args.limit:
+        request.limit = min(args.limit - len(events), 1000)
+        if not (page := link.call(lambda api: api.devices.Log(request)).events):
+            break
+        events[:0] = page
+        request.before = page[0].number
+    if args.json:
+        print_json([_entry(event.time, event.device_activity) for event in events])
+    elif events:
+        rows = [[time.ctime(event.time / 1000), event.device_activity.text] for event in events]
+        print_table(["WHEN", "WHAT"], rows)
+    else:
+        say(f"No device has done anything on {link.machine}.")
+
+
+def _revoke(link: Link, args: argparse.Namespace) -> None:
+    request = pb.RevokeRequest(command_id=new_id(), name=" ".join(args.words), all=args.all)
+    reply = link.call(lambda api: api.devices.Revoke(request))
+    lines = [f"Revoked {', '.join(reply.revoked)}." if reply.revoked else "No device was paired."]
+    lines += (
+        f'Paused {row.id} "{row.title}". Look at it: farhand resume {row.id}'
+        for row in reply.paused
+    )
+    lines += (f"Dropped the rule: {rule}" for rule in reply.rules)
+    paused = [row.id for row in reply.paused]
+    result = {"revoked": list(reply.revoked), "paused": paused, "rules": list(reply.rules)}
+    report(args, result, "\n".join(lines))
+
+
+def _change(args: argparse.Namespace, request: pb.ChangeDeviceRequest) -> None:
+    request.command_id = new_id()
+    device = resolve(args).link().call(lambda api: api.devices.Change(request))
+    report(args, _as_json(device), f"{device.name} has the role {enum_word(Role, device.role)}.")
+
+
+def _cells(device: pb.Device) -> list[str]:
+    left = (device.expires - now()) / 1000
+    expires = "never" if not device.expires else f"in {span(left)}" if left > 0 else "expired"
+    seen = "connected" if device.connected else ago(device.last_seen)
+    role = enum_word(Role, device.role)
+    return [device.name, role, seen, ago(device.paired), expires, device.fingerprint[:16]]
+
+
+def _as_json(device: pb.Device) -> dict[str, Any]:
+    return {
+        "name": device.name,
+        "role": enum_word(Role, device.role),
+        "fingerprint": device.fingerprint,
+        "paired": timestamp(device.paired),
+        "last_seen": timestamp(device.last_seen),
+        "connected": device.connected,
+        "expires": timestamp(device.expires),
+    }
+
+
+def _entry(when: int, activity: DeviceActivity) -> dict[str, Any]:
+    return {
+        "time": timestamp(when),
+        "kind": enum_word(DeviceActivity.Kind, activity.kind),
+        "device": activity.device or None,
+        "text": activity.text,
+    }

@@ -1,0 +1,105 @@
+"""`farhand machines`: every machine that this client knows, all asked at once."""
+
+import argparse
+import time
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+from farhand_client.cli.output import print_json, print_table, report, say
+from farhand_client.errors import Failure, Stopped, Unreachable
+from farhand_client.link.link import Link
+from farhand_client.link.local import LocalRoad
+from farhand_client.link.machines import Machine, Machines, PairedMachine
+from farhand_client.link.road import Road
+from farhand_proto.engine_pb2 import PingRequest, StatusRequest
+from farhand_proto.home import Home
+
+_MOST_AT_ONCE = 64
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = "Example: farhand machines forget otter-lamp-42"
+    parser.add_argument("action", nargs="?", choices=["list", "forget"], default="list")
+    parser.add_argument("name", nargs="*", help="for forget: the machine")
+    parser.add_argument("--json", action="store_true", help="print one JSON value")
+
+
+def run(args: argparse.Namespace) -> int:
+    home = Home.from_environment()
+    if (args.action == "forget") != bool(args.name):
+        raise Failure('Use "farhand machines" or "farhand machines forget NAME".')
+    if args.action == "forget":
+        _forget(Machines(home), args)
+        return 0
+    roads = [("local", LocalRoad(home)), *map(_road, Machines(home).all())]
+    with ThreadPoolExecutor(_MOST_AT_ONCE) as pool:
+        rows = list(pool.map(lambda each: _ask(*each), roads))
+    if args.json:
+        print_json(rows)
+        return 0
+    headings = ["NAME", "ROAD", "STATE", "ROUND TRIP", "RUNNING", "QUESTIONS", "VERSION"]
+    print_table(headings, [_cells(row) for row in rows])
+    for row in rows:
+        if row["error"]:
+            say(row["error"])
+    return 0
+
+
+def _road(machine: Machine) -> tuple[str, Road]:
+    if isinstance(machine, PairedMachine):
+        from farhand_client.link.relay import RelayRoad
+
+        return "relay", RelayRoad(machine)
+    from farhand_client.link.ssh import SshRoad
+
+    return "ssh", SshRoad(machine.name, machine.remote_command, confirm=None, say=say)
+
+
+def _ask(kind: str, road: Road) -> dict[str, Any]:
+    row: dict[str, Any] = {"name": road.machine, "road": kind, "state": "online", "error": None}
+    row |= dict.fromkeys(["round_trip_ms", "running", "questions", "version"])
+    try:
+        # As a redial: nothing may prompt while many are asked at once.
+        link = Link(road, patience=0, dialled=road.dial(first=False))
+        status = link.call(lambda api: api.engine.Status(StatusRequest()))
+        began = time.monotonic()
+        link.call(lambda api: api.engine.Ping(PingRequest()))
+        row["round_trip_ms"] = round((time.monotonic() - began) * 1000, 1)
+        link.close()
+    except Failure as failure:
+        states: dict[type[Failure], str] = {Stopped: "stopped", Unreachable: "offline"}
+        return row | {"state": states.get(type(failure), "refused"), "error": str(failure)}
+    return row | {
+        "running": status.running,
+        "questions": status.questions,
+        "version": status.version,
+    }
+
+
+def _cells(row: dict[str, Any]) -> list[str]:
+    if row["state"] != "online":
+        return [row["name"], row["road"], row["state"], "", "", "", ""]
+    counts = (f"{row['round_trip_ms']:.0f} ms", str(row["running"]), str(row["questions"]))
+    return [row["name"], row["road"], row["state"], *counts, row["version"]]
+
+
+def _forget(machines: Machines, args: argparse.Namespace) -> None:
+    typed = " ".join(args.name)
+    known = machines.all()
+    named = [machine for machine in known if machine.name == typed] or [
+        machine for machine in known if _letters(machine.name) == _letters(typed)
+    ]
+    if not named:
+        raise Failure(f'This client knows no machine "{typed}". See "farhand machines".')
+    machine = named[0]
+    machines.forget(machine)
+    sentence = f"Forgot {machine.name}."
+    if isinstance(machine, PairedMachine):
+        sentence += (
+            f' It lists this device until you run "farhand devices revoke {machine.device}" there.'
+        )
+    report(args, {"name": machine.name}, sentence)
+
+
+def _letters(name: str) -> str:
+    return name.lower().replace("-", "").replace(" ", "")

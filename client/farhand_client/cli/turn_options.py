@@ -1,0 +1,41 @@
+"""The options that `chat`, `resume` and `exec` share."""
+
+import argparse
+import os
+from collections.abc import Callable
+
+
+def add_turn_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--model",
+        metavar="PROVIDER/MODEL",
+        default=os.environ.get("FARHAND_MODEL", ""),
+        help="the model (default: FARHAND_MODEL, else the conversation's, else the engine's)",
+    )
+    parser.add_argument("--yolo", action="store_true", help="allow every command without asking")
+
+
+def add_start_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--workspace", metavar="PATH", help="work here, not in the git root")
+    parser.add_argument("--conversation", metavar="ID", default="", help="go on with this one")
+
+
+def add_headless_options(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("without a screen")
+    group.add_argument(
+        "--max-turns", metavar="N", type=_positive(int), help="at most N model calls"
+    )
+    group.add_argument(
+        "--timeout", metavar="SECONDS", type=_positive(float), help="stop after this"
+    )
+    group.add_argument("--attach", metavar="FILE", action="append", help="send a local file along")
+    group.add_argument("--stream-json", action="store_true", help="print an event a line")
+
+
+def _positive(kind: Callable[[str], float]) -> Callable[[str], float]:
+    def number(typed: str) -> float:
+        if not 0 < (value := kind(typed)) < 2**31:
+            raise argparse.ArgumentTypeError(f"{typed} is not a number above 0 and below 2^31")
+        return value
+
+    return number

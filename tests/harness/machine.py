@@ -1,0 +1,148 @@
+"""A machine for a test: a throwaway user's home, with the installed command and its own engine."""
+
+import contextlib
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import psutil
+
+from farhand_client.link.link import Link
+from farhand_client.link.local import LocalRoad
+from farhand_client.link.road import Endpoint
+from farhand_proto.home import Home
+from harness.waiting import PATIENCE, until
+
+BIN = Path(sys.executable).parent
+FARHAND = str(BIN / "farhand")
+
+
+class Machine:
+    def __init__(self, folder, **environment):
+        self.user_home = Path(folder).resolve()
+        self.user_home.mkdir(parents=True, exist_ok=True)
+        self.environment = {
+            "HOME": str(self.user_home),
+            "FARHAND_HOME": str(self.user_home / ".farhand"),
+            "PATH": f"{BIN}:/usr/local/bin:/usr/bin:/bin",
+            "SHELL": "/bin/sh",
+            "LANG": "C.UTF-8",
+            "TERM": "xterm-256color",
+            **environment,
+        }
+        self.home = Home(Path(self.environment["FARHAND_HOME"]))
+        self.cwd = self.user_home
+        self._started = []
+        self._links = []
+        (self.user_home / ".profile").write_text(f'export PATH="{BIN}:$PATH"\n')
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        for link in self._links:
+            link.close()
+        for process in self._started:
+            process.kill()
+            process.wait()
+            for pipe in filter(None, (process.stdin, process.stdout, process.stderr)):
+                pipe.close()
+        self.kill_engine()
+        log = self.home.log.read_text() if self.home.log.is_file() else ""
+        assert self.expects_errors or "Traceback" not in log, log
+
+    # Otherwise any traceback in the engine's log fails the test.
+    expects_errors = False
+
+    def start(self, *words, env=None, cwd=None, **options):
+        """The command, running. It is killed at the end of the test."""
+        pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        process = subprocess.Popen(
+            [FARHAND, *map(str, words)],
+            env=self.environment | (env or {}),
+            cwd=cwd or self.cwd,
+            start_new_session=True,
+            **{**pipes, "text": True, **options},
+        )
+        self._started.append(process)
+        return process
+
+    def run(self, *words, code=0, stdin=None, **options):
+        """The command, finished with this exit code (None: any)."""
+        if stdin is not None:
+            options |= {"stdin": subprocess.PIPE, "text": isinstance(stdin, str)}
+        process = self.start(*words, **options)
+        out, err = process.communicate(stdin, timeout=PATIENCE)
+        assert code in (None, process.returncode), f"exit {process.returncode}\n{out}\n{err}"
+        assert "Traceback" not in str(err), err
+        return subprocess.CompletedProcess(words, process.returncode, out, err)
+
+    def json(self, *words, **options):
+        return json.loads(self.run(*words, "--json", **options).stdout)
+
+    def connect(self, model):
+        """Make a scripted model the default."""
+        self.run("connect", "scripted", "--base-url", model.url, "--model", "one")
+
+    def link(self):
+        """A link from the test's own process. Its turns get this machine's login environment."""
+        if not self.home.is_listening():
+            self.run("engine", "start")
+        link = Link(_OwnRoad(self), patience=PATIENCE)
+        self._links.append(link)
+        return link
+
+    def repository(self, name="app", **files):
+        """A git repository with a failing test, which becomes the current directory."""
+        folder = self.user_home / name
+        folder.mkdir(parents=True)
+        files = files or {
+            "calc.py": "def add(a, b):\n    return a - b\n",
+            "check.py": "from calc import add\n\nassert add(2, 3) == 5\nprint('all sums hold')\n",
+        }
+        for path, text in files.items():
+            (folder / path).write_text(text)
+        identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+        for words in (["init", "-q"], ["add", "."], [*identity, "commit", "-qm", "Begin"]):
+            subprocess.run(["git", *words], cwd=folder, env=self.environment, check=True)
+        self.cwd = folder
+        return folder
+
+    def engines(self):
+        """The engine processes of this home, found by what they were started with."""
+        found = []
+        for process in psutil.process_iter():
+            with contextlib.suppress(psutil.Error):
+                ours = "farhand_server" in process.cmdline()
+                if ours and process.environ().get("FARHAND_HOME") == str(self.home.root):
+                    found.append(process)
+        return found
+
+    def kill_engine(self):
+        for engine in self.engines():
+            with contextlib.suppress(psutil.NoSuchProcess):
+                engine.kill()
+            until(lambda engine=engine: not is_alive(engine), "the engine's end")
+
+
+def is_alive(process):
+    try:
+        process = process if isinstance(process, psutil.Process) else psutil.Process(process)
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+class _OwnRoad:
+    """The local socket as a far client would see it: it starts no engine and hands nothing over."""
+
+    key = LocalRoad.key
+    machine = "this machine"
+
+    def __init__(self, machine):
+        self._socket = os.fspath(machine.home.socket)
+
+    def dial(self, *, first):
+        return Endpoint(self._socket, close=lambda: None)
