@@ -10,6 +10,8 @@ import threading
 
 import pyte
 
+from harness.machine import FARHAND
+
 ENTER, ESC, TAB = "\r", "\x1b", "\t"
 UP, RIGHT = "\x1b[A", "\x1b[C"
 ALT_ENTER, SHIFT_ENTER = "\x1b\r", "\x1b[27;2;13~"
@@ -87,6 +89,18 @@ class Terminal:
         os.close(slave)
         self._reader = threading.Thread(target=self._read, daemon=True)
         self._reader.start()
+
+    @classmethod
+    def chat(cls, machine, *words, env=None, **size):
+        """The installed command on a test's machine, once its conversation is open."""
+        env = machine.environment | (env or {})
+        terminal = cls([FARHAND, *words], env=env, cwd=machine.cwd, **size)
+        try:
+            terminal.wait_for("· /help")
+        except BaseException:
+            terminal.close()
+            raise
+        return terminal
 
     def __enter__(self):
         return self

@@ -1,25 +1,39 @@
 """The message box: the draft, its history and its completions."""
 
+from collections.abc import Callable
+
 from prompt_toolkit.buffer import Buffer
 from prompt_toolkit.completion import Completer
 from prompt_toolkit.document import Document
-from prompt_toolkit.formatted_text import StyleAndTextTuples
 from prompt_toolkit.history import History
 from prompt_toolkit.layout import BufferControl, Dimension, Window
-from prompt_toolkit.layout.processors import AfterInput
+from prompt_toolkit.layout.processors import Processor, Transformation, TransformationInput
 
 from farhand_client.tui.lines import ACCENT, BOLD, DIM, Line
 
 _MOST_ROWS = 10
 
 
+class _DrawnCursor(Processor):
+    def __init__(self, wanted: Callable[[], bool]) -> None:
+        self._wanted = wanted
+
+    def apply_transformation(self, line: TransformationInput) -> Transformation:
+        document = line.document
+        if not self._wanted() or line.lineno != document.cursor_position_row:
+            return Transformation(line.fragments)
+        text, at = document.current_line, document.cursor_position_col
+        under = text[at : at + 1] or " "
+        return Transformation([("", text[:at]), ("reverse", under), ("", text[at + 1 :])])
+
+
 class Box:
     def __init__(self, history: History, completer: Completer) -> None:
         self.buffer = Buffer(history=history, completer=completer, complete_while_typing=True)
-        # The terminal's own cursor is elsewhere, so the empty box draws one.
+        # The terminal's own cursor is elsewhere, so the box draws one.
         self.drawn_cursor = False
         self.container = Window(
-            BufferControl(self.buffer, input_processors=[AfterInput(self._cursor)]),
+            BufferControl(self.buffer, input_processors=[_DrawnCursor(lambda: self.drawn_cursor)]),
             wrap_lines=True,
             dont_extend_height=True,
             get_line_prefix=lambda line, wrapped: [
@@ -69,6 +83,3 @@ class Box:
         ]
         most = max(1, min(_MOST_ROWS, free))
         return rows[max(0, (state.complete_index or 0) + 1 - most) :][:most]
-
-    def _cursor(self) -> StyleAndTextTuples:
-        return [("reverse", " ")] if self.drawn_cursor else []

@@ -20,8 +20,6 @@ from farhand_proto.inbox_pb2 import AnswerRequest, InboxRequest
 from farhand_proto.wire import new_id, now
 
 _QUIET_SECONDS = 0.5
-# Keys closer together than this are a paste that the terminal did not mark as one.
-_BURST_SECONDS = 0.02
 _OLD_MILLISECONDS = 60_000
 _LABELS = {"allow": "allow once"}
 _LETTERS = {"allow": "y", "always": "a", "deny": "n"}
@@ -55,6 +53,9 @@ class Card:
         # When the draft last changed, Enter was pressed or a card appeared.
         self._stirred = 0.0
         self._draft = box.text
+        # Keys that arrive together are a paste that the terminal did not mark as one.
+        self._in_burst = False
+        screen.app.key_processor.after_key_press += lambda _: self._key_done()
         box.buffer.on_text_changed += lambda _: self._edited()
 
     @property
@@ -63,7 +64,7 @@ class Card:
 
     def pick(self, step: int) -> None:
         """Move along the choices. Enter then answers, even if there is a draft."""
-        if (card := self._open) and card.seen and self._still_for() > _BURST_SECONDS:
+        if (card := self._open) and card.seen and not self._in_burst:
             choices = list(card.question.choices)
             at = choices.index(chosen) + step if (chosen := self._chosen(card)) else min(0, step)
             card.picked = choices[at % len(choices)]
@@ -113,6 +114,9 @@ class Card:
             body = wrap([*body[0], (DIM, above)], width - 2)
         return [BLANK, *((*_EDGE, *row) for row in body + foot)]
 
+    def _key_done(self) -> None:
+        self._in_burst = bool(self._screen.app.key_processor.input_queue)
+
     def _still_for(self) -> float:
         return time.monotonic() - self._stirred
 
@@ -120,7 +124,7 @@ class Card:
         if card := self._open:
             card.picked = ""
             if not self._draft:
-                card.draft_is_for_it = card.seen and self._still_for() > _BURST_SECONDS
+                card.draft_is_for_it = card.seen and not self._in_burst
         self._draft = self._box.text
         self._stirred = time.monotonic()
 

@@ -7,7 +7,6 @@ import sys
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from farhand_client.errors import Failure
 from farhand_client.tui import keys
 from farhand_client.tui.box import Box
 from farhand_client.tui.commands import CommandCompleter
@@ -23,8 +22,6 @@ __all__ = ["Start", "run"]
 
 
 def run(start: Start) -> int:
-    if not (sys.stdin.isatty() and sys.stdout.isatty()):
-        raise Failure('The chat needs a terminal. In a script, use "farhand exec PROMPT".')
     # A keystroke takes the interpreter back from a busy thread several times before it is echoed.
     sys.setswitchinterval(0.0005)
     box = Box(PrivateHistory(start.home), CommandCompleter())

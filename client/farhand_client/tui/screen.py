@@ -151,7 +151,8 @@ class Screen:
         hint = [((DIM, f"  {self.hint}"),)] if self.hint else []
         lower = hint + _stack(self.below, width, free - len(hint))
         upper = _spaced([*_stack(self.above, width, free - len(lower)), BLANK], self._after_blank)
-        self._box.drawn_cursor = any(upper) and not self._box.text
+        # An input method shows its candidates at the real cursor, so such a draft keeps that.
+        self._box.drawn_cursor = any(upper) and self._box.text.isascii()
         for window, shown in ((self._upper, upper), (self._lower, lower)):
             window.content = FormattedTextControl(_fragments(shown, width))
             window.height = len(shown)

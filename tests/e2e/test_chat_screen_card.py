@@ -1,0 +1,62 @@
+"""The permission card in a real terminal."""
+
+import re
+
+from harness.model import Gate, call
+from harness.terminal import ENTER, RIGHT, TAB, Terminal
+
+READY = "▸ allow once"
+
+
+def test_typing_and_pasting_never_answer_and_a_draft_outlasts_the_answer(devbox, model):
+    gate = Gate()
+    model.script([gate, call("bash", command="touch made")], "Finished.")
+    with Terminal.chat(devbox) as chat:
+        chat.type(f"go{ENTER}")
+        gate.wait()
+        chat.type("y")
+        chat.wait_for("❯ y")
+        gate.open()
+        chat.wait_for("Run this command?")
+        chat.type(ENTER * 3)
+        chat.wait_for("› y\n")
+        chat.wait_for(READY)
+        chat.paste("yes\n")
+        chat.type(ENTER)
+        chat.wait_for("› yes\n")
+        chat.wait_for(READY)
+        chat.type(f"unmarked paste{TAB}{ENTER}y{ENTER}")
+        chat.wait_for("› unmarked paste\n\n› y\n")
+        assert len(devbox.json("inbox")) == 1
+
+        chat.type("my draft")
+        chat.wait_for("❯ my draft")
+        assert "enter sends your message" in chat.screen
+        chat.type(TAB)
+        chat.wait_for(READY)
+        chat.type(ENTER)
+        chat.wait_for("─ done")
+        assert "Allowed once by" in chat.text
+        assert "❯ my draft" in chat.screen
+        assert (devbox.cwd / "made").exists()
+
+
+def test_a_card_hides_nothing_and_offers_only_its_choices(devbox, model):
+    command = "\n".join(f"$step{n:02}" for n in range(60)) + f"\n: {'x' * 150}\x1b[2K; last"
+    model.script(
+        call("bash", command=command), call("write", path="../outside", content="new\n"), "Well."
+    )
+    with Terminal.chat(devbox) as chat:
+        chat.type(f"go{ENTER}")
+        chat.wait_for(READY)
+        rows = "\n".join(row[4:] for row in chat.text.split("\n") if row.startswith("┃"))
+        assert command.replace("\x1b", "\\x1b").replace("\n", "") in rows.replace("\n", "")
+        assert "scroll up" in chat.screen
+        assert "always" not in chat.screen
+        chat.type(f"n{ENTER}")
+        chat.wait_for(re.compile(f"Denied by.*outside.*{READY}", re.DOTALL))
+        assert chat.cell_at("+new").fg == "green"
+        assert f"write {devbox.user_home}" in re.sub(r"\n┃ ↪ ", "", chat.screen)
+        chat.type(RIGHT + ENTER)
+        chat.wait_for("Always allowed by")
+        chat.wait_for("─ done")
