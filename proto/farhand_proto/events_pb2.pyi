@@ -42,6 +42,8 @@ class _StopEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Stop.ValueType],
     """It reached its cap on steps."""
     STOP_DEADLINE: _Stop.ValueType  # 5
     """It reached its deadline."""
+    STOP_BUDGET: _Stop.ValueType  # 6
+    """It reached its own cap on cost, or the daily limit."""
 
 class Stop(_Stop, metaclass=_StopEnumTypeWrapper):
     """Why a turn ended."""
@@ -58,6 +60,8 @@ STOP_TURN_CAP: Stop.ValueType  # 4
 """It reached its cap on steps."""
 STOP_DEADLINE: Stop.ValueType  # 5
 """It reached its deadline."""
+STOP_BUDGET: Stop.ValueType  # 6
+"""It reached its own cap on cost, or the daily limit."""
 Global___Stop: _TypeAlias = Stop  # noqa: Y015
 
 class _State:
@@ -114,6 +118,10 @@ class Event(_message.Message):
     NOTICE_FIELD_NUMBER: _builtins.int
     TURN_ENDED_FIELD_NUMBER: _builtins.int
     MESSAGE_DROPPED_FIELD_NUMBER: _builtins.int
+    MESSAGE_QUEUED_FIELD_NUMBER: _builtins.int
+    COMPACTED_FIELD_NUMBER: _builtins.int
+    FILES_CHANGED_FIELD_NUMBER: _builtins.int
+    REWOUND_FIELD_NUMBER: _builtins.int
     CONVERSATION_CHANGED_FIELD_NUMBER: _builtins.int
     DEVICE_ACTIVITY_FIELD_NUMBER: _builtins.int
     number: _builtins.int
@@ -161,6 +169,22 @@ class Event(_message.Message):
         """A message that the model had not yet seen will never reach it."""
 
     @_builtins.property
+    def message_queued(self) -> Global___MessageQueued:
+        """A message waits for the turn's end. Its UserMessage follows when its own turn starts."""
+
+    @_builtins.property
+    def compacted(self) -> Global___Compacted:
+        """From here on, the model is sent a summary in place of the earlier part."""
+
+    @_builtins.property
+    def files_changed(self) -> Global___FilesChanged:
+        """A call or a rewind changed files."""
+
+    @_builtins.property
+    def rewound(self) -> Global___Rewound:
+        """The conversation, its files or both were taken back."""
+
+    @_builtins.property
     def conversation_changed(self) -> Global___Conversation:
         """Engine's journal: a conversation was made or changed, and this is its new row."""
 
@@ -183,14 +207,18 @@ class Event(_message.Message):
         notice: Global___Notice | None = ...,
         turn_ended: Global___TurnEnded | None = ...,
         message_dropped: Global___MessageDropped | None = ...,
+        message_queued: Global___MessageQueued | None = ...,
+        compacted: Global___Compacted | None = ...,
+        files_changed: Global___FilesChanged | None = ...,
+        rewound: Global___Rewound | None = ...,
         conversation_changed: Global___Conversation | None = ...,
         device_activity: Global___DeviceActivity | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["conversation_changed", b"conversation_changed", "device_activity", b"device_activity", "kind", b"kind", "message_dropped", b"message_dropped", "notice", b"notice", "question_asked", b"question_asked", "question_closed", b"question_closed", "reply", b"reply", "tool_result", b"tool_result", "tool_started", b"tool_started", "turn_ended", b"turn_ended", "turn_started", b"turn_started", "user_message", b"user_message"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["compacted", b"compacted", "conversation_changed", b"conversation_changed", "device_activity", b"device_activity", "files_changed", b"files_changed", "kind", b"kind", "message_dropped", b"message_dropped", "message_queued", b"message_queued", "notice", b"notice", "question_asked", b"question_asked", "question_closed", b"question_closed", "reply", b"reply", "rewound", b"rewound", "tool_result", b"tool_result", "tool_started", b"tool_started", "turn_ended", b"turn_ended", "turn_started", b"turn_started", "user_message", b"user_message"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["conversation_changed", b"conversation_changed", "device_activity", b"device_activity", "kind", b"kind", "message_dropped", b"message_dropped", "notice", b"notice", "number", b"number", "question_asked", b"question_asked", "question_closed", b"question_closed", "reply", b"reply", "time", b"time", "tool_result", b"tool_result", "tool_started", b"tool_started", "turn_ended", b"turn_ended", "turn_started", b"turn_started", "user_message", b"user_message"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["compacted", b"compacted", "conversation_changed", b"conversation_changed", "device_activity", b"device_activity", "files_changed", b"files_changed", "kind", b"kind", "message_dropped", b"message_dropped", "message_queued", b"message_queued", "notice", b"notice", "number", b"number", "question_asked", b"question_asked", "question_closed", b"question_closed", "reply", b"reply", "rewound", b"rewound", "time", b"time", "tool_result", b"tool_result", "tool_started", b"tool_started", "turn_ended", b"turn_ended", "turn_started", b"turn_started", "user_message", b"user_message"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["user_message", "turn_started", "reply", "tool_started", "tool_result", "question_asked", "question_closed", "notice", "turn_ended", "message_dropped", "conversation_changed", "device_activity"]  # noqa: Y015
+    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["user_message", "turn_started", "reply", "tool_started", "tool_result", "question_asked", "question_closed", "notice", "turn_ended", "message_dropped", "message_queued", "compacted", "files_changed", "rewound", "conversation_changed", "device_activity"]  # noqa: Y015
     _WhichOneofArgType_kind: _TypeAlias = _typing.Literal["kind", b"kind"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_kind) -> _WhichOneofReturnType_kind | None: ...
 
@@ -207,6 +235,8 @@ class UserMessage(_message.Message):
     COMMAND_ID_FIELD_NUMBER: _builtins.int
     ATTACHMENTS_FIELD_NUMBER: _builtins.int
     FINGERPRINT_FIELD_NUMBER: _builtins.int
+    QUEUED_FIELD_NUMBER: _builtins.int
+    FROM_ENGINE_FIELD_NUMBER: _builtins.int
     text: _builtins.str
     """The words."""
     device: _builtins.str
@@ -215,6 +245,10 @@ class UserMessage(_message.Message):
     """The id of the Send that carried it, by which a client matches its outbox."""
     fingerprint: _builtins.str
     """The fingerprint of the paired device that sent it; empty for a local or ssh client."""
+    queued: _builtins.int
+    """The MessageQueued in which it waited, if it did."""
+    from_engine: _builtins.bool
+    """No person wrote it: the engine tells the agent of something, such as a job's end."""
     @_builtins.property
     def attachments(self) -> _containers.RepeatedCompositeFieldContainer[Global___Attachment]:
         """Files that came with it."""
@@ -227,10 +261,12 @@ class UserMessage(_message.Message):
         command_id: _builtins.str = ...,
         attachments: _abc.Iterable[Global___Attachment] | None = ...,
         fingerprint: _builtins.str = ...,
+        queued: _builtins.int = ...,
+        from_engine: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["attachments", b"attachments", "command_id", b"command_id", "device", b"device", "fingerprint", b"fingerprint", "text", b"text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["attachments", b"attachments", "command_id", b"command_id", "device", b"device", "fingerprint", b"fingerprint", "from_engine", b"from_engine", "queued", b"queued", "text", b"text"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -238,29 +274,179 @@ Global___UserMessage: _TypeAlias = UserMessage  # noqa: Y015
 
 @_typing.final
 class MessageDropped(_message.Message):
-    """A message that the model had not yet seen will never reach it, as its device was revoked."""
+    """A message that the model had not yet seen will never reach it."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
     NUMBER_FIELD_NUMBER: _builtins.int
     DEVICE_FIELD_NUMBER: _builtins.int
+    BY_FIELD_NUMBER: _builtins.int
     number: _builtins.int
-    """The message's event."""
+    """The message's event: a UserMessage or a MessageQueued."""
     device: _builtins.str
     """The device that sent it."""
+    by: _builtins.str
+    """The device that cancelled it. Empty when it was dropped because its own device was revoked."""
     def __init__(
         self,
         *,
         number: _builtins.int = ...,
         device: _builtins.str = ...,
+        by: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["device", b"device", "number", b"number"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["by", b"by", "device", b"device", "number", b"number"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___MessageDropped: _TypeAlias = MessageDropped  # noqa: Y015
+
+@_typing.final
+class MessageQueued(_message.Message):
+    """A message waits for the turn's end. It goes once a turn ends as done."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    MESSAGE_FIELD_NUMBER: _builtins.int
+    TURN_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def message(self) -> Global___UserMessage:
+        """The message."""
+
+    @_builtins.property
+    def turn(self) -> Global___TurnStarted:
+        """The turn that it will start. Its deadline counts from 0."""
+
+    def __init__(
+        self,
+        *,
+        message: Global___UserMessage | None = ...,
+        turn: Global___TurnStarted | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["message", b"message", "turn", b"turn"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["message", b"message", "turn", b"turn"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___MessageQueued: _TypeAlias = MessageQueued  # noqa: Y015
+
+@_typing.final
+class Compacted(_message.Message):
+    """From here on, the model is sent a summary in place of the earlier part. The journal stays whole."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SUMMARY_FIELD_NUMBER: _builtins.int
+    KEPT_FIELD_NUMBER: _builtins.int
+    USAGE_FIELD_NUMBER: _builtins.int
+    TOKENS_BEFORE_FIELD_NUMBER: _builtins.int
+    TOKENS_AFTER_FIELD_NUMBER: _builtins.int
+    summary: _builtins.str
+    """What the model is told of the earlier part."""
+    tokens_before: _builtins.int
+    """About how many tokens the request had before."""
+    tokens_after: _builtins.int
+    """About how many it has now."""
+    @_builtins.property
+    def kept(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """The events that it still gets word for word, in its order."""
+
+    @_builtins.property
+    def usage(self) -> Global___Usage:
+        """What summarising used."""
+
+    def __init__(
+        self,
+        *,
+        summary: _builtins.str = ...,
+        kept: _abc.Iterable[_builtins.int] | None = ...,
+        usage: Global___Usage | None = ...,
+        tokens_before: _builtins.int = ...,
+        tokens_after: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["usage", b"usage"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["kept", b"kept", "summary", b"summary", "tokens_after", b"tokens_after", "tokens_before", b"tokens_before", "usage", b"usage"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Compacted: _TypeAlias = Compacted  # noqa: Y015
+
+@_typing.final
+class FilesChanged(_message.Message):
+    """A call or a rewind changed files. The snapshots are trees in the engine's own git store."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CAUSE_FIELD_NUMBER: _builtins.int
+    BEFORE_FIELD_NUMBER: _builtins.int
+    AFTER_FIELD_NUMBER: _builtins.int
+    PATHS_FIELD_NUMBER: _builtins.int
+    cause: _builtins.int
+    """The event that did it: a ToolStarted or a Rewound."""
+    before: _builtins.str
+    """The snapshot before."""
+    after: _builtins.str
+    """The snapshot after."""
+    @_builtins.property
+    def paths(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The files, relative to the workspace: the first hundred."""
+
+    def __init__(
+        self,
+        *,
+        cause: _builtins.int = ...,
+        before: _builtins.str = ...,
+        after: _builtins.str = ...,
+        paths: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["after", b"after", "before", b"before", "cause", b"cause", "paths", b"paths"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___FilesChanged: _TypeAlias = FilesChanged  # noqa: Y015
+
+@_typing.final
+class Rewound(_message.Message):
+    """The conversation, its files or both were taken back. Going back to a Rewound undoes it."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TO_FIELD_NUMBER: _builtins.int
+    CONVERSATION_FIELD_NUMBER: _builtins.int
+    FILES_FIELD_NUMBER: _builtins.int
+    DEVICE_FIELD_NUMBER: _builtins.int
+    TEXT_FIELD_NUMBER: _builtins.int
+    to: _builtins.int
+    """They are as they were just before this event: a UserMessage or a Rewound."""
+    conversation: _builtins.bool
+    """The model no longer sees what came after."""
+    files: _builtins.bool
+    """This conversation's changes to files were reversed."""
+    device: _builtins.str
+    """The device that did it."""
+    text: _builtins.str
+    """What was done, in a sentence."""
+    def __init__(
+        self,
+        *,
+        to: _builtins.int = ...,
+        conversation: _builtins.bool = ...,
+        files: _builtins.bool = ...,
+        device: _builtins.str = ...,
+        text: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["conversation", b"conversation", "device", b"device", "files", b"files", "text", b"text", "to", b"to"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Rewound: _TypeAlias = Rewound  # noqa: Y015
 
 @_typing.final
 class Attachment(_message.Message):
@@ -307,6 +493,11 @@ class TurnStarted(_message.Message):
     DEVICE_FIELD_NUMBER: _builtins.int
     MAX_STEPS_FIELD_NUMBER: _builtins.int
     DEADLINE_FIELD_NUMBER: _builtins.int
+    REASONING_FIELD_NUMBER: _builtins.int
+    MAX_COST_FIELD_NUMBER: _builtins.int
+    NO_COMPACT_FIELD_NUMBER: _builtins.int
+    HEADLESS_FIELD_NUMBER: _builtins.int
+    COMPACT_ONLY_FIELD_NUMBER: _builtins.int
     model: _builtins.str
     """PROVIDER/MODEL."""
     yolo: _builtins.bool
@@ -317,6 +508,16 @@ class TurnStarted(_message.Message):
     """The most steps that it may take; 0 for no cap."""
     deadline: _builtins.int
     """The time at which it is stopped; 0 for none."""
+    reasoning: _builtins.str
+    """The reasoning effort: auto, low, medium, high, xhigh or max."""
+    max_cost: _builtins.float
+    """The most US dollars that it may cost; 0 for no cap."""
+    no_compact: _builtins.bool
+    """A history that fills the window is not summarised."""
+    headless: _builtins.bool
+    """Nobody is there to sit through a provider's wait of over a minute, so that ends the turn."""
+    compact_only: _builtins.bool
+    """It only summarises the history, as a person asked."""
     def __init__(
         self,
         *,
@@ -325,10 +526,15 @@ class TurnStarted(_message.Message):
         device: _builtins.str = ...,
         max_steps: _builtins.int = ...,
         deadline: _builtins.int = ...,
+        reasoning: _builtins.str = ...,
+        max_cost: _builtins.float = ...,
+        no_compact: _builtins.bool = ...,
+        headless: _builtins.bool = ...,
+        compact_only: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["deadline", b"deadline", "device", b"device", "max_steps", b"max_steps", "model", b"model", "yolo", b"yolo"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["compact_only", b"compact_only", "deadline", b"deadline", "device", b"device", "headless", b"headless", "max_cost", b"max_cost", "max_steps", b"max_steps", "model", b"model", "no_compact", b"no_compact", "reasoning", b"reasoning", "yolo", b"yolo"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -346,6 +552,7 @@ class Reply(_message.Message):
     USAGE_FIELD_NUMBER: _builtins.int
     CUT_FIELD_NUMBER: _builtins.int
     SAW_FIELD_NUMBER: _builtins.int
+    NATIVE_FIELD_NUMBER: _builtins.int
     text: _builtins.str
     """What it said, as Markdown."""
     reasoning: _builtins.str
@@ -362,6 +569,10 @@ class Reply(_message.Message):
     def usage(self) -> Global___Usage:
         """What the provider counted, if it said."""
 
+    @_builtins.property
+    def native(self) -> Global___Native:
+        """What the provider needs to be sent back with this reply. Clients have no use for it."""
+
     def __init__(
         self,
         *,
@@ -371,14 +582,41 @@ class Reply(_message.Message):
         usage: Global___Usage | None = ...,
         cut: _builtins.bool = ...,
         saw: _builtins.int = ...,
+        native: Global___Native | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["usage", b"usage"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["native", b"native", "usage", b"usage"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["calls", b"calls", "cut", b"cut", "reasoning", b"reasoning", "saw", b"saw", "text", b"text", "usage", b"usage"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["calls", b"calls", "cut", b"cut", "native", b"native", "reasoning", b"reasoning", "saw", b"saw", "text", b"text", "usage", b"usage"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Reply: _TypeAlias = Reply  # noqa: Y015
+
+@_typing.final
+class Native(_message.Message):
+    """Parts of a reply that only the model that made them understands, such as signed reasoning."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ORIGIN_FIELD_NUMBER: _builtins.int
+    DATA_FIELD_NUMBER: _builtins.int
+    origin: _builtins.str
+    """The wire format, URL and model that made them. No other is sent them."""
+    data: _builtins.bytes
+    """As that wire format's module encodes them."""
+    def __init__(
+        self,
+        *,
+        origin: _builtins.str = ...,
+        data: _builtins.bytes = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["data", b"data", "origin", b"origin"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Native: _TypeAlias = Native  # noqa: Y015
 
 @_typing.final
 class ToolCall(_message.Message):
@@ -420,6 +658,7 @@ class Usage(_message.Message):
     TOKENS_OUT_FIELD_NUMBER: _builtins.int
     TOKENS_CACHED_FIELD_NUMBER: _builtins.int
     COST_USD_FIELD_NUMBER: _builtins.int
+    TOKENS_CACHE_WRITTEN_FIELD_NUMBER: _builtins.int
     tokens_in: _builtins.int
     """Tokens sent, cached ones included."""
     tokens_out: _builtins.int
@@ -427,7 +666,9 @@ class Usage(_message.Message):
     tokens_cached: _builtins.int
     """The part of tokens_in that came from the provider's cache."""
     cost_usd: _builtins.float
-    """The cost in US dollars. Absent when the provider did not say."""
+    """The cost in US dollars. Absent when the price or the counts are unknown."""
+    tokens_cache_written: _builtins.int
+    """The part of tokens_in that was written to the provider's cache."""
     def __init__(
         self,
         *,
@@ -435,10 +676,11 @@ class Usage(_message.Message):
         tokens_out: _builtins.int = ...,
         tokens_cached: _builtins.int = ...,
         cost_usd: _builtins.float | None = ...,
+        tokens_cache_written: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_cost_usd", b"_cost_usd", "cost_usd", b"cost_usd"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_cost_usd", b"_cost_usd", "cost_usd", b"cost_usd", "tokens_cached", b"tokens_cached", "tokens_in", b"tokens_in", "tokens_out", b"tokens_out"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_cost_usd", b"_cost_usd", "cost_usd", b"cost_usd", "tokens_cache_written", b"tokens_cache_written", "tokens_cached", b"tokens_cached", "tokens_in", b"tokens_in", "tokens_out", b"tokens_out"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__cost_usd: _TypeAlias = _typing.Literal["cost_usd"]  # noqa: Y015
     _WhichOneofArgType__cost_usd: _TypeAlias = _typing.Literal["_cost_usd", b"_cost_usd"]  # noqa: Y015
@@ -455,22 +697,26 @@ class ToolStarted(_message.Message):
     CALL_ID_FIELD_NUMBER: _builtins.int
     NAME_FIELD_NUMBER: _builtins.int
     SUBJECT_FIELD_NUMBER: _builtins.int
+    SNAPSHOT_FIELD_NUMBER: _builtins.int
     call_id: _builtins.str
     """The call."""
     name: _builtins.str
     """The tool's name."""
     subject: _builtins.str
     """What it acts on: the path, pattern or command."""
+    snapshot: _builtins.str
+    """The snapshot of the workspace before it, if it can change files."""
     def __init__(
         self,
         *,
         call_id: _builtins.str = ...,
         name: _builtins.str = ...,
         subject: _builtins.str = ...,
+        snapshot: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["call_id", b"call_id", "name", b"name", "subject", b"subject"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["call_id", b"call_id", "name", b"name", "snapshot", b"snapshot", "subject", b"subject"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -544,7 +790,7 @@ class Question(_message.Message):
     id: _builtins.str
     """Names it in Inbox.Answer."""
     kind: _builtins.str
-    """What sort it is: "permission"."""
+    """What sort it is: "permission", "trust" (of a repository's own settings) or "ask"."""
     text: _builtins.str
     """The question, naming the command or path in full."""
     conversation: _builtins.str
@@ -557,7 +803,9 @@ class Question(_message.Message):
     """The change that would be made, as unified diff hunks, where there is one."""
     @_builtins.property
     def choices(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """The answers that it takes: "allow", "always" (where a rule can be made) and "deny"."""
+        """The answers that it takes. For a permission: "allow", "always" (where a rule can be made) and
+        "deny". An "ask" has the model's own, and takes any other words too.
+        """
 
     @_builtins.property
     def rules(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
@@ -593,22 +841,26 @@ class QuestionClosed(_message.Message):
     ID_FIELD_NUMBER: _builtins.int
     CHOICE_FIELD_NUMBER: _builtins.int
     DEVICE_FIELD_NUMBER: _builtins.int
+    WORDS_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """The question."""
     choice: _builtins.str
     """The answer; empty when it was withdrawn."""
     device: _builtins.str
     """The device that answered."""
+    words: _builtins.str
+    """With "deny": what to do instead, or a question back."""
     def __init__(
         self,
         *,
         id: _builtins.str = ...,
         choice: _builtins.str = ...,
         device: _builtins.str = ...,
+        words: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["choice", b"choice", "device", b"device", "id", b"id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["choice", b"choice", "device", b"device", "id", b"id", "words", b"words"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -621,16 +873,20 @@ class Notice(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     TEXT_FIELD_NUMBER: _builtins.int
+    UNTIL_FIELD_NUMBER: _builtins.int
     text: _builtins.str
     """A whole sentence."""
+    until: _builtins.int
+    """If not 0, the turn waits until this time, and then goes on by itself."""
     def __init__(
         self,
         *,
         text: _builtins.str = ...,
+        until: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["text", b"text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["text", b"text", "until", b"until"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -690,6 +946,7 @@ class Conversation(_message.Message):
     CREATED_FIELD_NUMBER: _builtins.int
     UPDATED_FIELD_NUMBER: _builtins.int
     SCRATCH_FIELD_NUMBER: _builtins.int
+    REASONING_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """Made by the client that began it."""
     title: _builtins.str
@@ -706,6 +963,8 @@ class Conversation(_message.Message):
     """When its state last changed."""
     scratch: _builtins.bool
     """The workspace is a folder that the engine keeps for it, because it began outside any project."""
+    reasoning: _builtins.str
+    """The reasoning effort of its newest turn."""
     def __init__(
         self,
         *,
@@ -717,10 +976,11 @@ class Conversation(_message.Message):
         created: _builtins.int = ...,
         updated: _builtins.int = ...,
         scratch: _builtins.bool = ...,
+        reasoning: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["created", b"created", "id", b"id", "model", b"model", "scratch", b"scratch", "state", b"state", "title", b"title", "updated", b"updated", "workspace", b"workspace"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["created", b"created", "id", b"id", "model", b"model", "reasoning", b"reasoning", "scratch", b"scratch", "state", b"state", "title", b"title", "updated", b"updated", "workspace", b"workspace"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -73,5 +73,5 @@ class Opening:
         title = " ".join(first_words[: 8 * _LONGEST_TITLE].split())
         row.title = title if len(title) <= _LONGEST_TITLE else title[: _LONGEST_TITLE - 1] + "…"
         row.created = row.updated = now()
-        names = ("id", "title", "workspace", "model", "state", "created", "updated")
+        names = ("id", "title", "workspace", "model", "reasoning", "state", "created", "updated")
         change.add(_INSERT, {n: getattr(row, n) for n in names} | {"project": str(project.path)})

@@ -1,6 +1,17 @@
 """The tables as they are today. A change here needs a migration, and a new REVISION."""
 
-from sqlalchemy import Boolean, Column, Index, Integer, LargeBinary, MetaData, Table, Text, text
+from sqlalchemy import (
+    Boolean,
+    Column,
+    Float,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+    text,
+)
 
 REVISION = "0001"
 
@@ -44,6 +55,7 @@ conversations = Table(
     Column("project", Text, nullable=False),
     Column("workspace", Text, nullable=False),
     Column("model", Text, nullable=False),
+    Column("reasoning", Text, nullable=False),
     Column("state", Integer, nullable=False, index=True),
     Column("created", Integer, nullable=False),
     Column("updated", Integer, nullable=False),
@@ -85,6 +97,7 @@ providers = Table(
     metadata,
     Column("name", Text, primary_key=True),
     Column("base_url", Text, nullable=False),
+    Column("api", Text, nullable=False, server_default="chat"),
     Column("key", Text, nullable=False),
     Column("model", Text, nullable=False),
     Column("connected", Integer, nullable=False),
@@ -129,4 +142,31 @@ pairing_code = Table(
     Column("tries_left", Integer, nullable=False),
     Column("role", Integer, nullable=False),
     Column("lifetime", Integer, nullable=False),
+)
+
+# What each provider last said that it offers, in the encoding of providers/.
+model_lists = Table(
+    "model_lists",
+    metadata,
+    Column("provider", Text, primary_key=True),
+    Column("base_url", Text, primary_key=True),
+    Column("fetched", Integer, nullable=False),
+    Column("body", LargeBinary, nullable=False),
+)
+
+# One row for each model call. `day` is the engine's local date. `cost_usd` is NULL if unknown.
+ledger = Table(
+    "ledger",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("time", Integer, nullable=False),
+    Column("day", Text, nullable=False, index=True),
+    Column("conversation", Text, nullable=False),
+    Column("project", Text, nullable=False),
+    Column("model", Text, nullable=False),
+    Column("tokens_in", Integer, nullable=False),
+    Column("tokens_out", Integer, nullable=False),
+    Column("tokens_cached", Integer, nullable=False),
+    Column("cost_usd", Float),
+    Column("paid", Boolean, nullable=False),
 )

@@ -1,7 +1,7 @@
 """The first schema."""
 
 from alembic import op
-from sqlalchemy import Boolean, Column, Index, Integer, LargeBinary, Text, text
+from sqlalchemy import Boolean, Column, Float, Index, Integer, LargeBinary, Text, text
 
 revision = "0001"
 down_revision = None
@@ -36,6 +36,7 @@ def upgrade() -> None:
         Column("project", Text, nullable=False),
         Column("workspace", Text, nullable=False),
         Column("model", Text, nullable=False),
+        Column("reasoning", Text, nullable=False),
         Column("state", Integer, nullable=False, index=True),
         Column("created", Integer, nullable=False),
         Column("updated", Integer, nullable=False),
@@ -66,6 +67,7 @@ def upgrade() -> None:
         "providers",
         Column("name", Text, primary_key=True),
         Column("base_url", Text, nullable=False),
+        Column("api", Text, nullable=False, server_default="chat"),
         Column("key", Text, nullable=False),
         Column("model", Text, nullable=False),
         Column("connected", Integer, nullable=False),
@@ -100,4 +102,25 @@ def upgrade() -> None:
         Column("tries_left", Integer, nullable=False),
         Column("role", Integer, nullable=False),
         Column("lifetime", Integer, nullable=False),
+    )
+    op.create_table(
+        "model_lists",
+        Column("provider", Text, primary_key=True),
+        Column("base_url", Text, primary_key=True),
+        Column("fetched", Integer, nullable=False),
+        Column("body", LargeBinary, nullable=False),
+    )
+    op.create_table(
+        "ledger",
+        Column("id", Integer, primary_key=True),
+        Column("time", Integer, nullable=False),
+        Column("day", Text, nullable=False, index=True),
+        Column("conversation", Text, nullable=False),
+        Column("project", Text, nullable=False),
+        Column("model", Text, nullable=False),
+        Column("tokens_in", Integer, nullable=False),
+        Column("tokens_out", Integer, nullable=False),
+        Column("tokens_cached", Integer, nullable=False),
+        Column("cost_usd", Float),
+        Column("paid", Boolean, nullable=False),
     )

@@ -1,0 +1,1 @@
+"""Settings: TOML, for the machine and for each project."""

@@ -1,0 +1,114 @@
+"""The machine's settings file and each project's: reading both as one, and changing either."""
+
+import contextlib
+import functools
+import os
+import tomllib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from farhand_proto.home import Home
+from farhand_server.errors import Invalid
+from farhand_server.settings.reading import Values, build, mistake_in, parse, read_text
+from farhand_server.settings.schema import Settings
+
+PROJECT_FOLDER = ".farhand"
+_FILE = "config.toml"
+
+
+@dataclass(frozen=True)
+class Loaded:
+    settings: Settings
+    # The keys that a file sets, each with the file whose word counts.
+    sources: dict[str, Path]
+    # `shell.prelude` comes with the repository, so it needs the user's trust.
+    prelude_is_foreign: bool
+
+
+class SettingsFiles:
+    def __init__(self, home: Home) -> None:
+        self.machine = home.root / _FILE
+
+    def of_project(self, workspace: Path) -> Path:
+        return workspace / PROJECT_FOLDER / _FILE
+
+    def load(self, workspace: Path | None = None) -> Loaded:
+        """Cheap enough for every step, so that an edit counts at once. Raises Invalid."""
+        project = workspace and self.of_project(workspace)
+        project = None if project == self.machine else project
+        return _load(self.machine, _stamp(self.machine), project, project and _stamp(project))
+
+    def set(self, key: str, typed: str | None, workspace: Path | None) -> Path:
+        """Set a key to a value as typed on a command line, or remove it. Comments are kept."""
+        import tomlkit
+
+        path = self.of_project(workspace) if workspace else self.machine
+        if workspace and not path.resolve().is_relative_to(workspace):
+            raise Invalid(f"{path} is a link that leads out of the project.")
+        try:
+            document: Any = tomlkit.parse(read_text(path))
+        except tomlkit.exceptions.TOMLKitError as error:
+            raise Invalid(f"{path} is not TOML: {error}.") from None
+        table, _, name = key.rpartition(".")
+        holder = document.get(table, {}) if table else document
+        if not isinstance(holder, dict):
+            raise Invalid(f"{path}: {table} should be a table. Mend that line first.")
+        if typed is not None:
+            value = _value(key, typed, of_project=path != self.machine)
+            (document.setdefault(table, {}) if table else document)[name] = value
+        elif name in holder:
+            del holder[name]
+        path.parent.mkdir(exist_ok=True)
+        _replace(path.resolve(), tomlkit.dumps(document), 0o666 if workspace else 0o600)
+        return path
+
+
+def _value(key: str, typed: str, *, of_project: bool) -> Any:
+    """The first reading that the key takes: as a TOML value, as bare words, as a list of one."""
+    readings: list[Any] = [typed, typed.lower(), [typed]]
+    with contextlib.suppress(tomllib.TOMLDecodeError, RecursionError):
+        spelled = typed.lower() if typed.lower() in ("true", "false") else typed
+        readings.insert(0, tomllib.loads(f"value = {spelled}")["value"])
+    mistakes = [mistake_in(key, reading, of_project=of_project) for reading in readings]
+    if all(mistakes):
+        raise Invalid(mistakes[0])
+    return readings[mistakes.index("")]
+
+
+def _replace(path: Path, text: str, new_mode: int) -> None:
+    draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}")
+    draft.touch(new_mode, exist_ok=False)
+    try:
+        if path.exists():
+            draft.chmod(path.stat().st_mode)
+        with draft.open("w", encoding="utf-8", newline="") as file:
+            file.write(text)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _stamp(path: Path) -> tuple[int, int, int] | None:
+    try:
+        found = path.stat()
+    except OSError:
+        return None
+    return found.st_ino, found.st_size, found.st_ctime_ns
+
+
+@functools.lru_cache(64)
+def _load(machine: Path, _stamp: object, project: Path | None, _project_stamp: object) -> Loaded:
+    values = parse(read_text(machine), machine, of_project=False)
+    sources = dict.fromkeys(values, machine)
+    theirs: Values = {}
+    if project:
+        theirs = parse(read_text(project), project, of_project=True)
+        if theirs.get("sandbox.enabled"):
+            del theirs["sandbox.enabled"]
+        if "permissions.deny" in theirs:
+            theirs["permissions.deny"] += values.get("permissions.deny", [])
+        sources |= dict.fromkeys(theirs, project)
+    return Loaded(build(values | theirs), sources, "shell.prelude" in theirs)

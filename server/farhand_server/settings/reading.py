@@ -1,0 +1,93 @@
+"""Turns one settings file's text into checked values, or a mistake into its line and key."""
+
+import contextlib
+import difflib
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from farhand_server.errors import Invalid
+from farhand_server.settings.schema import PROJECT_KEYS, Settings, describe
+
+# By dotted key.
+Values = dict[str, Any]
+
+LARGEST_FILE = 64 * 1024
+
+
+def read_text(path: Path) -> str:
+    """A missing file is an empty one."""
+    try:
+        if not path.is_file():
+            return ""
+        with path.open("rb") as file:
+            data = file.read(LARGEST_FILE + 1)
+        if len(data) > LARGEST_FILE:
+            raise Invalid(
+                f"{path} is over {LARGEST_FILE // 1024} KB, which no settings file may be."
+            )
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = error.object[: error.start].count(b"\n") + 1
+        raise Invalid(f"{path}, line {line}: this is not UTF-8. Save the file as that.") from None
+    except OSError as error:
+        raise Invalid(f"Cannot read {path}: {error.strerror}.") from None
+
+
+def parse(text: str, path: Path, *, of_project: bool) -> Values:
+    try:
+        values = _flat(tomllib.loads(text))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise Invalid(f"{path} is not TOML: {error}.") from None
+    for key, value in values.items():
+        if mistake := mistake_in(key, value, of_project=of_project):
+            raise Invalid(f"{path}, line {_line_of(key, text)}: {mistake}")
+    return values
+
+
+def mistake_in(key: str, value: Any, *, of_project: bool) -> str:
+    if key not in describe():
+        close = difflib.get_close_matches(key.lower(), describe(), n=1)
+        hint = f"Did you mean {close[0]}?" if close else '"farhand config get" lists them.'
+        return f"{key[:80]} is not a setting. {hint}"
+    if of_project and key not in PROJECT_KEYS:
+        return f"{key} can be set only for the machine, not by a project."
+    try:
+        build({key: value})
+    except ValidationError as error:
+        return f"{key}: {error.errors()[0]['msg'].replace('Input should', 'it should')}."
+    return ""
+
+
+def build(values: Values) -> Settings:
+    nested: dict[str, Any] = {}
+    for key, value in values.items():
+        table, _, name = key.rpartition(".")
+        (nested.setdefault(table, {}) if table else nested)[name] = value
+    return Settings.model_validate(nested)
+
+
+def _flat(document: Mapping[str, Any]) -> Values:
+    values = {}
+    for name, value in document.items():
+        if isinstance(value, dict):
+            values |= {f"{name}.{key}": inner for key, inner in value.items()}
+        else:
+            values[name] = value
+    return values
+
+
+def _line_of(key: str, text: str) -> int:
+    """tomllib keeps no positions. The key's line is the first mention that is not yet a key."""
+    lines = text.split("\n")
+    name = key.rpartition(".")[2]
+    found = 1
+    for number in [n for n, line in enumerate(lines, 1) if name in line][:50]:
+        with contextlib.suppress(tomllib.TOMLDecodeError):
+            if key in _flat(tomllib.loads("\n".join([*lines[: number - 1], ""]))):
+                break
+            found = number if not lines[number - 1].lstrip().startswith("#") else found
+    return found

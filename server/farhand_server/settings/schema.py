@@ -1,0 +1,89 @@
+"""Every setting, with its default and its meaning."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+Effort = Literal["auto", "low", "medium", "high", "xhigh", "max"]
+Amount = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+
+
+class _Table(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, strict=True, defer_build=True)
+
+
+class Limits(_Table):
+    daily_usd: Amount = Field(500, description="US dollars a day; 0 for no limit")
+    daily_tokens: int = Field(
+        100_000_000, ge=0, description="tokens a day at unknown prices; 0 for no limit"
+    )
+
+
+class Compaction(_Table):
+    enabled: bool = Field(True, description="summarise a history before it fills the window")
+    threshold: float = Field(
+        0.8, ge=0.1, le=0.95, description="the share of the window to do it at"
+    )
+    window: int = Field(0, ge=0, description="the window in tokens; 0 to go by the provider")
+
+
+class Providers(_Table):
+    stall_seconds: float = Field(
+        120, gt=0, le=86400, description="silence in mid-reply after which a call is tried again"
+    )
+
+
+class OpenRouter(_Table):
+    routing: Literal["simple", "latency", "price"] = Field(
+        "simple", description="how OpenRouter picks a model's host"
+    )
+
+
+class Permissions(_Table):
+    deny: list[str] = Field([], description='rules that are always refused, such as "run git push"')
+
+
+class Sandbox(_Table):
+    enabled: bool = Field(True, description="if false, every command asks, and then runs outside")
+    writable: list[str] = Field([], description="more folders that commands may write in")
+
+
+class Shell(_Table):
+    prelude: str = Field("", description='run before each command, such as ". .venv/bin/activate"')
+
+
+class Settings(_Table):
+    model: str = Field("", description="the saved choice, as PROVIDER/MODEL")
+    reasoning: Effort = Field("auto", description="the reasoning effort")
+    limits: Limits = Field(default_factory=Limits)
+    compaction: Compaction = Field(default_factory=Compaction)
+    providers: Providers = Field(default_factory=Providers)
+    openrouter: OpenRouter = Field(default_factory=OpenRouter)
+    permissions: Permissions = Field(default_factory=Permissions)
+    sandbox: Sandbox = Field(default_factory=Sandbox)
+    shell: Shell = Field(default_factory=Shell)
+
+
+# What a repository's own file may set. It comes from whoever wrote the repository, so none of these
+# widens a permission or decides where a conversation goes. `deny` adds to the machine's list,
+# `sandbox.enabled` counts only when false, and `shell.prelude` only once it is trusted.
+PROJECT_KEYS = (
+    "reasoning",
+    "compaction.enabled",
+    "compaction.threshold",
+    "permissions.deny",
+    "sandbox.enabled",
+    "shell.prelude",
+)
+
+
+def describe() -> dict[str, str]:
+    """Each dotted key, with its meaning."""
+    keys = {}
+    for name, field in Settings.model_fields.items():
+        table = field.annotation
+        if isinstance(table, type) and issubclass(table, _Table):
+            keys |= {f"{name}.{key}": f.description or "" for key, f in table.model_fields.items()}
+        else:
+            keys[name] = field.description or ""
+    return keys
