@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import shutil
 import stat
 import subprocess
 
@@ -152,6 +153,26 @@ def test_a_long_conversation_opens_at_its_last_page_in_mid_turn(devbox, model):
         chat.wait_for("There is nothing older.")
         assert "› the very first message" in chat.text
         assert sorted(re.findall(r"Step (\d+)", chat.text)) == [f"{n:03}" for n in range(120)]
+
+
+def test_the_chat_starts_afresh_after_a_backup_is_restored(devbox, model, tmp_path):
+    model.script("Kept.", "Forgotten.", "Onward.")
+    devbox.run("exec", "one")
+    devbox.run("engine", "stop")
+    shutil.copytree(devbox.home.state, tmp_path / "backup", ignore=shutil.ignore_patterns("*.sock"))
+    with Terminal.chat(devbox) as chat:
+        chat.type(f"two{ENTER}")
+        chat.wait_for("Forgotten.\n\n─ done")
+        devbox.run("engine", "stop")
+        chat.wait_for("was stopped")
+        for file in devbox.home.state.glob("*-wal"):
+            file.unlink()
+        shutil.copytree(tmp_path / "backup", devbox.home.state, dirs_exist_ok=True)
+        devbox.run("engine", "start")
+        chat.wait_for(re.compile("Starting afresh.*Kept", re.DOTALL))
+        chat.type(f"three{ENTER}")
+        chat.wait_for("Onward.")
+        assert model.messages("user") == ["one", "three"]
 
 
 def test_what_keeps_a_chat_from_starting_is_said(machine):

@@ -44,7 +44,10 @@ def test_typing_and_pasting_never_answer_and_a_draft_outlasts_the_answer(devbox,
 def test_a_card_hides_nothing_and_offers_only_its_choices(devbox, model):
     command = "\n".join(f"$step{n:02}" for n in range(60)) + f"\n: {'x' * 150}\x1b[2K; last"
     model.script(
-        call("bash", command=command), call("write", path="../outside", content="new\n"), "Well."
+        call("bash", command=command),
+        call("write", path=".git/x", content=""),
+        call("write", path="../outside", content="new\n"),
+        "Well.",
     )
     with Terminal.chat(devbox) as chat:
         chat.type(f"go{ENTER}")
@@ -52,11 +55,28 @@ def test_a_card_hides_nothing_and_offers_only_its_choices(devbox, model):
         rows = "\n".join(row[4:] for row in chat.text.split("\n") if row.startswith("┃"))
         assert command.replace("\x1b", "\\x1b").replace("\n", "") in rows.replace("\n", "")
         assert "scroll up" in chat.screen
-        assert "always" not in chat.screen
         chat.type(f"n{ENTER}")
+        chat.wait_for(re.compile(f"Denied by.*git's own files.*{READY}", re.DOTALL))
+        assert "allow once (y)     deny (n)" in chat.screen
+        chat.type(f"no{ENTER}")
         chat.wait_for(re.compile(f"Denied by.*outside.*{READY}", re.DOTALL))
         assert chat.cell_at("+new").fg == "green"
         assert f"write {devbox.user_home}" in re.sub(r"\n┃ ↪ ", "", chat.screen)
         chat.type(RIGHT + ENTER)
         chat.wait_for("Always allowed by")
         chat.wait_for("─ done")
+
+
+def test_a_card_follows_a_resize_and_stays_open_when_the_client_is_ended(devbox, model):
+    model.script(["Before.", call("bash", command=f"touch {'x' * 90} end")])
+    with Terminal.chat(devbox, columns=200) as chat:
+        chat.type(f"go{ENTER}")
+        chat.wait_for(READY)
+        chat.resize(60, 20)
+        chat.wait_for(re.compile("↪ x+ end"))
+        assert [chat.text.count(once) for once in ("Before.", "Run this command?", "❯")] == [1] * 3
+        chat.process.terminate()
+        assert chat.wait_for_exit() == 0
+        assert chat.text.endswith("Before.")
+        assert chat.output.rfind(b"\x1b[?25h") > chat.output.rfind(b"\x1b[?25l")
+    assert len(devbox.json("inbox")) == 1
