@@ -1,0 +1,86 @@
+"""One workspace's snapshots, as blocking calls that one thread makes in turn."""
+
+import threading
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from farhand_server.workspaces.snapshots import plans, trees
+from farhand_server.workspaces.snapshots.disk import Disk
+from farhand_server.workspaces.snapshots.git import Git
+from farhand_server.workspaces.snapshots.ledger import Ledger, Window
+from farhand_server.workspaces.snapshots.merging import Merger
+from farhand_server.workspaces.snapshots.objects import Objects
+from farhand_server.workspaces.snapshots.plans import Plan
+from farhand_server.workspaces.snapshots.scan import Scanner
+from farhand_server.workspaces.snapshots.trees import Change
+
+
+@dataclass(frozen=True)
+class Step:
+    """Two trees that differ in just `paths`, which are spelled for display."""
+
+    before: str
+    after: str
+    paths: tuple[str, ...] = ()
+
+
+class Archive:
+    def __init__(
+        self,
+        folder: Path,
+        workspace: Path,
+        closed: tuple[Path, ...],
+        ledger: Ledger,
+        stop: threading.Event,
+    ) -> None:
+        self.git = Git(folder)
+        self.objects = Objects(self.git)
+        self._disk = Disk(workspace, closed, self.objects)
+        self._scanner = Scanner(self.git, self.objects, self._disk, stop)
+        self._merger = Merger(self.git, self.objects)
+        self._ledger = ledger
+        self.git.save(folder / "description", self._disk.root + b"\n")
+
+    def open(self, only: bytes | None) -> Window:
+        if only is not None:
+            self._scanner.pin(only)
+        window = Window(self._snapshot(only), only)
+        self._ledger.open.add(window)
+        return window
+
+    def close(self, window: Window) -> Step | None:
+        self._ledger.open.discard(window)
+        tree = self._snapshot(window.only)
+        if window.only is None:
+            changes = self._ledger.own(self.objects, self._merger, window, tree)
+        else:
+            changes = list(trees.diff(self.objects, window.tree, tree))
+        self._ledger.claim(self.objects, changes, window.opened)
+        return self._step(window.tree, changes)
+
+    def changes(self, step: Step) -> Iterable[Change]:
+        return trees.diff(self.objects, bytes.fromhex(step.before), bytes.fromhex(step.after))
+
+    def plan(self, steps: Sequence[Step], overwrite: bool) -> Plan:
+        changes = (change for step in steps for change in self.changes(step))
+        return plans.plan(self._disk, self._merger, changes, overwrite)
+
+    def apply(self, plan: Plan, recorded: bool) -> Step | None:
+        step = self._step(None, plan.changes)
+        plans.carry_out(self._disk, plan.changes)
+        if not recorded:
+            self._ledger.claim(self.objects, plan.changes, None)
+        return step
+
+    def _snapshot(self, only: bytes | None) -> bytes:
+        if only is None:
+            return self._scanner.snapshot()
+        return trees.patch(self.objects, None, {only: self._disk.read(only)})
+
+    def _step(self, tree: bytes | None, changes: Sequence[Change]) -> Step | None:
+        if not changes:
+            return None
+        before = trees.patch(self.objects, tree, {path: old for path, old, _ in changes})
+        after = trees.patch(self.objects, before, {path: new for path, _, new in changes})
+        return Step(before.hex(), after.hex(), tuple(trees.show(path) for path, _, _ in changes))
