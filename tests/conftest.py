@@ -63,3 +63,11 @@ def pytest_ignore_collect(collection_path, config):
     if collection_path.name == "test_real_model.py" and not config.getoption("real_model"):
         return True
     return None
+
+
+@pytest.fixture
+def talk(devbox):
+    """A new conversation in the devbox's repository."""
+    from harness.talk import Talk
+
+    return Talk(devbox.link(), devbox.cwd)

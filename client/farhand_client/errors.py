@@ -22,3 +22,7 @@ class Unreachable(Failure):
 
 class Stopped(Unreachable):
     """The engine is not running, and this dial was not one to start it."""
+
+
+class ShutOut(Failure):
+    """The engine has told this device, over its signature, that it may not come in."""

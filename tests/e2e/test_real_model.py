@@ -19,7 +19,7 @@ def test_a_real_model_calls_a_tool_and_answers_from_its_result(tmp_path, pytestc
         devbox.repository(**{"notes.txt": "The secret word is marzipan.\n"})
         devbox.run("connect", "real", "--base-url", pytestconfig.getoption("real_model"))
         at = f"{pair(devbox, laptop, relay)}:app"
-        prompt = "Read the file notes.txt and tell me the secret word."
+        prompt = "Read the file at the relative path 'notes.txt', and tell me the secret word."
         client = laptop.start("exec", prompt, "--at", at, "--max-turns", "4", "--stream-json")
         *events, result = map(json.loads, client.communicate()[0].splitlines())
     results = [event["tool_result"]["text"] for event in events if event["type"] == "tool_result"]

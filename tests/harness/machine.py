@@ -82,8 +82,12 @@ class Machine:
     def json(self, *words, **options):
         return json.loads(self.run(*words, "--json", **options).stdout)
 
-    def connect(self, model):
-        """Make a scripted model the default."""
+    def connect(self, model, *, sandbox=False):
+        """Make a scripted model the default. Without `sandbox`, commands ask on any system."""
+        if not sandbox:
+            (self.home.make(self.home.root) / "config.toml").write_text(
+                "[sandbox]\nenabled = false\n"
+            )
         self.run("connect", "scripted", "--base-url", model.url, "--model", "one")
 
     def link(self):

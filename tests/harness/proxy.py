@@ -19,6 +19,8 @@ class Proxy:
         self.allowance = None
         # If set, connections that are quiet for this many seconds are dropped.
         self.idle_limit = None
+        # If set, the most bytes a second in each direction.
+        self.rate = None
         self._refusing = False
         self._writers = set()
         self._loop = asyncio.new_event_loop()
@@ -101,7 +103,9 @@ class Proxy:
     async def _read(self, reader, state):
         while True:
             try:
-                data = await asyncio.wait_for(reader.read(256 * 1024), self.idle_limit)
+                data = await asyncio.wait_for(
+                    reader.read(self.rate // 10 if self.rate else 256 * 1024), self.idle_limit
+                )
             except TimeoutError:
                 if time.monotonic() - state["at"] >= self.idle_limit:
                     return b""
@@ -113,6 +117,7 @@ class Proxy:
         while True:
             due, data = await in_flight.get()
             await asyncio.sleep(due - time.monotonic())
+            await asyncio.sleep(len(data) / self.rate if self.rate else 0)
             await self._thawed.wait()
             if not data:
                 writer.close()

@@ -10,7 +10,7 @@ from farhand_client.cli.outcome import Outcome
 from farhand_client.cli.output import print_json, say
 from farhand_client.cli.target import Target, resolve
 from farhand_client.cli.transcript import event_json
-from farhand_client.errors import Failure, Refused, Unreachable
+from farhand_client.errors import Failure, Refused, ShutOut, Unreachable
 from farhand_client.link.follow import watch
 from farhand_client.link.link import Link
 from farhand_client.link.outbox import Outbox, send
@@ -29,12 +29,11 @@ def run_headless(args: argparse.Namespace, prompt: str) -> int:
     except BrokenPipeError:
         raise
     except (Failure, OSError) as failure:
-        began = outcome.stop == "incomplete"
         outcome.error = str(failure)
-        if began and isinstance(failure, Unreachable):
-            outcome.error += (
-                f' The turn goes on there: see "farhand resume {outcome.conversation}".'
-            )
+        if isinstance(failure, ShutOut):
+            outcome.stop = "error"
+        elif isinstance(failure, Unreachable) and outcome.stop == "incomplete":
+            outcome.error += f' The turn may go on: see "farhand resume {outcome.conversation}".'
     except KeyboardInterrupt:
         outcome.error = "Left by Ctrl+C."
     if args.json or args.stream_json:

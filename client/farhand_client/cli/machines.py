@@ -31,7 +31,7 @@ def run(args: argparse.Namespace) -> int:
     if args.action == "forget":
         _forget(Machines(home), args)
         return 0
-    roads = [("local", LocalRoad(home)), *map(_road, Machines(home).all())]
+    roads = [("local", LocalRoad(home, start=False)), *map(_road, Machines(home).all())]
     with ThreadPoolExecutor(_MOST_AT_ONCE) as pool:
         rows = list(pool.map(lambda each: _ask(*each), roads))
     if args.json:
@@ -40,7 +40,7 @@ def run(args: argparse.Namespace) -> int:
     headings = ["NAME", "ROAD", "STATE", "ROUND TRIP", "RUNNING", "QUESTIONS", "VERSION"]
     print_table(headings, [_cells(row) for row in rows])
     for row in rows:
-        if row["error"]:
+        if row["error"] and row["road"] != "local":
             say(row["error"])
     return 0
 

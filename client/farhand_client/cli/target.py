@@ -6,8 +6,8 @@ import re
 from typing import TYPE_CHECKING, NamedTuple
 
 from farhand_client.cli.output import can_ask, confirm, say
-from farhand_client.errors import Failure, Stopped
-from farhand_client.link.local import LocalRoad, this_machine
+from farhand_client.errors import Failure
+from farhand_client.link.local import LocalRoad
 from farhand_client.link.road import Endpoint, Road
 from farhand_proto.home import Home
 
@@ -62,8 +62,9 @@ def resolve(args: argparse.Namespace, *, may_pair: bool = False, start: bool = T
         return _over_ssh(home, *_split(args.host), args.remote_command or "", start)
     if args.at is not None:
         return _through_relay(home, *_split(args.at), args.relay, may_pair)
-    if not start and not home.is_listening():
-        raise Stopped(f"No engine is running on {this_machine()}. Any other command starts one.")
+    if not start:
+        road = LocalRoad(home, start=False)
+        return Target(home, road, "", road.dial(first=True))
     try:
         return Target(home, LocalRoad(home), os.getcwd())
     except FileNotFoundError:

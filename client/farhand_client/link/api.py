@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import grpc
 
-from farhand_client.link.road import Endpoint
+from farhand_client.link.road import HEARTBEAT_SECONDS, SILENCE_SECONDS, Endpoint
 from farhand_proto.environment_pb2 import Environment
 from farhand_proto.version import VERSION
 from farhand_proto.wire import MAX_RPC_BYTES, USER_AGENT
@@ -19,12 +19,11 @@ if TYPE_CHECKING:
     from farhand_proto.transfers_pb2_grpc import FilesStub, PortsStub
 
 _OPTIONS: list[tuple[str, int | str]] = [
-    # The heartbeat: a link that has carried nothing for 2 + 6 seconds is dead.
-    ("grpc.keepalive_time_ms", 2000),
-    ("grpc.keepalive_timeout_ms", 6000),
+    ("grpc.keepalive_time_ms", HEARTBEAT_SECONDS * 1000),
+    ("grpc.keepalive_permit_without_calls", 1),
     ("grpc.http2.max_pings_without_data", 0),
     # Despite its name, this is the time that a handshake may take.
-    ("grpc.min_reconnect_backoff_ms", 8000),
+    ("grpc.min_reconnect_backoff_ms", SILENCE_SECONDS * 1000),
     # A new channel must not inherit the back-off of the one that it replaces.
     ("grpc.use_local_subchannel_pool", 1),
     ("grpc.enable_http_proxy", 0),
@@ -42,6 +41,10 @@ class Api:
         self.endpoint = endpoint
         agent = USER_AGENT.format(version=VERSION, device=_percent_encoded(device))
         options = [*_OPTIONS, ("grpc.primary_user_agent", agent)]
+        wait = 600 if endpoint.fell_silent else SILENCE_SECONDS - HEARTBEAT_SECONDS
+        options += [
+            (f"grpc.{name}_timeout_ms", wait * 1000) for name in ("keepalive", "http2.ping")
+        ]
         target = f"unix:{_percent_encoded(endpoint.socket)}"
         if tls := endpoint.tls:
             trust = grpc.ssl_channel_credentials(tls.machine_certificate, tls.key, tls.certificate)

@@ -1,6 +1,7 @@
 """A link to one engine that heals: calls made through it outlast cuts, on any road."""
 
 import os
+import re
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -119,16 +120,16 @@ class Link:
         if answered or code == grpc.StatusCode.RESOURCE_EXHAUSTED:
             self._worked(api)
             raise Refused(details) from None
-        cause = api.endpoint.trouble()
-        self._drop(api, Unreachable(str(cause) if cause else self._explain(details)))
+        fell_silent = api.endpoint.fell_silent
+        self._drop(api, Unreachable(self._explain(details, bool(fell_silent and fell_silent()))))
 
-    def _explain(self, details: str) -> str:
+    def _explain(self, details: str, fell_silent: bool) -> str:
         if "CERTIFICATE_VERIFY_FAILED" in details:
             return (
                 f"What answers as {self.machine} does not have that machine's key. If its key "
                 'changed, run "farhand serve" there and pair again; if not, distrust the relay.'
             )
-        if any(word in details.lower() for word in ("timeout", "timed out", "deadline")):
+        if fell_silent or re.search("timeout|timed out|deadline", details, re.IGNORECASE):
             return f"The engine on {self.machine} is not answering."
         return f"The link to {self.machine} was cut."
 

@@ -26,11 +26,14 @@ def this_machine() -> str:
 class LocalRoad:
     key = "local"
 
-    def __init__(self, home: Home) -> None:
+    def __init__(self, home: Home, *, start: bool = True) -> None:
         self._home = home
+        self._start = start
         self.machine = this_machine()
 
     def dial(self, *, first: bool) -> Endpoint:
+        if not self._start and not self._home.is_listening():
+            raise Stopped(f"No engine is running on {self.machine}. Any other command starts one.")
         ensure_engine(self._home, even_if_stopped=first)
         return Endpoint(str(self._home.socket), close=lambda: None)
 
@@ -45,7 +48,7 @@ def ensure_engine(home: Home, *, even_if_stopped: bool) -> None:
             f'The engine on {this_machine()} was stopped. Run "farhand engine start" there.', wait=1
         )
     # The engine's own lock keeps it single. This one spares twenty clients twenty start-ups.
-    with open(home.make(home.state) / "start.lock", "w") as lock:
+    with open(os.open(home.make(home.state) / "start.lock", os.O_CREAT, 0o600)) as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not home.is_listening():
             _start(home)
@@ -77,4 +80,5 @@ def _offer_upgrade(home: Home) -> None:
     """Tell an older engine where this version is. It restarts into it when it is idle."""
     running = home.lock.read_text()
     if running and is_older(running, VERSION):
+        home.successor.touch(mode=0o600)
         home.successor.write_text(sys.executable)

@@ -1,6 +1,6 @@
 """The relay road: mutual TLS with a paired machine, through a relay that only forwards."""
 
-from farhand_client.errors import Failure, Unreachable
+from farhand_client.errors import ShutOut, Unreachable
 from farhand_client.link import carrier
 from farhand_client.link.machines import PairedMachine
 from farhand_client.link.road import Endpoint, Tls
@@ -30,5 +30,5 @@ class RelayRoad:
                 dial(self._relay, self.machine, self._tls.machine_certificate, self._fingerprint)
             )
         except RelayError as error:
-            raise (Failure if error.final else Unreachable)(str(error)) from None
+            raise (ShutOut if error.final else Unreachable)(str(error)) from None
         return carrier.carry(stream)._replace(tls=self._tls)

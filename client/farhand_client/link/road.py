@@ -3,6 +3,10 @@
 from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
+# A heartbeat goes out this often, and a link that carries nothing for this long is dead.
+HEARTBEAT_SECONDS = 2
+SILENCE_SECONDS = 8
+
 
 class Tls(NamedTuple):
     """PEM texts for mutual TLS."""
@@ -21,8 +25,8 @@ class Endpoint(NamedTuple):
     tls: Tls | None = None
     # NAME=VALUE, from the far end, to lie over its login shell's environment.
     variables: tuple[bytes, ...] = ()
-    # The connection's own account of why it ended, if it has one.
-    trouble: Callable[[], Exception | None] = lambda: None
+    # Set by a carrier, which ends a silent connection itself, and says here whether it has.
+    fell_silent: Callable[[], bool] | None = None
 
 
 class Road(Protocol):

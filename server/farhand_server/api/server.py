@@ -23,9 +23,11 @@ from farhand_server.devices.activity import Activity
 from farhand_server.store.receipts import Receipts
 
 _OPTIONS = [
-    # A client that has vanished leaves the list of who is attached within 5 + 15 seconds.
+    # A client that has vanished leaves the list of who is attached within 5 + 30 seconds. Less
+    # would cut a slow link, on which a ping queues behind a page.
     ("grpc.keepalive_time_ms", 5000),
-    ("grpc.keepalive_timeout_ms", 15000),
+    ("grpc.keepalive_timeout_ms", 30000),
+    ("grpc.http2.ping_timeout_ms", 30000),
     ("grpc.http2.max_pings_without_data", 0),
     # Clients send heartbeats far more often than gRPC tolerates by default.
     ("grpc.http2.max_ping_strikes", 0),

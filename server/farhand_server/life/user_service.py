@@ -63,8 +63,8 @@ class UserService:
         if problem:
             self.path.unlink()
             raise Refusal(
-                f"{problem} Without a systemd user session, add this to your crontab: "
-                f"@reboot FARHAND_HOME={shlex.quote(str(self._home.root))} {shlex.join(self._command)}"
+                f"{problem} Without a systemd user session, add this to your crontab: @reboot "
+                f"FARHAND_HOME={shlex.quote(str(self._home.root))} {shlex.join(self._command)}"
             )
         if problem := await _complaint("loginctl", "enable-linger", str(os.getuid())):
             return (

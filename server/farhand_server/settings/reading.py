@@ -71,7 +71,7 @@ def build(values: Values) -> Settings:
 
 
 def _flat(document: Mapping[str, Any]) -> Values:
-    values = {}
+    values: Values = {}
     for name, value in document.items():
         if isinstance(value, dict):
             values |= {f"{name}.{key}": inner for key, inner in value.items()}

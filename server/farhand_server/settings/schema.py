@@ -13,48 +13,61 @@ class _Table(BaseModel):
 
 
 class Limits(_Table):
-    daily_usd: Amount = Field(500, description="US dollars a day; 0 for no limit")
+    daily_usd: Amount = Field(default=500, description="US dollars a day; 0 for no limit")
     daily_tokens: int = Field(
-        100_000_000, ge=0, description="tokens a day at unknown prices; 0 for no limit"
+        default=100_000_000, ge=0, description="tokens a day at unknown prices; 0 for no limit"
     )
 
 
 class Compaction(_Table):
-    enabled: bool = Field(True, description="summarise a history before it fills the window")
-    threshold: float = Field(
-        0.8, ge=0.1, le=0.95, description="the share of the window to do it at"
+    enabled: bool = Field(
+        default=True, description="summarise a history before it fills the window"
     )
-    window: int = Field(0, ge=0, description="the window in tokens; 0 to go by the provider")
+    threshold: float = Field(
+        default=0.8, ge=0.1, le=0.95, description="the share of the window to do it at"
+    )
+    window: int = Field(
+        default=0, ge=0, description="the window in tokens; 0 to go by the provider"
+    )
 
 
 class Providers(_Table):
     stall_seconds: float = Field(
-        120, gt=0, le=86400, description="silence in mid-reply after which a call is tried again"
+        default=120,
+        gt=0,
+        le=86400,
+        description="silence in mid-reply after which a call is tried again",
     )
 
 
 class OpenRouter(_Table):
     routing: Literal["simple", "latency", "price"] = Field(
-        "simple", description="how OpenRouter picks a model's host"
+        default="simple", description="how OpenRouter picks a model's host"
     )
 
 
 class Permissions(_Table):
-    deny: list[str] = Field([], description='rules that are always refused, such as "run git push"')
+    deny: list[str] = Field(
+        default=[], description='rules that are always refused, such as "run git push"'
+    )
 
 
 class Sandbox(_Table):
-    enabled: bool = Field(True, description="if false, every command asks, and then runs outside")
-    writable: list[str] = Field([], description="more folders that commands may write in")
+    enabled: bool = Field(
+        default=True, description="if false, every command asks, and then runs outside"
+    )
+    writable: list[str] = Field(default=[], description="more folders that commands may write in")
 
 
 class Shell(_Table):
-    prelude: str = Field("", description='run before each command, such as ". .venv/bin/activate"')
+    prelude: str = Field(
+        default="", description='run before each command, such as ". .venv/bin/activate"'
+    )
 
 
 class Settings(_Table):
-    model: str = Field("", description="the saved choice, as PROVIDER/MODEL")
-    reasoning: Effort = Field("auto", description="the reasoning effort")
+    model: str = Field(default="", description="the saved choice, as PROVIDER/MODEL")
+    reasoning: Effort = Field(default="auto", description="the reasoning effort")
     limits: Limits = Field(default_factory=Limits)
     compaction: Compaction = Field(default_factory=Compaction)
     providers: Providers = Field(default_factory=Providers)
@@ -79,7 +92,7 @@ PROJECT_KEYS = (
 
 def describe() -> dict[str, str]:
     """Each dotted key, with its meaning."""
-    keys = {}
+    keys: dict[str, str] = {}
     for name, field in Settings.model_fields.items():
         table = field.annotation
         if isinstance(table, type) and issubclass(table, _Table):
