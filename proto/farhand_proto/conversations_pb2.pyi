@@ -13,6 +13,7 @@ from farhand_proto import events_pb2 as _events_pb2
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -66,6 +67,7 @@ class OpenRequest(_message.Message):
     NEW_ID_FIELD_NUMBER: _builtins.int
     MODEL_FIELD_NUMBER: _builtins.int
     ENVIRONMENT_FIELD_NUMBER: _builtins.int
+    REASONING_FIELD_NUMBER: _builtins.int
     conversation: _builtins.str
     """An id, or enough of its beginning to be unique. When empty, place decides."""
     new: _builtins.bool
@@ -74,6 +76,8 @@ class OpenRequest(_message.Message):
     """The id for a new conversation: 8 to 32 lower-case letters and digits."""
     model: _builtins.str
     """The model that the caller will ask for, if any."""
+    reasoning: _builtins.str
+    """The reasoning effort that the caller will ask for, if any."""
     @_builtins.property
     def place(self) -> Global___Place:
         """Its most recently active conversation is opened, if it has one."""
@@ -91,10 +95,11 @@ class OpenRequest(_message.Message):
         new_id: _builtins.str = ...,
         model: _builtins.str = ...,
         environment: _environment_pb2.Environment | None = ...,
+        reasoning: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["environment", b"environment", "place", b"place"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["conversation", b"conversation", "environment", b"environment", "model", b"model", "new", b"new", "new_id", b"new_id", "place", b"place"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["conversation", b"conversation", "environment", b"environment", "model", b"model", "new", b"new", "new_id", b"new_id", "place", b"place", "reasoning", b"reasoning"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -110,12 +115,15 @@ class OpenReply(_message.Message):
     NEW_FIELD_NUMBER: _builtins.int
     PROBLEM_FIELD_NUMBER: _builtins.int
     DEVICE_FIELD_NUMBER: _builtins.int
+    NOW_FIELD_NUMBER: _builtins.int
     new: _builtins.bool
     """It is not stored yet. The first Send with its id and the same place does that."""
     problem: _builtins.str
     """Why a turn could not start now, with the fix; empty when it could."""
     device: _builtins.str
     """The name under which the caller's messages and answers appear."""
+    now: _builtins.int
+    """The engine's clock, for SendRequest.since."""
     @_builtins.property
     def conversation(self) -> _events_pb2.Conversation:
         """The conversation, with the model that its next turn would use."""
@@ -127,10 +135,11 @@ class OpenReply(_message.Message):
         new: _builtins.bool = ...,
         problem: _builtins.str = ...,
         device: _builtins.str = ...,
+        now: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["conversation", b"conversation"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["conversation", b"conversation", "device", b"device", "new", b"new", "problem", b"problem"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["conversation", b"conversation", "device", b"device", "new", b"new", "now", b"now", "problem", b"problem"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -288,6 +297,13 @@ class SendRequest(_message.Message):
     MAX_STEPS_FIELD_NUMBER: _builtins.int
     TIMEOUT_FIELD_NUMBER: _builtins.int
     ENVIRONMENT_FIELD_NUMBER: _builtins.int
+    REASONING_FIELD_NUMBER: _builtins.int
+    MAX_COST_FIELD_NUMBER: _builtins.int
+    SINCE_FIELD_NUMBER: _builtins.int
+    NO_COMPACT_FIELD_NUMBER: _builtins.int
+    HEADLESS_FIELD_NUMBER: _builtins.int
+    QUEUE_FIELD_NUMBER: _builtins.int
+    COMPACT_FIELD_NUMBER: _builtins.int
     command_id: _builtins.str
     """See the head of this file."""
     conversation: _builtins.str
@@ -302,6 +318,20 @@ class SendRequest(_message.Message):
     """The most steps that the turn may take; 0 for no cap."""
     timeout: _builtins.float
     """The most seconds that the turn may take; 0 for no cap."""
+    reasoning: _builtins.str
+    """auto, low, medium, high, xhigh or max. When empty: the conversation's, else the setting."""
+    max_cost: _builtins.float
+    """The most US dollars that may be spent; 0 for no cap. Refused if the model's price is unknown."""
+    since: _builtins.int
+    """The time from which timeout and max_cost count, so that one cap covers a whole chat; 0 for now."""
+    no_compact: _builtins.bool
+    """Never summarise the history."""
+    headless: _builtins.bool
+    """Nobody will sit through a provider's wait of over a minute."""
+    queue: _builtins.bool
+    """During a turn, wait for its end and then start another, in place of steering it."""
+    compact: _builtins.bool
+    """Start a turn that only summarises the history. The text, if any, says what to keep."""
     @_builtins.property
     def place(self) -> Global___Place:
         """If set, and there is no such conversation yet, it is made here."""
@@ -327,10 +357,17 @@ class SendRequest(_message.Message):
         max_steps: _builtins.int = ...,
         timeout: _builtins.float = ...,
         environment: _environment_pb2.Environment | None = ...,
+        reasoning: _builtins.str = ...,
+        max_cost: _builtins.float = ...,
+        since: _builtins.int = ...,
+        no_compact: _builtins.bool = ...,
+        headless: _builtins.bool = ...,
+        queue: _builtins.bool = ...,
+        compact: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["environment", b"environment", "place", b"place"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["attachments", b"attachments", "command_id", b"command_id", "conversation", b"conversation", "environment", b"environment", "max_steps", b"max_steps", "model", b"model", "place", b"place", "text", b"text", "timeout", b"timeout", "yolo", b"yolo"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["attachments", b"attachments", "command_id", b"command_id", "compact", b"compact", "conversation", b"conversation", "environment", b"environment", "headless", b"headless", "max_cost", b"max_cost", "max_steps", b"max_steps", "model", b"model", "no_compact", b"no_compact", "place", b"place", "queue", b"queue", "reasoning", b"reasoning", "since", b"since", "text", b"text", "timeout", b"timeout", "yolo", b"yolo"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -425,3 +462,244 @@ class InterruptReply(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___InterruptReply: _TypeAlias = InterruptReply  # noqa: Y015
+
+@_typing.final
+class DescribeRequest(_message.Message):
+    """Names a conversation."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CONVERSATION_FIELD_NUMBER: _builtins.int
+    conversation: _builtins.str
+    """Its whole id."""
+    def __init__(
+        self,
+        *,
+        conversation: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["conversation", b"conversation"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DescribeRequest: _TypeAlias = DescribeRequest  # noqa: Y015
+
+@_typing.final
+class DescribeReply(_message.Message):
+    """A conversation as it stood after one event. Later events update it."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NUMBER_FIELD_NUMBER: _builtins.int
+    QUEUED_FIELD_NUMBER: _builtins.int
+    POINTS_FIELD_NUMBER: _builtins.int
+    USAGE_FIELD_NUMBER: _builtins.int
+    CONTEXT_FIELD_NUMBER: _builtins.int
+    TURN_FIELD_NUMBER: _builtins.int
+    JOBS_FIELD_NUMBER: _builtins.int
+    number: _builtins.int
+    """That event."""
+    context: _builtins.int
+    """The tokens of its last request and reply."""
+    jobs: _builtins.int
+    """Background jobs that are running."""
+    @_builtins.property
+    def queued(self) -> _containers.RepeatedCompositeFieldContainer[_events_pb2.Event]:
+        """The MessageQueued events that wait, oldest first."""
+
+    @_builtins.property
+    def points(self) -> _containers.RepeatedCompositeFieldContainer[_events_pb2.Event]:
+        """The UserMessage and Rewound events that it can go back to, oldest first: the newest 200, each
+        with only the beginning of its text.
+        """
+
+    @_builtins.property
+    def usage(self) -> _events_pb2.Usage:
+        """The sum of all its model calls. It has a cost only if every call had one."""
+
+    @_builtins.property
+    def turn(self) -> _events_pb2.TurnStarted:
+        """Its newest turn."""
+
+    def __init__(
+        self,
+        *,
+        number: _builtins.int = ...,
+        queued: _abc.Iterable[_events_pb2.Event] | None = ...,
+        points: _abc.Iterable[_events_pb2.Event] | None = ...,
+        usage: _events_pb2.Usage | None = ...,
+        context: _builtins.int = ...,
+        turn: _events_pb2.TurnStarted | None = ...,
+        jobs: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["turn", b"turn", "usage", b"usage"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["context", b"context", "jobs", b"jobs", "number", b"number", "points", b"points", "queued", b"queued", "turn", b"turn", "usage", b"usage"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DescribeReply: _TypeAlias = DescribeReply  # noqa: Y015
+
+@_typing.final
+class UnqueueRequest(_message.Message):
+    """Asks to take a message off the queue."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    COMMAND_ID_FIELD_NUMBER: _builtins.int
+    CONVERSATION_FIELD_NUMBER: _builtins.int
+    NUMBER_FIELD_NUMBER: _builtins.int
+    SEND_FIELD_NUMBER: _builtins.int
+    ENVIRONMENT_FIELD_NUMBER: _builtins.int
+    command_id: _builtins.str
+    """See the head of this file."""
+    conversation: _builtins.str
+    """The conversation's whole id."""
+    number: _builtins.int
+    """The MessageQueued event."""
+    send: _builtins.bool
+    """Send it now: it steers the turn, or starts one. Otherwise it is cancelled."""
+    @_builtins.property
+    def environment(self) -> _environment_pb2.Environment:
+        """What a turn that it starts runs with."""
+
+    def __init__(
+        self,
+        *,
+        command_id: _builtins.str = ...,
+        conversation: _builtins.str = ...,
+        number: _builtins.int = ...,
+        send: _builtins.bool = ...,
+        environment: _environment_pb2.Environment | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["environment", b"environment"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["command_id", b"command_id", "conversation", b"conversation", "environment", b"environment", "number", b"number", "send", b"send"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___UnqueueRequest: _TypeAlias = UnqueueRequest  # noqa: Y015
+
+@_typing.final
+class UnqueueReply(_message.Message):
+    """The message is off the queue."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    MESSAGE_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def message(self) -> _events_pb2.UserMessage:
+        """The message."""
+
+    def __init__(
+        self,
+        *,
+        message: _events_pb2.UserMessage | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["message", b"message"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["message", b"message"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___UnqueueReply: _TypeAlias = UnqueueReply  # noqa: Y015
+
+@_typing.final
+class RewindRequest(_message.Message):
+    """Asks to go back."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    class _Overlap:
+        ValueType = _typing.NewType("ValueType", _builtins.int)
+        V: _TypeAlias = ValueType  # noqa: Y015
+
+    class _OverlapEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[RewindRequest._Overlap.ValueType], _builtins.type):
+        DESCRIPTOR: _descriptor.EnumDescriptor
+        OVERLAP_ASK: RewindRequest._Overlap.ValueType  # 0
+        """Change nothing at all, and name the files."""
+        OVERLAP_KEEP: RewindRequest._Overlap.ValueType  # 1
+        """Leave those files as they are, and do the rest."""
+        OVERLAP_OVERWRITE: RewindRequest._Overlap.ValueType  # 2
+        """Put those files back too. Undoing the rewind brings the other changes back."""
+
+    class Overlap(_Overlap, metaclass=_OverlapEnumTypeWrapper):
+        """What to do with a file in which somebody else's changes overlap."""
+
+    OVERLAP_ASK: RewindRequest.Overlap.ValueType  # 0
+    """Change nothing at all, and name the files."""
+    OVERLAP_KEEP: RewindRequest.Overlap.ValueType  # 1
+    """Leave those files as they are, and do the rest."""
+    OVERLAP_OVERWRITE: RewindRequest.Overlap.ValueType  # 2
+    """Put those files back too. Undoing the rewind brings the other changes back."""
+
+    COMMAND_ID_FIELD_NUMBER: _builtins.int
+    CONVERSATION_FIELD_NUMBER: _builtins.int
+    TO_FIELD_NUMBER: _builtins.int
+    MESSAGES_FIELD_NUMBER: _builtins.int
+    FILES_FIELD_NUMBER: _builtins.int
+    OVERLAP_FIELD_NUMBER: _builtins.int
+    command_id: _builtins.str
+    """See the head of this file."""
+    conversation: _builtins.str
+    """The conversation's whole id."""
+    to: _builtins.int
+    """One of DescribeReply.points. Things become as they were just before it."""
+    messages: _builtins.bool
+    """Take back the conversation."""
+    files: _builtins.bool
+    """Take back its changes to files."""
+    overlap: Global___RewindRequest.Overlap.ValueType
+    """What to do where others' changes overlap."""
+    def __init__(
+        self,
+        *,
+        command_id: _builtins.str = ...,
+        conversation: _builtins.str = ...,
+        to: _builtins.int = ...,
+        messages: _builtins.bool = ...,
+        files: _builtins.bool = ...,
+        overlap: Global___RewindRequest.Overlap.ValueType = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["command_id", b"command_id", "conversation", b"conversation", "files", b"files", "messages", b"messages", "overlap", b"overlap", "to", b"to"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RewindRequest: _TypeAlias = RewindRequest  # noqa: Y015
+
+@_typing.final
+class RewindReply(_message.Message):
+    """What came of a rewind."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    REWOUND_FIELD_NUMBER: _builtins.int
+    OVERLAPS_FIELD_NUMBER: _builtins.int
+    TEXT_FIELD_NUMBER: _builtins.int
+    text: _builtins.str
+    """The whole text of the message that was taken back, to edit and send again."""
+    @_builtins.property
+    def rewound(self) -> _events_pb2.Rewound:
+        """Absent if nothing was done, because of the overlaps."""
+
+    @_builtins.property
+    def overlaps(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Files in which somebody else's changes overlap: the first hundred."""
+
+    def __init__(
+        self,
+        *,
+        rewound: _events_pb2.Rewound | None = ...,
+        overlaps: _abc.Iterable[_builtins.str] | None = ...,
+        text: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["rewound", b"rewound"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["overlaps", b"overlaps", "rewound", b"rewound", "text", b"text"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RewindReply: _TypeAlias = RewindReply  # noqa: Y015

@@ -50,6 +50,12 @@ class ConversationsStub:
     """Adds a message: it starts a turn, or steers the one that is under way."""
     Interrupt: _grpc.UnaryUnaryMultiCallable[_conversations_pb2.InterruptRequest, _conversations_pb2.InterruptReply]
     """Stops the turn and its commands, and returns once it has ended."""
+    Describe: _grpc.UnaryUnaryMultiCallable[_conversations_pb2.DescribeRequest, _conversations_pb2.DescribeReply]
+    """Tells what the last page of a journal may not: the queue, the points to go back to, the totals."""
+    Unqueue: _grpc.UnaryUnaryMultiCallable[_conversations_pb2.UnqueueRequest, _conversations_pb2.UnqueueReply]
+    """Takes a message off the queue, to cancel it or to send it now."""
+    Rewind: _grpc.UnaryUnaryMultiCallable[_conversations_pb2.RewindRequest, _conversations_pb2.RewindReply]
+    """Takes back the conversation, its changes to files, or both. Refused during a turn."""
 
 @_typing.type_check_only
 class ConversationsAsyncStub(ConversationsStub):
@@ -68,6 +74,12 @@ class ConversationsAsyncStub(ConversationsStub):
     """Adds a message: it starts a turn, or steers the one that is under way."""
     Interrupt: _aio.UnaryUnaryMultiCallable[_conversations_pb2.InterruptRequest, _conversations_pb2.InterruptReply]  # type: ignore[assignment]
     """Stops the turn and its commands, and returns once it has ended."""
+    Describe: _aio.UnaryUnaryMultiCallable[_conversations_pb2.DescribeRequest, _conversations_pb2.DescribeReply]  # type: ignore[assignment]
+    """Tells what the last page of a journal may not: the queue, the points to go back to, the totals."""
+    Unqueue: _aio.UnaryUnaryMultiCallable[_conversations_pb2.UnqueueRequest, _conversations_pb2.UnqueueReply]  # type: ignore[assignment]
+    """Takes a message off the queue, to cancel it or to send it now."""
+    Rewind: _aio.UnaryUnaryMultiCallable[_conversations_pb2.RewindRequest, _conversations_pb2.RewindReply]  # type: ignore[assignment]
+    """Takes back the conversation, its changes to files, or both. Refused during a turn."""
 
 class ConversationsServicer(metaclass=_abc_1.ABCMeta):
     """Conversations and their turns."""
@@ -119,5 +131,29 @@ class ConversationsServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_conversations_pb2.InterruptReply, _abc.Awaitable[_conversations_pb2.InterruptReply]]:
         """Stops the turn and its commands, and returns once it has ended."""
+
+    @_abc_1.abstractmethod
+    def Describe(
+        self,
+        request: _conversations_pb2.DescribeRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_conversations_pb2.DescribeReply, _abc.Awaitable[_conversations_pb2.DescribeReply]]:
+        """Tells what the last page of a journal may not: the queue, the points to go back to, the totals."""
+
+    @_abc_1.abstractmethod
+    def Unqueue(
+        self,
+        request: _conversations_pb2.UnqueueRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_conversations_pb2.UnqueueReply, _abc.Awaitable[_conversations_pb2.UnqueueReply]]:
+        """Takes a message off the queue, to cancel it or to send it now."""
+
+    @_abc_1.abstractmethod
+    def Rewind(
+        self,
+        request: _conversations_pb2.RewindRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_conversations_pb2.RewindReply, _abc.Awaitable[_conversations_pb2.RewindReply]]:
+        """Takes back the conversation, its changes to files, or both. Refused during a turn."""
 
 def add_ConversationsServicer_to_server(servicer: ConversationsServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -316,7 +316,7 @@ class MessageQueued(_message.Message):
 
     @_builtins.property
     def turn(self) -> Global___TurnStarted:
-        """The turn that it will start. Its deadline counts from 0."""
+        """The turn that it will start."""
 
     def __init__(
         self,
@@ -498,6 +498,9 @@ class TurnStarted(_message.Message):
     NO_COMPACT_FIELD_NUMBER: _builtins.int
     HEADLESS_FIELD_NUMBER: _builtins.int
     COMPACT_ONLY_FIELD_NUMBER: _builtins.int
+    SINCE_FIELD_NUMBER: _builtins.int
+    FINGERPRINT_FIELD_NUMBER: _builtins.int
+    WINDOW_FIELD_NUMBER: _builtins.int
     model: _builtins.str
     """PROVIDER/MODEL."""
     yolo: _builtins.bool
@@ -518,6 +521,12 @@ class TurnStarted(_message.Message):
     """Nobody is there to sit through a provider's wait of over a minute, so that ends the turn."""
     compact_only: _builtins.bool
     """It only summarises the history, as a person asked."""
+    since: _builtins.int
+    """The time from which max_cost counts this conversation's calls."""
+    fingerprint: _builtins.str
+    """The fingerprint of the paired device that started it; empty for a local or ssh client."""
+    window: _builtins.int
+    """The model's window in tokens; 0 if unknown."""
     def __init__(
         self,
         *,
@@ -531,10 +540,13 @@ class TurnStarted(_message.Message):
         no_compact: _builtins.bool = ...,
         headless: _builtins.bool = ...,
         compact_only: _builtins.bool = ...,
+        since: _builtins.int = ...,
+        fingerprint: _builtins.str = ...,
+        window: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["compact_only", b"compact_only", "deadline", b"deadline", "device", b"device", "headless", b"headless", "max_cost", b"max_cost", "max_steps", b"max_steps", "model", b"model", "no_compact", b"no_compact", "reasoning", b"reasoning", "yolo", b"yolo"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["compact_only", b"compact_only", "deadline", b"deadline", "device", b"device", "fingerprint", b"fingerprint", "headless", b"headless", "max_cost", b"max_cost", "max_steps", b"max_steps", "model", b"model", "no_compact", b"no_compact", "reasoning", b"reasoning", "since", b"since", "window", b"window", "yolo", b"yolo"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

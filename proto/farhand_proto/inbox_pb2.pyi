@@ -80,12 +80,15 @@ class AnswerRequest(_message.Message):
     QUESTION_FIELD_NUMBER: _builtins.int
     CHOICE_FIELD_NUMBER: _builtins.int
     ENVIRONMENT_FIELD_NUMBER: _builtins.int
+    WORDS_FIELD_NUMBER: _builtins.int
     command_id: _builtins.str
     """Made by the client; a retry with the same id gets the first reply."""
     question: _builtins.str
     """The question's id."""
     choice: _builtins.str
-    """One of its choices, in any letter case."""
+    """One of its choices, in any letter case. An "ask" takes any words."""
+    words: _builtins.str
+    """With "deny": what to do instead, or a question back."""
     @_builtins.property
     def environment(self) -> _environment_pb2.Environment:
         """What the turn goes on with, if a restart has lost the environment that it began with."""
@@ -97,10 +100,11 @@ class AnswerRequest(_message.Message):
         question: _builtins.str = ...,
         choice: _builtins.str = ...,
         environment: _environment_pb2.Environment | None = ...,
+        words: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["environment", b"environment"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["choice", b"choice", "command_id", b"command_id", "environment", b"environment", "question", b"question"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["choice", b"choice", "command_id", b"command_id", "environment", b"environment", "question", b"question", "words", b"words"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

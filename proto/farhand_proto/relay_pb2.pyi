@@ -230,7 +230,9 @@ class RelayNotice(_message.Message):
         REASON_EXPIRED: RelayNotice._Reason.ValueType  # 3
         """The device's time has run out."""
 
-    class Reason(_Reason, metaclass=_ReasonEnumTypeWrapper): ...
+    class Reason(_Reason, metaclass=_ReasonEnumTypeWrapper):
+        """Why a device can be turned away."""
+
     REASON_UNSPECIFIED: RelayNotice.Reason.ValueType  # 0
     """Never sent."""
     REASON_NOT_PAIRED: RelayNotice.Reason.ValueType  # 1
