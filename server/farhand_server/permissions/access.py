@@ -2,6 +2,10 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
+
+# What a command needs beyond the sandbox: nothing, the network alone, or to run outside it.
+Reach = Literal["", "network", "full"]
 
 
 @dataclass(frozen=True)
@@ -23,6 +27,13 @@ class Run:
     """Run a shell command in the workspace."""
 
     command: str
+    reach: Reach = ""
+    reason: str = ""
 
 
-Access = Read | Write | Run
+@dataclass(frozen=True)
+class Harmless:
+    """Act on nothing but the conversation's own state, such as its jobs."""
+
+
+Access = Read | Write | Run | Harmless

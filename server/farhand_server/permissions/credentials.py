@@ -52,8 +52,11 @@ _SAMPLE_ENDINGS = (".example", ".sample", ".template", ".dist")
 
 def is_credential(path: Path) -> bool:
     """Whether the resolved path is a login store, or a project's own secret such as `.env`."""
-    named = _SECRET_NAME.fullmatch(path.name) and not path.name.endswith(_SAMPLE_ENDINGS)
-    return bool(named) or is_login_store(path)
+    return has_secret_name(path.name) or is_login_store(path)
+
+
+def has_secret_name(name: str) -> bool:
+    return bool(_SECRET_NAME.fullmatch(name)) and not name.endswith(_SAMPLE_ENDINGS)
 
 
 def is_login_store(path: Path) -> bool:
@@ -67,6 +70,15 @@ def is_login_store(path: Path) -> bool:
     except OSError:
         return False
     return any(is_within(text, store) for store in _stores_elsewhere(home, changed))
+
+
+def stores_of(home: str) -> list[Path]:
+    """The login stores that exist for the user with this home, resolved."""
+    places = [f"{home}/{store}" for store in (*_STORES, ".npmrc")]
+    if os.geteuid() == 0:
+        places += ["/etc/shadow", "/etc/shadow-", "/etc/gshadow", "/etc/gshadow-"]
+        places += [f"/etc/ssh/ssh_host_{kind}_key" for kind in ("dsa", "ecdsa", "ed25519", "rsa")]
+    return [Path(os.path.realpath(place)) for place in places if os.access(place, os.F_OK)]
 
 
 @lru_cache(maxsize=1)

@@ -1,10 +1,13 @@
 """Decides whether an access goes ahead, waits for a person, or is refused."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from farhand_server.permissions.access import Access, Read, Run, Write
+from farhand_server.permissions import gitfiles
+from farhand_server.permissions.access import Access, Harmless, Read, Run, Write
 from farhand_server.permissions.credentials import is_credential, is_login_store
+from farhand_server.permissions.deny import Denials, check_rule
 from farhand_server.permissions.places import (
     is_closed,
     is_git_data,
@@ -12,6 +15,11 @@ from farhand_server.permissions.places import (
     is_within,
     spell,
 )
+from farhand_server.settings.files import PROJECT_FOLDER
+
+__all__ = ["Allow", "Ask", "Refuse", "Scope", "check_rule", "judge"]
+
+_LONGEST_REASON = 200
 
 
 @dataclass(frozen=True)
@@ -23,6 +31,10 @@ class Scope:
     readable: tuple[Path, ...] = ()
     rules: frozenset[str] = frozenset()
     yolo: bool = False
+    sandboxed: bool = False
+    denied: tuple[str, ...] = ()
+    # Folders that commands may write beside the workspace, and so the file tools too.
+    writable: tuple[Path, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -46,8 +58,12 @@ class Refuse:
 
 
 def judge(access: Access, scope: Scope) -> Allow | Ask | Refuse:
+    if isinstance(access, Harmless):
+        return Allow()
+    if scope.denied and (refusal := _deny(access, scope)):
+        return refusal
     if isinstance(access, Run):
-        return Allow() if scope.yolo else _judge_command(access.command, scope)
+        return Allow() if scope.yolo else _judge_command(access, scope)
     path = access.path
     if is_closed(path, scope.closed):
         return Refuse(f"{spell(path)} is Farhand's own data, which the file tools never open.")
@@ -61,13 +77,36 @@ def judge(access: Access, scope: Scope) -> Allow | Ask | Refuse:
     return _judge_path(access, scope)
 
 
+def _deny(access: Read | Write | Run, scope: Scope) -> Refuse | None:
+    for text in scope.denied:
+        if mistake := check_rule(text):
+            return Refuse(f'The user must first fix the deny rule "{spell(text)}". {mistake}')
+    denials = Denials(scope.denied, scope.workspace)
+    if isinstance(access, Run):
+        # The shell parser is loaded only once there is a command to judge.
+        from farhand_server.permissions.denied_commands import broken_rule
+        from farhand_server.permissions.shell import TooInvolved
+
+        try:
+            rule = broken_rule(access.command, denials, scope.workspace)
+        except TooInvolved:
+            return Refuse("The command is too large to check against the deny rules. Split it up.")
+    else:
+        rule = denials.against(access.path, writing=isinstance(access, Write))
+    if not rule:
+        return None
+    return Refuse(f'The user\'s rule "{rule}" denies this. Do not look for another way to do it.')
+
+
 def _judge_path(access: Read | Write, scope: Scope) -> Allow | Ask:
     path = access.path
     writes = isinstance(access, Write)
-    if writes and (is_git_data(path) or is_in_bare_repository(path)):
+    if writes and (is_git_data(path) or is_in_bare_repository(path) or _steers_git(path, scope)):
         return Ask(f"Write to git's own files?\n{spell(path)}", ())
+    if writes and _is_project_setting(path, scope):
+        return Ask(f"Write to Farhand's settings for the project?\n{spell(path)}", ())
     secret = is_credential(path)
-    if not secret and is_within(path, scope.workspace):
+    if not secret and any(is_within(path, folder) for folder in (scope.workspace, *scope.writable)):
         return Allow()
 
     verb = "write" if writes else "read"
@@ -84,11 +123,45 @@ def _judge_path(access: Read | Write, scope: Scope) -> Allow | Ask:
     return Ask(f"{verb.title()} {what}?\n{spell(path)}", (rule,))
 
 
-def _judge_command(command: str, scope: Scope) -> Allow | Ask:
-    # The shell parser is loaded only once there is a command to judge.
-    from farhand_server.permissions.rules import rules_for
+def _steers_git(path: Path, scope: Scope) -> bool:
+    """Whether it is config or a hook outside `.git`, as with `core.hooksPath` or an include."""
+    tops = {top for top in (scope.workspace, *path.parents) if os.path.lexists(top / ".git")}
+    names = gitfiles.user_configs() + [name for top in tops for name in gitfiles.controls(top)]
+    return is_closed(path, (Path(os.path.realpath(name)) for name in names))
 
-    needed = rules_for(command, scope.workspace, scope.closed)
-    if needed and scope.rules.issuperset(needed):
+
+def _is_project_setting(path: Path, scope: Scope) -> bool:
+    folder = scope.workspace / PROJECT_FOLDER
+    if is_closed(path, (Path(os.path.realpath(name)) for name in (folder, *folder.glob("*")))):
+        return True
+    # A scratch workspace and the temporary files are themselves below a folder of that name.
+    roots = (root for root in (scope.workspace, *scope.writable) if is_within(path, root))
+    return PROJECT_FOLDER in str(path.relative_to(next(roots, "/"))).casefold().split("/")
+
+
+def _judge_command(run: Run, scope: Scope) -> Allow | Ask:
+    from farhand_server.permissions.rules import names_a_secret, rules_for
+
+    if not scope.sandboxed:
+        title, prefix = "Run this command?", ""
+    elif run.reach == "full":
+        title, prefix = "Run this command outside the sandbox?", ""
+    elif run.reach == "network":
+        title, prefix = "Run this command with the network?", "network "
+    elif names_a_secret(run.command, scope.workspace):
+        title, prefix = "Run this command on a file that may hold secrets?", "sandboxed "
+    else:
         return Allow()
-    return Ask(f"Run this command?\n{command}", needed)
+    needed = rules_for(run.command, scope.workspace, scope.closed)
+    # What may run outside the sandbox may also run inside.
+    if needed and all({rule, prefix + rule} & scope.rules for rule in needed):
+        return Allow()
+    return Ask(f"{title}{_quote(run.reason)}\n{run.command}", tuple(prefix + r for r in needed))
+
+
+def _quote(reason: str) -> str:
+    """The model's words, which can neither leave their quotes nor reach the command's lines."""
+    words = spell(" ".join(reason.split())).replace('"', "'")
+    if len(words) > _LONGEST_REASON:
+        words = words[: _LONGEST_REASON - 1] + "…"
+    return f' The model says: "{words}"' if words else ""

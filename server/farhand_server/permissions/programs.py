@@ -92,6 +92,21 @@ def job(words: Sequence[str]) -> Sequence[str] | None:
     return words[:2]
 
 
+def is_shell(program: str) -> bool:
+    return bool(re.fullmatch(r"(?:a|ba|c|da|fi|k|tc|z)?sh|eval", os.path.basename(program)))
+
+
+def may_run_its_arguments(words: Sequence[str]) -> bool:
+    """Whether a later word may be a program or a command line, as after `sudo` or `uv run`."""
+    name = os.path.basename(words[0])
+    return (
+        name in _OPEN_ENDED
+        or bool(_INTERPRETER.fullmatch(name))
+        or _has(words[1:], _OPEN_ENDED_OPTIONS.get(name))
+        or (name in _FAMILIES and _has(words[1:3], "run|exec|dlx|x|foreach"))
+    )
+
+
 def reads_options_closely(program: str) -> bool:
     """Whether one more option could change the verdict, so that every word must be known."""
     name = os.path.basename(program)

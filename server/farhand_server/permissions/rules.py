@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from farhand_server.permissions import programs, shell
-from farhand_server.permissions.credentials import is_credential
+from farhand_server.permissions.credentials import has_secret_name, is_credential
 from farhand_server.permissions.places import is_closed, is_git_data, is_within, spell
 from farhand_server.permissions.shell import Command, Script, Word
 
@@ -73,6 +73,13 @@ def rules_for(command: str, workspace: Path, closed: Sequence[Path]) -> tuple[st
     except shell.TooInvolved:
         return ()
     return (_exact_rule(command),)
+
+
+def names_a_secret(command: str, workspace: Path) -> bool:
+    """Whether a word is one of the project's secret files, which the sandbox leaves readable."""
+    words = set(re.split(r"""[\s;&|()<>=`'"\0]+""", command))
+    named = (workspace / word for word in words if has_secret_name(os.path.basename(word)))
+    return any(is_within(os.path.realpath(p), workspace) and os.path.isfile(p) for p in named)
 
 
 def _is_final(commands: Sequence[Command], ground: _Ground, workspace: Path) -> bool:

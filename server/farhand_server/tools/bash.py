@@ -1,17 +1,15 @@
 """The tool that runs a shell command."""
 
 import asyncio
-import os
-import shutil
-from functools import lru_cache
+from collections.abc import Callable
 from pathlib import Path
 
 from pydantic import Field
-from pydantic.json_schema import SkipJsonSchema
 
-from farhand_server.permissions.access import Access, Run
-from farhand_server.permissions.places import spell
-from farhand_server.tools import process
+from farhand_server.permissions.access import Access, Reach, Run
+from farhand_server.tools import command
+from farhand_server.tools.background import jobs_of
+from farhand_server.tools.jobs import MOST_RUNNING
 from farhand_server.tools.output import Output
 from farhand_server.tools.tool import BadCall, Context, Failure, Result, Tool
 
@@ -19,35 +17,25 @@ USUAL_SECONDS = 120
 MOST_SECONDS = 3600
 # Linux takes no single argument of 128 KiB or more.
 _LONGEST_COMMAND = 131_000
-# Nobody is there to page, edit or type a password.
-_UNATTENDED = {
-    "EDITOR": "true",
-    "GCM_INTERACTIVE": "never",
-    "GH_PAGER": "cat",
-    "GIT_ASKPASS": "",
-    "GIT_EDITOR": "true",
-    "GIT_PAGER": "cat",
-    "GIT_SEQUENCE_EDITOR": "true",
-    "GIT_TERMINAL_PROMPT": "0",
-    "MANPAGER": "cat",
-    "PAGER": "cat",
-    "SSH_ASKPASS_REQUIRE": "never",
-    "TERM": "dumb",
-    "VISUAL": "true",
-}
 
 
 class Bash(Tool):
-    """Run a bash command in the workspace, in a new shell with no terminal and no input.
-    Returns stdout and stderr together; of long output, the start and the end.
-    Prefer read, edit, grep, find and ls, which need no permission."""
+    """Run a command in the workspace, in a new shell with no input. Returns the two ends of long
+    output. A sandbox may allow no network and writes only to the workspace and $TMPDIR."""
 
     name = "bash"
     read_only = False
 
     command: str = Field(min_length=1)
     timeout: float = Field(USUAL_SECONDS, ge=0, description="Seconds; default 120, at most 3600")
-    background: SkipJsonSchema[bool] = False
+    background: bool = Field(False, description="Start a job; use instead of &")
+    reach: Reach = Field(
+        "",
+        alias="access",
+        json_schema_extra={"enum": ["network", "full"]},
+        description="Asks the user. network: installs, servers, localhost. full: no sandbox",
+    )
+    reason: str = Field("", description="Why it needs access")
 
     @property
     def subject(self) -> str:
@@ -55,14 +43,9 @@ class Bash(Tool):
 
     def access(self, workspace: Path) -> Access:
         self._check()
-        return Run(self.command)
+        return Run(self.command, self.reach, self.reason)
 
     def _check(self) -> None:
-        if self.background:
-            raise BadCall(
-                "bash has no background mode. Call it again without that. To leave a program "
-                "running, send its output to a file and end the command with &."
-            )
         if "\0" in self.command:
             raise BadCall("A command cannot hold a NUL character.")
         if len(self.command.encode()) > _LONGEST_COMMAND:
@@ -70,33 +53,53 @@ class Bash(Tool):
 
     async def _perform(self, context: Context) -> Result:
         self._check()
+        if self.background:
+            return self._start_job(context)
         seconds = min(self.timeout or USUAL_SECONDS, MOST_SECONDS)
-        environment = {**context.environment, **_UNATTENDED, "PWD": str(context.workspace)}
-        # Without --norc, bash reads ~/.bashrc whenever the environment is that of an ssh login.
-        arguments = [_find_bash(environment.get("PATH", "")), "--norc", "-c", "--", self.command]
         output = Output(context.emit)
         try:
-            async with asyncio.timeout(seconds):
-                status = await process.run(arguments, context.workspace, environment, output.add)
-            summary = f"exit {status}" if status >= 0 else f"killed by signal {-status}"
-        except TimeoutError:
-            status, summary = -1, f"timed out after {seconds:g} s"
-        except OSError as error:
-            _find_bash.cache_clear()
-            where = spell(context.workspace)
-            raise Failure(f"bash could not start in {where}: {error.strerror}.") from None
+            status, summary = await self._run(context, output.add, seconds)
         finally:
             output.close()
         text = output.text()
         if status or not text:
             text += f"[{summary}]" if text[-1:] in ("", "\n") else f"\n[{summary}]"
+        # A pipe into `tail` hides the status, though not the failure.
+        text += command.advice(
+            text if status or "| tail" in self.command else "", self.reach, context
+        )
         return Result(text, failed=status != 0, summary=summary)
 
+    def _start_job(self, context: Context) -> Result:
+        jobs = jobs_of(context)
+        if jobs.running >= MOST_RUNNING:
+            raise Failure(f"{MOST_RUNNING} jobs are running, which is the most. Stop one first.")
+        seconds = self.timeout if "timeout" in self.model_fields_set else 0
 
-@lru_cache(maxsize=8)
-def _find_bash(search_path: str) -> str:
-    folders = filter(os.path.isabs, f"{search_path}:{os.defpath}".split(":"))
-    found = shutil.which("bash", path=":".join(folders))
-    if found is None:
-        raise Failure("There is no bash on this machine's PATH. Ask the user to install it.")
-    return found
+        async def work(receive: Callable[[bytes], None]) -> str:
+            try:
+                status, summary = await self._run(context, receive, seconds or None)
+            except Failure as failure:
+                return str(failure)
+            if status:
+                tail = job.since(0, 20_000).decode(errors="replace")
+                receive(command.advice(tail, self.reach, context).encode())
+            return summary
+
+        job = jobs.start(self.command, work)
+        text = f"Started job {job.number}. Use jobs to read or stop it, and watch to be woken."
+        if context.cell and not self.reach:
+            text += ' Nothing else can reach its ports: a server needs access "network".'
+        return Result(text, summary=f"job {job.number}")
+
+    async def _run(
+        self, context: Context, receive: Callable[[bytes], None], seconds: float | None
+    ) -> tuple[int, str]:
+        try:
+            async with asyncio.timeout(seconds):
+                status = await command.run(
+                    self.command, self.reach, context, receive, as_job=self.background
+                )
+        except TimeoutError:
+            return -1, f"timed out after {seconds:g} s"
+        return status, f"exit {status}" if status >= 0 else f"killed by signal {-status}"

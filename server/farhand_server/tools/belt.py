@@ -6,12 +6,33 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from farhand_server.tools.background import JobsTool, Watch
 from farhand_server.tools.bash import Bash
 from farhand_server.tools.files import EditFile, ReadFile, WriteFile
 from farhand_server.tools.search import Find, Grep, Ls
 from farhand_server.tools.tool import BadCall, Tool
+from farhand_server.tools.workspace import (
+    WorkspaceFork,
+    WorkspaceMerge,
+    WorkspaceRestore,
+    WorkspaceSnapshots,
+)
 
-_BELT: tuple[type[Tool], ...] = (ReadFile, WriteFile, EditFile, Bash, Grep, Find, Ls)
+_BELT: tuple[type[Tool], ...] = (
+    ReadFile,
+    WriteFile,
+    EditFile,
+    Bash,
+    Grep,
+    Find,
+    Ls,
+    JobsTool,
+    Watch,
+    WorkspaceSnapshots,
+    WorkspaceRestore,
+    WorkspaceFork,
+    WorkspaceMerge,
+)
 _BY_NAME = {tool.name: tool for tool in _BELT}
 
 
@@ -58,7 +79,7 @@ def _explain(tool: type[Tool], error: ValidationError) -> str:
 def _schema(tool: type[Tool]) -> Schema:
     full = tool.model_json_schema()
     properties = {
-        name: {key: field[key] for key in ("type", "description") if key in field}
+        name: {key: field[key] for key in ("type", "enum", "description") if key in field}
         for name, field in full["properties"].items()
     }
     parameters = {"type": "object", "properties": properties, "required": full.get("required", [])}

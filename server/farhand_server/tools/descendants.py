@@ -16,10 +16,18 @@ from collections.abc import Iterator
 _GRACE_SECONDS = 0.5
 
 
-def end(leader: int, pipe: int) -> None:
-    """End the session of `leader`, what else writes to the pipe with that inode, and their own."""
+def end(leader: int, pipe: int, *, leader_last: bool = False) -> None:
+    """End the session of `leader`, what else writes to the pipe with that inode, and their own.
+
+    `leader_last` is for a leader whose end kills the rest before they can clean up.
+    """
     found = _family(leader, pipe, set())
-    _signal(leader, found, signal.SIGTERM)
+    if leader_last:
+        for pid in found - {leader}:
+            with contextlib.suppress(ProcessLookupError, PermissionError):
+                os.kill(pid, signal.SIGTERM)
+    else:
+        _signal(leader, found, signal.SIGTERM)
     deadline = time.monotonic() + _GRACE_SECONDS
     while (found := _family(leader, pipe, found)) and time.monotonic() < deadline:
         time.sleep(0.01)

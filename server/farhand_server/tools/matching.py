@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from farhand_server.permissions.credentials import is_credential
+from farhand_server.permissions.deny import Denials
 from farhand_server.permissions.places import is_closed
 from farhand_server.tools import disk, listing
 from farhand_server.tools.tool import MOST_TEXT, Context, Failure
@@ -72,6 +73,7 @@ def searchable(
 ) -> tuple[list[str], list[str], list[str]]:
     """The names to search, those too large to, and those that may hold secrets."""
     streams = listing.find_program("rg", context) is not None
+    denials = Denials(context.denied, context.workspace)
     fit: list[str] = []
     large: list[str] = []
     secret: list[str] = []
@@ -80,6 +82,8 @@ def searchable(
         try:
             status = path.lstat()
             if not stat.S_ISREG(status.st_mode) or is_closed(path, context.closed):
+                continue
+            if denials.against(path, writing=False):
                 continue
             # The judge has ruled on the path that the model named, but on none below it.
             if path != chosen and is_credential(path):

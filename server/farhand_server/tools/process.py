@@ -26,6 +26,9 @@ async def run(
     environment: Mapping[str, str],
     receive: Callable[[bytes], None],
     errors: IO[bytes] | None = None,
+    *,
+    descriptors: Sequence[int] = (),
+    leader_last: bool = False,
 ) -> int:
     """The exit status, negative for a signal. Standard error goes to `errors`, else to `receive`.
 
@@ -42,6 +45,7 @@ async def run(
             stderr=errors or writer,
             cwd=folder,
             env=environment,
+            pass_fds=descriptors,
             start_new_session=True,
         )
     except BaseException:
@@ -66,7 +70,7 @@ async def run(
         _settle(drained)
 
     def end() -> None:
-        descendants.end(process.pid, pipe)
+        descendants.end(process.pid, pipe, leader_last=leader_last)
         process.poll()
 
     loop.add_reader(reader, read)

@@ -11,9 +11,11 @@ from pathlib import Path
 
 from pydantic import Field
 
+from farhand_server.permissions import globs
 from farhand_server.permissions.access import Access, Read
+from farhand_server.permissions.deny import Denials
 from farhand_server.permissions.places import is_closed, spell
-from farhand_server.tools import disk, globs, listing, matching
+from farhand_server.tools import disk, listing, matching
 from farhand_server.tools.tool import MOST_TEXT, Context, Failure, Result, Tool, count, resolve
 
 MOST_NAMES = 500
@@ -35,6 +37,8 @@ class _SearchTool(Tool):
                 return await self._search(resolve(context.workspace, self.path), context)
         except TimeoutError:
             raise Failure(f"{self.name} took over {SECONDS} s. Give a narrower path.") from None
+        except globs.BadGlob as error:
+            raise Failure(str(error)) from None
         except OSError as error:
             raise Failure(f"Could not look in {spell(self.path)}: {error.strerror}.") from None
 
@@ -108,7 +112,8 @@ class Find(_SearchTool):
         names, trouble = await _files_matching(self.pattern, root, context)
 
         def first_files() -> list[str]:
-            paths = (root / name for name in names)
+            denials = Denials(context.denied, context.workspace)
+            paths = (root / n for n in names if not denials.against(root / n, writing=False))
             # git lists symbolic links and rg does not.
             files = (p for p in paths if not is_closed(p, context.closed) and not os.path.islink(p))
             return [context.name(path) for path in islice(files, MOST_NAMES + 1)]

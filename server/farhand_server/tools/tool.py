@@ -5,12 +5,15 @@ from abc import abstractmethod
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict, model_validator
 
 from farhand_server.permissions.access import Access
 from farhand_server.permissions.places import is_within, spell
+from farhand_server.permissions.sandbox import Cell
+from farhand_server.tools.jobs import Jobs
+from farhand_server.workspaces.snapshots import Timeline
 
 # For each file that the model has read, a stamp of the version that it saw.
 Seen = dict[Path, Hashable]
@@ -36,6 +39,14 @@ class Context:
     closed: tuple[Path, ...]
     seen: Seen
     emit: Callable[[str], None]
+    # None where there is no sandbox, and under yolo.
+    cell: Cell | None = None
+    jobs: Jobs | None = None
+    # Shell text that runs before each command, in the same shell.
+    prelude: str = ""
+    # The same deny rules as the Scope's.
+    denied: tuple[str, ...] = ()
+    timeline: Timeline | None = None
 
     def name(self, path: Path) -> str:
         """The path as people and the model see it: relative to the workspace when inside it."""
@@ -59,6 +70,7 @@ class Tool(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     name: ClassVar[str]
+    # Safe to run beside other calls, and again after a crash.
     read_only: ClassVar[bool]
 
     @model_validator(mode="before")
@@ -73,6 +85,18 @@ class Tool(BaseModel):
     @abstractmethod
     def subject(self) -> str:
         """The path, pattern or command that the call acts on."""
+
+    @property
+    def changes_files(self) -> bool:
+        """Whether the workspace may differ after the call."""
+        return not self.read_only
+
+    def located(self, context: Context) -> Self:
+        """The call to judge and run: a path in `/tmp` means what it means to a command."""
+        path = getattr(self, "path", None)
+        if context.cell and isinstance(path, str):
+            return self.model_copy(update={"path": context.cell.locate(path)})
+        return self
 
     @abstractmethod
     def access(self, workspace: Path) -> Access:

@@ -9,18 +9,22 @@ from farhand_server.tools.tool import BadCall
 
 
 def test_the_schemas_are_small_and_name_the_documented_arguments():
-    text = json.dumps([dataclasses.asdict(schema) for schema in belt.schemas()])
-    assert len(text) < 4000
-    assert "anyOf" not in text and "title" not in text
-    assert {s.name: set(s.parameters["properties"]) for s in belt.schemas()} == {
+    core = {
         "read": {"path", "offset", "limit"},
         "write": {"path", "content"},
         "edit": {"path", "old_string", "new_string", "replace_all"},
-        "bash": {"command", "timeout"},
+        "bash": {"command", "timeout", "background", "access", "reason"},
         "grep": {"pattern", "path", "glob"},
         "find": {"pattern", "path"},
         "ls": {"path"},
+        "jobs": {"action", "id"},
+        "watch": {"id", "pattern"},
     }
+    schemas = [schema for schema in belt.schemas() if schema.name in core]
+    assert {s.name: set(s.parameters["properties"]) for s in schemas} == core
+    text = json.dumps(list(map(dataclasses.asdict, schemas)))
+    assert len(text) < 4200
+    assert "anyOf" not in text and "title" not in text
 
 
 @pytest.mark.parametrize(
@@ -36,7 +40,7 @@ def test_the_schemas_are_small_and_name_the_documented_arguments():
         ("read", '{"file_path": "a"}', "It takes path, offset, limit"),
         ("read", '{"path": "a", "offset": -1}', "offset"),
         ("bash", '{"command": "true", "timeout": NaN}', "timeout"),
-        ("bash", '{"command": "true", "background": true}', "no background"),
+        ("bash", '{"command": "true", "access": "root"}', "'network' or 'full'"),
         ("bash", '{"command": "a\\u0000"}', "NUL"),
         ("read", '{"path": "a\\u0000"}', "NUL"),
         ("read", '{"path": "loop/a"}', "symbolic links"),

@@ -4,10 +4,12 @@ import re
 from collections.abc import Callable
 from fnmatch import fnmatchcase
 
-from farhand_server.tools.tool import Failure
-
 _BRACES = re.compile(r"\{([^{}]*,[^{}]*)\}")
 _MOST_CHOICES = 100
+
+
+class BadGlob(ValueError):
+    """The pattern cannot be used. The message says why."""
 
 
 def matcher(pattern: str) -> Callable[[str], bool]:
@@ -28,7 +30,7 @@ def _expand(pattern: str) -> list[str]:
         else:
             done.append(text)
         if len(done) + len(waiting) > _MOST_CHOICES:
-            raise Failure(f"The glob has over {_MOST_CHOICES} alternatives. Use a simpler one.")
+            raise BadGlob(f"The glob has over {_MOST_CHOICES} alternatives. Use a simpler one.")
     return done
 
 

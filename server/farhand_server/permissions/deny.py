@@ -1,0 +1,120 @@
+"""Deny rules: how they are typed, and which paths they cover."""
+
+import os
+import re
+import shlex
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+from farhand_server.permissions import globs
+from farhand_server.permissions.places import is_within
+
+_RULE = re.compile(r"\s*([a-z-]+)(?:\s*:\s*|\s+|\Z)(.*?)\s*", re.IGNORECASE | re.DOTALL)
+_VERBS = {"read-under": "read", "edit": "write", "write-under": "write", "exact": "run"}
+_GLOB = re.compile(r"[*?\[{]")
+_LONGEST_RULE = 1000
+
+
+@dataclass(frozen=True)
+class CommandRule:
+    text: str
+    words: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class PathRule:
+    """Covers what it names and all below that. Letter case is ignored, as macOS ignores it."""
+
+    text: str
+    # What may not be read may not be written either.
+    reading: bool
+    # The part that has no wildcard, which may be a link.
+    place: Path
+    # Whether the rule names `place` itself, and not only some things below it.
+    whole: bool
+    base: str
+    matches: Callable[[str], bool] | None
+
+    def covers(self, path: str, place: str) -> bool:
+        if self.whole and is_within(path, place):
+            return True
+        base = self.base if self.whole else place
+        if self.matches is None or not path.startswith(f"{base.rstrip('/')}/"):
+            return False
+        return self.matches(path[len(base) :].lstrip("/"))
+
+
+class Denials:
+    """The rules for one workspace, with their links resolved as of now."""
+
+    def __init__(self, texts: tuple[str, ...], workspace: Path) -> None:
+        self.texts = texts
+        rules = [_parse(text, workspace) for text in texts if not check_rule(text)]
+        self.commands = [rule for rule in rules if isinstance(rule, CommandRule)]
+        self.paths = [(r, os.path.realpath(r.place)) for r in rules if isinstance(r, PathRule)]
+
+    @property
+    def places(self) -> list[Path]:
+        """What the rules name outright."""
+        return [Path(place) for rule, place in self.paths if rule.whole]
+
+    def against(self, path: Path | str, *, writing: bool) -> str:
+        """The rule that denies this resolved path, or ""."""
+        for rule, place in self.paths:
+            if (writing or rule.reading) and rule.covers(str(path).casefold(), place.casefold()):
+                return rule.text
+        return ""
+
+
+def check_rule(text: str) -> str:
+    """The mistake in a typed deny rule, or ""."""
+    try:
+        _parse(text, Path("/"))
+    except ValueError as mistake:
+        return str(mistake)
+    return ""
+
+
+@lru_cache(maxsize=1024)
+def _parse(text: str, workspace: Path) -> CommandRule | PathRule:
+    if len(text) > _LONGEST_RULE or not text.strip().replace("\t", " ").isprintable():
+        raise ValueError(f"A rule is one line of at most {_LONGEST_RULE:,} characters.")
+    found = _RULE.fullmatch(text)
+    verb = _VERBS.get(found[1].lower(), found[1].lower()) if found else ""
+    if not found or verb not in ("run", "read", "write"):
+        raise ValueError('A rule starts with run, read or write, as in "run git push".')
+    subject = re.sub(r"""\A(["'])([^"']*)\1\Z""", r"\2", found[2]).strip()
+    if not subject:
+        raise ValueError(f"The rule does not say what to {verb}.")
+    if verb == "run":
+        return CommandRule(text, _words(subject))
+    return _path_rule(text, verb == "read", subject, workspace)
+
+
+def _words(command: str) -> tuple[str, ...]:
+    try:
+        words = shlex.split(re.sub(r"(?<=\S)(?::|\s+)\*\Z", "", command))
+    except ValueError:
+        raise ValueError("The rule has a quote that is not closed.") from None
+    if not words or any(re.fullmatch(r"[|&;]+", word) or word.endswith(";") for word in words):
+        raise ValueError("A rule names one command. Make a rule for each.")
+    return tuple(words)
+
+
+def _path_rule(text: str, reading: bool, typed: str, workspace: Path) -> PathRule:
+    if typed.startswith("!"):
+        raise ValueError("A deny rule cannot make an exception with !.")
+    named = re.sub(r"(?<=.)(?:/\*{0,2})+\Z", "", os.path.expanduser(typed))
+    # As in .gitignore, a lone name counts at any depth.
+    anywhere = "/" not in typed.rstrip("/") and named not in (".", "..") and "/" not in named
+    parts = Path(named).parts
+    plain = next((n for n, part in enumerate(parts) if _GLOB.search(part)), len(parts))
+    place = workspace.joinpath(*parts[:plain])
+    pattern = f"**/{named}" if anywhere else "/".join(parts[plain:])
+    matches = globs.matcher(f"./{pattern}/".casefold()) if pattern else None
+    # A name such as `[id]` may be meant as it stands.
+    if matches and not anywhere and not re.search(r"[*?{]", pattern):
+        place, plain, matches = workspace / named, len(parts), None
+    return PathRule(text, reading, place, plain == len(parts), str(workspace).casefold(), matches)

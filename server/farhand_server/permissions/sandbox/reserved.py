@@ -1,0 +1,46 @@
+"""Takes back what a command did to a protected name that no mount could hold.
+
+A mount needs a file or folder to stand on. A name that is missing, or is a link, is instead checked
+afterwards, and whatever has taken its place is renamed. Nothing is deleted.
+"""
+
+import os
+import secrets
+from collections.abc import Iterable
+from pathlib import Path
+
+from farhand_server.permissions import gitfiles
+
+
+class Reserved:
+    def __init__(self, names: Iterable[Path], workspace: Path) -> None:
+        self._before = {name: _link(name) for name in names}
+        self._workspace = workspace
+        self._had_repository = os.path.lexists(workspace / ".git")
+
+    def restore(self, *, only_git: bool = False) -> list[Path]:
+        """The names that had to be put right.
+
+        `only_git` is for a long job, during which the user may well make settings or a repository.
+        """
+        before = self._before
+        if only_git:
+            before = {
+                name: link for name, link in before.items() if link or name.name == "commondir"
+            }
+        elif not self._had_repository and os.path.lexists(self._workspace / ".git"):
+            before = before | dict.fromkeys(gitfiles.additions(self._workspace), "")
+        changed = []
+        for name, link in before.items():
+            is_there = os.path.lexists(name)
+            if (_link(name) != link if link else is_there) and name.parent.is_dir():
+                if is_there:
+                    name.rename(f"{name}.refused-{secrets.token_hex(3)}")
+                if link:
+                    name.symlink_to(link)
+                changed.append(name)
+        return changed
+
+
+def _link(name: Path) -> str:
+    return os.readlink(name) if os.path.islink(name) else ""
