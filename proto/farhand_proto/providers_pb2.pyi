@@ -3,8 +3,11 @@
 isort:skip_file
 Where models come from."""
 
+from collections import abc as _abc
+from farhand_proto import environment_pb2 as _environment_pb2
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
+from google.protobuf.internal import containers as _containers
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -27,16 +30,32 @@ class ConnectRequest(_message.Message):
     BASE_URL_FIELD_NUMBER: _builtins.int
     KEY_FIELD_NUMBER: _builtins.int
     MODEL_FIELD_NUMBER: _builtins.int
+    API_FIELD_NUMBER: _builtins.int
+    SIGN_IN_CODE_FIELD_NUMBER: _builtins.int
+    SIGN_IN_VERIFIER_FIELD_NUMBER: _builtins.int
+    ENVIRONMENT_FIELD_NUMBER: _builtins.int
     command_id: _builtins.str
     """Made by the client; a retry with the same id gets the first reply."""
     name: _builtins.str
     """A preset's name, or any name for a custom provider."""
     base_url: _builtins.str
-    """The URL before "/chat/completions". A preset has its own."""
+    """The URL before "/chat/completions", "/messages" or "/responses". A preset has its own."""
     key: _builtins.str
     """The API key. Optional with a base_url."""
     model: _builtins.str
     """The provider's model to use by default, without the provider's name."""
+    api: _builtins.str
+    """The wire format: "chat", "messages" or "responses". If empty, the preset's, or with another
+    base_url, "chat".
+    """
+    sign_in_code: _builtins.str
+    """In place of a key: the code from a browser sign-in, which the engine trades for one."""
+    sign_in_verifier: _builtins.str
+    """The PKCE verifier of that sign-in."""
+    @_builtins.property
+    def environment(self) -> _environment_pb2.Environment:
+        """For proxies, a local server's address and FARHAND_MODEL."""
+
     def __init__(
         self,
         *,
@@ -45,10 +64,14 @@ class ConnectRequest(_message.Message):
         base_url: _builtins.str = ...,
         key: _builtins.str = ...,
         model: _builtins.str = ...,
+        api: _builtins.str = ...,
+        sign_in_code: _builtins.str = ...,
+        sign_in_verifier: _builtins.str = ...,
+        environment: _environment_pb2.Environment | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["environment", b"environment"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["base_url", b"base_url", "command_id", b"command_id", "key", b"key", "model", b"model", "name", b"name"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["api", b"api", "base_url", b"base_url", "command_id", b"command_id", "environment", b"environment", "key", b"key", "model", b"model", "name", b"name", "sign_in_code", b"sign_in_code", "sign_in_verifier", b"sign_in_verifier"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -63,22 +86,34 @@ class ConnectReply(_message.Message):
     NAME_FIELD_NUMBER: _builtins.int
     BASE_URL_FIELD_NUMBER: _builtins.int
     MODEL_FIELD_NUMBER: _builtins.int
+    API_FIELD_NUMBER: _builtins.int
+    IN_FORCE_FIELD_NUMBER: _builtins.int
+    CHOSEN_BY_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """Its name, in lower case."""
     base_url: _builtins.str
     """Its URL."""
     model: _builtins.str
     """Its default model, as PROVIDER/MODEL; empty when none was named and it has no preset."""
+    api: _builtins.str
+    """Its wire format."""
+    in_force: _builtins.str
+    """The model that new conversations still get, if a standing choice outranks this provider's."""
+    chosen_by: _builtins.str
+    """What makes that choice, in words: a variable, or a key in a file."""
     def __init__(
         self,
         *,
         name: _builtins.str = ...,
         base_url: _builtins.str = ...,
         model: _builtins.str = ...,
+        api: _builtins.str = ...,
+        in_force: _builtins.str = ...,
+        chosen_by: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["base_url", b"base_url", "model", b"model", "name", b"name"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["api", b"api", "base_url", b"base_url", "chosen_by", b"chosen_by", "in_force", b"in_force", "model", b"model", "name", b"name"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -126,3 +161,278 @@ class DisconnectReply(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___DisconnectReply: _TypeAlias = DisconnectReply  # noqa: Y015
+
+@_typing.final
+class DiscoverRequest(_message.Message):
+    """Asks what could be connected."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ENVIRONMENT_FIELD_NUMBER: _builtins.int
+    PRESETS_ONLY_FIELD_NUMBER: _builtins.int
+    presets_only: _builtins.bool
+    """Only list the presets: look for no server."""
+    @_builtins.property
+    def environment(self) -> _environment_pb2.Environment:
+        """For the addresses of local servers."""
+
+    def __init__(
+        self,
+        *,
+        environment: _environment_pb2.Environment | None = ...,
+        presets_only: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["environment", b"environment"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["environment", b"environment", "presets_only", b"presets_only"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DiscoverRequest: _TypeAlias = DiscoverRequest  # noqa: Y015
+
+@_typing.final
+class DiscoverReply(_message.Message):
+    """What could be connected."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    RUNNING_FIELD_NUMBER: _builtins.int
+    PRESETS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def running(self) -> _containers.RepeatedCompositeFieldContainer[Global___RunningServer]:
+        """The servers that answered."""
+
+    @_builtins.property
+    def presets(self) -> _containers.RepeatedCompositeFieldContainer[Global___Preset]:
+        """Every preset, the default first."""
+
+    def __init__(
+        self,
+        *,
+        running: _abc.Iterable[Global___RunningServer] | None = ...,
+        presets: _abc.Iterable[Global___Preset] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["presets", b"presets", "running", b"running"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DiscoverReply: _TypeAlias = DiscoverReply  # noqa: Y015
+
+@_typing.final
+class RunningServer(_message.Message):
+    """A model server that is running."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    BASE_URL_FIELD_NUMBER: _builtins.int
+    MODELS_FIELD_NUMBER: _builtins.int
+    COMMAND_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """Its preset's name."""
+    base_url: _builtins.str
+    """Its URL, as the engine reaches it."""
+    command: _builtins.str
+    """The command that connects it."""
+    @_builtins.property
+    def models(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Its models."""
+
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        base_url: _builtins.str = ...,
+        models: _abc.Iterable[_builtins.str] | None = ...,
+        command: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["base_url", b"base_url", "command", b"command", "models", b"models", "name", b"name"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RunningServer: _TypeAlias = RunningServer  # noqa: Y015
+
+@_typing.final
+class Preset(_message.Message):
+    """A provider that the engine knows by name."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    TITLE_FIELD_NUMBER: _builtins.int
+    BASE_URL_FIELD_NUMBER: _builtins.int
+    MODEL_FIELD_NUMBER: _builtins.int
+    NEEDS_KEY_FIELD_NUMBER: _builtins.int
+    BROWSER_SIGN_IN_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """The name to connect it by."""
+    title: _builtins.str
+    """Its maker's spelling."""
+    base_url: _builtins.str
+    """Its URL."""
+    model: _builtins.str
+    """Its default model, if it has one."""
+    needs_key: _builtins.bool
+    """It is a hosted service, which takes a key."""
+    browser_sign_in: _builtins.bool
+    """A key can be had by a PKCE sign-in at /auth on its host."""
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        title: _builtins.str = ...,
+        base_url: _builtins.str = ...,
+        model: _builtins.str = ...,
+        needs_key: _builtins.bool = ...,
+        browser_sign_in: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["base_url", b"base_url", "browser_sign_in", b"browser_sign_in", "model", b"model", "name", b"name", "needs_key", b"needs_key", "title", b"title"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Preset: _TypeAlias = Preset  # noqa: Y015
+
+@_typing.final
+class ListModelsRequest(_message.Message):
+    """Asks for the models."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ENVIRONMENT_FIELD_NUMBER: _builtins.int
+    REFRESH_FIELD_NUMBER: _builtins.int
+    refresh: _builtins.bool
+    """Fetch every list again, however new it is."""
+    @_builtins.property
+    def environment(self) -> _environment_pb2.Environment:
+        """For the providers that variables name."""
+
+    def __init__(
+        self,
+        *,
+        environment: _environment_pb2.Environment | None = ...,
+        refresh: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["environment", b"environment"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["environment", b"environment", "refresh", b"refresh"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListModelsRequest: _TypeAlias = ListModelsRequest  # noqa: Y015
+
+@_typing.final
+class ListModelsReply(_message.Message):
+    """The models."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    LISTS_FIELD_NUMBER: _builtins.int
+    IN_FORCE_FIELD_NUMBER: _builtins.int
+    in_force: _builtins.str
+    """The model that a new conversation gets, as PROVIDER/MODEL; empty if there is none."""
+    @_builtins.property
+    def lists(self) -> _containers.RepeatedCompositeFieldContainer[Global___ModelList]:
+        """One for each provider, the default first."""
+
+    def __init__(
+        self,
+        *,
+        lists: _abc.Iterable[Global___ModelList] | None = ...,
+        in_force: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["in_force", b"in_force", "lists", b"lists"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListModelsReply: _TypeAlias = ListModelsReply  # noqa: Y015
+
+@_typing.final
+class ModelList(_message.Message):
+    """One provider's models."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PROVIDER_FIELD_NUMBER: _builtins.int
+    MODELS_FIELD_NUMBER: _builtins.int
+    PROBLEM_FIELD_NUMBER: _builtins.int
+    provider: _builtins.str
+    """The provider's name."""
+    problem: _builtins.str
+    """Why the list could not be fetched. Any models are then from an earlier time."""
+    @_builtins.property
+    def models(self) -> _containers.RepeatedCompositeFieldContainer[Global___ListedModel]:
+        """In the provider's order."""
+
+    def __init__(
+        self,
+        *,
+        provider: _builtins.str = ...,
+        models: _abc.Iterable[Global___ListedModel] | None = ...,
+        problem: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["models", b"models", "problem", b"problem", "provider", b"provider"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ModelList: _TypeAlias = ModelList  # noqa: Y015
+
+@_typing.final
+class ListedModel(_message.Message):
+    """A model."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    WINDOW_FIELD_NUMBER: _builtins.int
+    INPUT_USD_FIELD_NUMBER: _builtins.int
+    OUTPUT_USD_FIELD_NUMBER: _builtins.int
+    EFFORTS_FIELD_NUMBER: _builtins.int
+    EFFORTS_KNOWN_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """Without the provider's name."""
+    window: _builtins.int
+    """Its window in tokens; 0 if unknown."""
+    input_usd: _builtins.float
+    """US dollars for a million tokens sent, at the base rate. Absent if unknown."""
+    output_usd: _builtins.float
+    """US dollars for a million tokens received, at the base rate. Absent if unknown."""
+    efforts_known: _builtins.bool
+    """Whether `efforts` is known. If not, any effort is passed on."""
+    @_builtins.property
+    def efforts(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The reasoning efforts that it offers besides "auto"."""
+
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        window: _builtins.int = ...,
+        input_usd: _builtins.float | None = ...,
+        output_usd: _builtins.float | None = ...,
+        efforts: _abc.Iterable[_builtins.str] | None = ...,
+        efforts_known: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_input_usd", b"_input_usd", "_output_usd", b"_output_usd", "input_usd", b"input_usd", "output_usd", b"output_usd"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_input_usd", b"_input_usd", "_output_usd", b"_output_usd", "efforts", b"efforts", "efforts_known", b"efforts_known", "input_usd", b"input_usd", "name", b"name", "output_usd", b"output_usd", "window", b"window"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__input_usd: _TypeAlias = _typing.Literal["input_usd"]  # noqa: Y015
+    _WhichOneofArgType__input_usd: _TypeAlias = _typing.Literal["_input_usd", b"_input_usd"]  # noqa: Y015
+    _WhichOneofReturnType__output_usd: _TypeAlias = _typing.Literal["output_usd"]  # noqa: Y015
+    _WhichOneofArgType__output_usd: _TypeAlias = _typing.Literal["_output_usd", b"_output_usd"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__input_usd) -> _WhichOneofReturnType__input_usd | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__output_usd) -> _WhichOneofReturnType__output_usd | None: ...
+
+Global___ListedModel: _TypeAlias = ListedModel  # noqa: Y015

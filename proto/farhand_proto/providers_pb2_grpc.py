@@ -45,6 +45,16 @@ class ProvidersStub:
                 request_serializer=farhand__proto_dot_providers__pb2.DisconnectRequest.SerializeToString,
                 response_deserializer=farhand__proto_dot_providers__pb2.DisconnectReply.FromString,
                 _registered_method=True)
+        self.Discover = channel.unary_unary(
+                '/farhand.v1.Providers/Discover',
+                request_serializer=farhand__proto_dot_providers__pb2.DiscoverRequest.SerializeToString,
+                response_deserializer=farhand__proto_dot_providers__pb2.DiscoverReply.FromString,
+                _registered_method=True)
+        self.ListModels = channel.unary_unary(
+                '/farhand.v1.Providers/ListModels',
+                request_serializer=farhand__proto_dot_providers__pb2.ListModelsRequest.SerializeToString,
+                response_deserializer=farhand__proto_dot_providers__pb2.ListModelsReply.FromString,
+                _registered_method=True)
 
 
 class ProvidersServicer:
@@ -65,6 +75,20 @@ class ProvidersServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Discover(self, request, context):
+        """The presets, and the model servers that are running on the engine's machine.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListModels(self, request, context):
+        """The models that each provider lists.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_ProvidersServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -77,6 +101,16 @@ def add_ProvidersServicer_to_server(servicer, server):
                     servicer.Disconnect,
                     request_deserializer=farhand__proto_dot_providers__pb2.DisconnectRequest.FromString,
                     response_serializer=farhand__proto_dot_providers__pb2.DisconnectReply.SerializeToString,
+            ),
+            'Discover': grpc.unary_unary_rpc_method_handler(
+                    servicer.Discover,
+                    request_deserializer=farhand__proto_dot_providers__pb2.DiscoverRequest.FromString,
+                    response_serializer=farhand__proto_dot_providers__pb2.DiscoverReply.SerializeToString,
+            ),
+            'ListModels': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListModels,
+                    request_deserializer=farhand__proto_dot_providers__pb2.ListModelsRequest.FromString,
+                    response_serializer=farhand__proto_dot_providers__pb2.ListModelsReply.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -134,6 +168,60 @@ class Providers:
             '/farhand.v1.Providers/Disconnect',
             farhand__proto_dot_providers__pb2.DisconnectRequest.SerializeToString,
             farhand__proto_dot_providers__pb2.DisconnectReply.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Discover(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/farhand.v1.Providers/Discover',
+            farhand__proto_dot_providers__pb2.DiscoverRequest.SerializeToString,
+            farhand__proto_dot_providers__pb2.DiscoverReply.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListModels(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/farhand.v1.Providers/ListModels',
+            farhand__proto_dot_providers__pb2.ListModelsRequest.SerializeToString,
+            farhand__proto_dot_providers__pb2.ListModelsReply.FromString,
             options,
             channel_credentials,
             insecure,

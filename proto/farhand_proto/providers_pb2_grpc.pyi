@@ -37,6 +37,10 @@ class ProvidersStub:
     """Stores a provider, and makes it the default."""
     Disconnect: _grpc.UnaryUnaryMultiCallable[_providers_pb2.DisconnectRequest, _providers_pb2.DisconnectReply]
     """Forgets a stored provider and its key."""
+    Discover: _grpc.UnaryUnaryMultiCallable[_providers_pb2.DiscoverRequest, _providers_pb2.DiscoverReply]
+    """The presets, and the model servers that are running on the engine's machine."""
+    ListModels: _grpc.UnaryUnaryMultiCallable[_providers_pb2.ListModelsRequest, _providers_pb2.ListModelsReply]
+    """The models that each provider lists."""
 
 @_typing.type_check_only
 class ProvidersAsyncStub(ProvidersStub):
@@ -47,6 +51,10 @@ class ProvidersAsyncStub(ProvidersStub):
     """Stores a provider, and makes it the default."""
     Disconnect: _aio.UnaryUnaryMultiCallable[_providers_pb2.DisconnectRequest, _providers_pb2.DisconnectReply]  # type: ignore[assignment]
     """Forgets a stored provider and its key."""
+    Discover: _aio.UnaryUnaryMultiCallable[_providers_pb2.DiscoverRequest, _providers_pb2.DiscoverReply]  # type: ignore[assignment]
+    """The presets, and the model servers that are running on the engine's machine."""
+    ListModels: _aio.UnaryUnaryMultiCallable[_providers_pb2.ListModelsRequest, _providers_pb2.ListModelsReply]  # type: ignore[assignment]
+    """The models that each provider lists."""
 
 class ProvidersServicer(metaclass=_abc_1.ABCMeta):
     """The model providers that the engine has keys for. No method returns a key."""
@@ -66,5 +74,21 @@ class ProvidersServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_providers_pb2.DisconnectReply, _abc.Awaitable[_providers_pb2.DisconnectReply]]:
         """Forgets a stored provider and its key."""
+
+    @_abc_1.abstractmethod
+    def Discover(
+        self,
+        request: _providers_pb2.DiscoverRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_providers_pb2.DiscoverReply, _abc.Awaitable[_providers_pb2.DiscoverReply]]:
+        """The presets, and the model servers that are running on the engine's machine."""
+
+    @_abc_1.abstractmethod
+    def ListModels(
+        self,
+        request: _providers_pb2.ListModelsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_providers_pb2.ListModelsReply, _abc.Awaitable[_providers_pb2.ListModelsReply]]:
+        """The models that each provider lists."""
 
 def add_ProvidersServicer_to_server(servicer: ProvidersServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

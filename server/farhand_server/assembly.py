@@ -36,6 +36,7 @@ from farhand_server.life.upgrades import Upgrades
 from farhand_server.life.user_service import UserService
 from farhand_server.providers.catalog import Catalog
 from farhand_server.providers.http import Http
+from farhand_server.settings.files import SettingsFiles
 from farhand_server.store.receipts import Receipts
 from farhand_server.store.store import Store
 from farhand_server.workspaces.attachments import Attachments
@@ -54,7 +55,7 @@ async def run_engine(
     http = Http()
     journals, rows, rules = Journals(store), Rows(store), Rules(store)
     records = Records(store, journals, Questions(store, journals.engine))
-    catalog = Catalog(store, http)
+    catalog = Catalog(store, http, SettingsFiles(home))
     environments = Environments(catalog, handed)
     attachments = Attachments(home)
     closed = (home.state.resolve(), home.client.resolve(), home.sockets.resolve())
@@ -76,7 +77,7 @@ async def run_engine(
 
     api.add(ConversationsServicer(rows, journals, roster, opening, messages))
     api.add(InboxServicer(records.questions, Answers(records, roster, rules, environments)))
-    api.add(ProvidersServicer(catalog))
+    api.add(ProvidersServicer(catalog, environments))
     api.add(DevicesServicer(serving, changes, activity, environments, user_service))
     api.add(FilesServicer(attachments, rows, closed))
     api.add(PortsServicer())

@@ -30,6 +30,8 @@ class Machine:
             "SHELL": "/bin/sh",
             "LANG": "C.UTF-8",
             "TERM": "xterm-256color",
+            # No test may ask the usual ports of model servers, which are not its own.
+            "FARHAND_DISCOVER": "0",
             **environment,
         }
         self.home = Home(Path(self.environment["FARHAND_HOME"]))

@@ -44,6 +44,11 @@ class Environments:
             return variables
         return {**await self._login.environment(fresh=fresh), **variables}
 
+    async def searched(self, given: Environment, caller: Caller) -> list[Variables]:
+        """Where providers are looked for, in order."""
+        variables = await self.of(given, caller)
+        return [variables] if _is_local(given, caller) else [variables, self.lent]
+
     async def for_the_engine(self) -> Variables:
         """With nobody attached, as after a reboot, proxies are named in start-up files alone."""
         return {**await self._login.environment(), **self.lent}
@@ -51,13 +56,13 @@ class Environments:
     async def means(self, model: str, given: Environment, caller: Caller) -> Means:
         variables = await self.of(given, caller)
         if _is_local(given, caller):
-            provider = await self._catalog.choose(model, [variables])
+            provider = await self._catalog.choose(model, "", [variables])
         else:
             try:
-                provider = await self._catalog.choose(model, [variables, self.lent])
+                provider = await self._catalog.choose(model, "", [variables, self.lent])
             except Refusal:  # The key may have gone into a start-up file just now.
                 variables = await self.of(given, caller, fresh=True)
-                provider = await self._catalog.choose(model, [variables, self.lent])
+                provider = await self._catalog.choose(model, "", [variables, self.lent])
         return Means(provider, self._catalog.without_keys(variables))
 
 

@@ -12,8 +12,9 @@ from farhand_server.agents.prompt import system_prompt
 from farhand_server.conversations.environments import Means
 from farhand_server.conversations.questions import Rules
 from farhand_server.permissions.judge import Scope
-from farhand_server.providers.chat_completions import ChatCompletions
+from farhand_server.providers.formats import open_model
 from farhand_server.providers.http import Http
+from farhand_server.providers.model import Model
 from farhand_server.tools.belt import schemas
 from farhand_server.tools.tool import Context, Seen
 
@@ -33,7 +34,7 @@ class Outfit:
         self._supplies = supplies
         self._workspace = workspace
         self._seen: Seen = {}
-        self._model: ChatCompletions | None = None
+        self._model: Model | None = None
         self._attached: list[Path] = []
         self._entries_searched = 0
 
@@ -43,7 +44,7 @@ class Outfit:
         supplies, workspace = self._supplies, self._workspace
         if self._model is None or self._model.provider != means.provider:
             prompt = system_prompt(str(workspace))
-            self._model = ChatCompletions(supplies.http, means.provider, prompt, schemas())
+            self._model = open_model(supplies.http, means.provider, prompt, schemas())
 
         def scope() -> Scope:
             yolo = turn.started.yolo

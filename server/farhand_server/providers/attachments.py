@@ -4,7 +4,7 @@ import base64
 import re
 from pathlib import Path
 
-from farhand_proto.events_pb2 import Attachment, UserMessage
+from farhand_proto.events_pb2 import UserMessage
 
 # The four formats that the model APIs take, known by their first bytes and not by a file's name.
 _IMAGES = {
@@ -20,11 +20,15 @@ def text_with_paths(message: UserMessage) -> str:
     return "\n".join(filter(None, [message.text, *lines]))
 
 
-def image_url(attachment: Attachment) -> str | None:
-    """A data: URL, if the file is an image and is still there."""
+def image_type(path: str) -> str | None:
+    """Its media type, if the file is an image and is still there."""
     try:
-        data = Path(attachment.path).read_bytes()
+        with open(path, "rb") as file:
+            start = file.read(12)
     except OSError:
         return None
-    kind = next((kind for kind, start in _IMAGES.items() if re.match(start, data)), None)
-    return kind and f"data:{kind};base64,{base64.b64encode(data).decode()}"
+    return next((kind for kind, mark in _IMAGES.items() if re.match(mark, start)), None)
+
+
+def image_data(path: str) -> bytes:
+    return base64.b64encode(Path(path).read_bytes())

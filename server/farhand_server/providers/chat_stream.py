@@ -1,138 +1,109 @@
-"""The Chat Completions wire format: folding a stream's chunks into one reply."""
+"""The Chat Completions wire format: the reply."""
 
-import json
-import math
-from dataclasses import dataclass, field
 from typing import Any
 
-from farhand_proto.events_pb2 import Delta, Reply, ToolCall, Usage
-from farhand_proto.wire import MIB, as_text, new_id
-from farhand_server.providers.http import refusal
+from farhand_server.providers.folding import Call, Fold, as_arguments, openai_usage
 from farhand_server.providers.model import ModelError, Provider, Sink
+from farhand_server.providers.offers import count, dollars
+from farhand_server.providers.refusals import refusal_in_stream
 
-_LONGEST_REPLY = 4 * MIB
-_MOST_CALLS = 128
-
-_decode = json.JSONDecoder().decode
-
-
-@dataclass
-class _Call:
-    index: int | None
-    id: str = ""
-    name: str = ""
-    arguments: list[str] = field(default_factory=list)
+_FAILED = ("error", "network_error", "insufficient_system_resource")
+_CUT = ("length", "content_filter", "sensitive", "model_context_window_exceeded")
+# The field in which each kind of OpenRouter's reasoning details arrives in pieces.
+_PIECES = {"reasoning.text": "text", "reasoning.summary": "summary"}
 
 
-class _Prose:
-    """Text that arrives in pieces, some of which end between the halves of a surrogate pair."""
-
-    def __init__(self, part: Delta.Part.ValueType) -> None:
-        self.new: list[str] = []
-        self._part = part
-        self._sent: list[str] = []
-
-    def send(self, live: Sink) -> int:
-        text = "".join(self.new)
-        self.new.clear()
-        if "\ud800" <= text[-1:] <= "\udbff":
-            text, self.new[:] = text[:-1], text[-1]
-        self._sent.append(as_text(text))
-        live(self._part, self._sent[-1])
-        return len(text)
-
-    def whole(self) -> str:
-        return as_text("".join(self._sent + self.new))
-
-
-class ReplyBuilder:
+class ChatFold(Fold):
     def __init__(self, provider: Provider, live: Sink) -> None:
-        self._provider = provider
-        self._live = live
-        self._text = _Prose(Delta.PART_TEXT)
-        self._reasoning = _Prose(Delta.PART_REASONING)
-        self._calls: list[_Call] = []
-        self._usage: Usage | None = None
-        self._finish = ""
-        self._size = 0
+        super().__init__(provider, live)
+        self._indexed: dict[object, Call] = {}
+        self._reasoning_field = ""
+        self._details: list[tuple[dict[str, Any], list[str]]] = []
+        # By a call's position. Gemini's thought signatures come this way.
+        self._extras: dict[int, Any] = {}
 
-    def feed(self, events: list[bytes]) -> None:
-        name = self._provider.name
-        try:
-            for data in events:
-                if data == b"[DONE]":
-                    self._finish = self._finish or "stop"
-                elif data:
-                    self._add(_decode(data.decode(errors="replace")), data)
-            self._size += self._reasoning.send(self._live) + self._text.send(self._live)
-        except (ValueError, TypeError, AttributeError, LookupError, RecursionError):
-            raise ModelError(f"{name} sent a chunk that cannot be read.", passing=True) from None
-        if self._size > _LONGEST_REPLY or len(self._calls) > _MOST_CALLS:
-            raise ModelError(
-                f"The reply from {name} ran past {_LONGEST_REPLY // MIB} MB or {_MOST_CALLS} calls."
-            )
-
-    def finish(self) -> Reply:
-        name = self._provider.name
-        if self._finish in ("", "error"):
-            raise ModelError(f"The reply from {name} broke off before its end.", passing=True)
-        reply = Reply(text=self._text.whole(), reasoning=self._reasoning.whole(), usage=self._usage)
-        reply.cut = self._finish in ("length", "content_filter") and not self._calls
-        for call in self._calls:
-            unique = call.id and all(call.id != earlier.id for earlier in reply.calls)
-            reply.calls.append(
-                ToolCall(
-                    id=call.id if unique else f"call_{new_id(16)}",
-                    name=call.name or "unnamed",
-                    arguments=as_text("".join(call.arguments)),
-                )
-            )
-        return reply
-
-    def _add(self, chunk: Any, data: bytes) -> None:
-        if error := chunk.get("error"):
-            code = error.get("code") if isinstance(error, dict) else None
-            raise refusal(self._provider, code if isinstance(code, int) else 500, data)
-        if usage := chunk.get("usage"):
-            self._usage = _usage(usage)
-        if not (choices := chunk.get("choices")):
+    def add(self, event: Any) -> None:
+        if usage := event.get("usage"):
+            self._count(usage)
+        if error := event.get("error"):
+            raise refusal_in_stream(self.provider, error)
+        if not (choices := event.get("choices")):
             return
-        if finish := choices[0].get("finish_reason"):
-            self._finish = str(finish)
-        if not (delta := choices[0].get("delta")):
-            return
-        if text := delta.get("content") or delta.get("refusal"):
-            self._text.new.append(text)
-        if reasoning := delta.get("reasoning_content") or delta.get("reasoning"):
-            self._reasoning.new.append(reasoning)
+        choice = choices[0]
+        if delta := choice.get("delta"):
+            if text := delta.get("content") or delta.get("refusal"):
+                self.text.new.append(text)
+            if len(delta) > 1 or not text:
+                self._add_the_rest(delta)
+        if finish := choice.get("finish_reason"):
+            self._stop(finish, choice)
+
+    def done(self) -> None:
+        self.stopped = self.ended = True
+
+    def native(self) -> Any:
+        details = [
+            detail | ({_PIECES[detail["type"]]: "".join(pieces)} if pieces else {})
+            for detail, pieces in self._details
+        ]
+        native = {"field": self._reasoning_field, "details": details, "extras": self._extras}
+        return {name: value for name, value in native.items() if value}
+
+    def _stop(self, finish: object, choice: Any) -> None:
+        if finish in _FAILED:
+            why = choice.get("error") or f"the reply ended with {finish}"
+            raise refusal_in_stream(self.provider, why)
+        if finish == "model_context_window_exceeded" and not self.flowing and not self.text.new:
+            raise ModelError(f"The window of {self.provider.model} is full.", overflow=True)
+        if usage := choice.get("usage"):  # Where Moonshot puts it.
+            self._count(usage)
+        self.stopped, self.cut = True, finish in _CUT
+
+    def _add_the_rest(self, delta: Any) -> None:
+        for name in ("reasoning_content", "reasoning"):
+            if reasoning := delta.get(name):
+                self.reasoning.new.append(reasoning)
+                self._reasoning_field = name
+                break
+        for detail in delta.get("reasoning_details") or ():
+            self._add_detail(detail)
         for piece in delta.get("tool_calls") or ():
             self._add_to_call(piece)
 
+    def _add_detail(self, new: dict[str, Any]) -> None:
+        field = _PIECES.get(new.get("type", ""))
+        detail, pieces = self._details[-1] if self._details else ({}, [])
+        same = all(detail.get(name) == new.get(name) for name in ("type", "index"))
+        if not (field and same) or (detail.get("signature") and new.get(field)):
+            self._details.append((detail := {}, pieces := []))
+        detail |= {name: value for name, value in new.items() if value or name not in detail}
+        if field:
+            pieces.append(new.get(field) or "")
+
     def _add_to_call(self, piece: Any) -> None:
         function = piece.get("function") or {}
-        index = piece.get("index")
-        call_id, name = as_text(piece.get("id") or "")[:256], as_text(function.get("name") or "")
-        call = next((c for c in reversed(self._calls) if index is None or c.index == index), None)
+        index, call_id, name = piece.get("index"), piece.get("id") or "", function.get("name") or ""
+        call = self._indexed.get(index)
         # Some servers leave the index out, or give every call the same one.
         another = call and name and call.name and (call_id != call.id if call_id else index is None)
         if call is None or another:
-            self._calls.append(call := _Call(index))
-        call.id, call.name = call.id or call_id, call.name or name[:256]
-        arguments = function.get("arguments") or ""
-        call.arguments.append(arguments if isinstance(arguments, str) else json.dumps(arguments))
-        self._size += len(call.arguments[-1])
+            self.calls.append(call := Call())
+        self._indexed[index] = self._indexed[None] = call
+        call.id, call.name = call.id or call_id, call.name or name
+        call.arguments.append(as_arguments(function.get("arguments") or ""))
+        if extra := piece.get("extra_content"):
+            self._extras[next(i for i, each in enumerate(self.calls) if each is call)] = extra
 
-
-def _usage(usage: Any) -> Usage:
-    details = usage.get("prompt_tokens_details") or {}
-    cost = usage.get("cost")  # OpenRouter's, in credits, which are US dollars.
-    return Usage(
-        tokens_in=_count(usage.get("prompt_tokens")),
-        tokens_out=_count(usage.get("completion_tokens")),
-        tokens_cached=_count(details.get("cached_tokens")),
-        cost_usd=cost if isinstance(cost, int | float) and 0 <= cost < math.inf else None,
-    )
-
-
-def _count(value: object) -> int:
-    return int(value) if isinstance(value, int | float) and 0 <= value < 2**32 else 0
+    def _count(self, usage: Any) -> None:
+        self.counted = counted = openai_usage(
+            usage.get("prompt_tokens"),
+            usage.get("completion_tokens"),
+            usage.get("prompt_tokens_details"),
+        )
+        elsewhere = usage.get("prompt_cache_hit_tokens") or usage.get("cached_tokens")
+        counted.tokens_cached = counted.tokens_cached or count(elsewhere)
+        # OpenRouter's credits are US dollars. With the user's own key for a host, it is only a fee.
+        if (own := dollars(usage.get("cost"))) is not None:
+            details = usage.get("is_byok") and usage.get("cost_details")
+            upstream = dollars(details.get("upstream_inference_cost")) if details else None
+            counted.cost_usd = own + (upstream or 0)

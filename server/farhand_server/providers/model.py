@@ -3,8 +3,12 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
+from urllib.parse import urlsplit
 
-from farhand_proto.events_pb2 import Delta, Event, Reply
+from farhand_proto.events_pb2 import Delta, Event, Reply, Usage
+from farhand_relay.address import is_loopback
+from farhand_server.providers.offers import Offer
+from farhand_server.providers.presets import CUSTOM, Preset
 
 # Takes live text as it comes.
 Sink = Callable[[Delta.Part.ValueType, str], None]
@@ -12,12 +16,41 @@ Sink = Callable[[Delta.Part.ValueType, str], None]
 
 @dataclass(frozen=True)
 class Provider:
+    """A server and the way to it. One that `Catalog.choose` made also has a model and its facts."""
+
     name: str
     base_url: str
-    key: str = field(repr=False)
-    # Its default model, if it has one.
+    key: str = field(default="", repr=False)
     model: str = ""
     proxy: str | None = field(default=None, repr=False)
+    api: str = "chat"
+    preset: Preset = field(default=CUSTOM, repr=False)
+    effort: str = "auto"
+    offer: Offer = field(default_factory=Offer)
+    routing: str = "simple"
+    stall_seconds: float = 120
+
+    @property
+    def window(self) -> int:
+        """In tokens; 0 if unknown."""
+        return self.offer.window
+
+    @property
+    def price_known(self) -> bool:
+        return bool(self.offer.price) or self.preset.reports_cost
+
+    @property
+    def paid(self) -> bool:
+        return not self.preset.local and (self.price_known or not self.on_loopback)
+
+    @property
+    def on_loopback(self) -> bool:
+        return is_loopback(urlsplit(self.base_url).hostname or "")
+
+    @property
+    def origin(self) -> str:
+        """Whose reasoning this is. Nobody else is sent it."""
+        return f"{self.api} {self.base_url} {self.model}"
 
 
 class ToolSchema(Protocol):
@@ -30,17 +63,39 @@ class ToolSchema(Protocol):
 
 
 class Model(Protocol):
+    @property
+    def provider(self) -> Provider: ...
+
+    @property
+    def warning(self) -> str:
+        """A sentence with the fix, if the server silently cut the last reply's prompt."""
+
     async def reply(self, entries: Sequence[Event], live: Sink) -> Reply:
-        """One step. `entries` is the last call's, with more at its end. Raises ModelError."""
+        """One step. Cheapest when `entries` is the last call's and more. Raises ModelError."""
+
+    def size(self, entries: Sequence[Event]) -> int:
+        """The bytes of the request that `entries` would make, with 6,000 for each image."""
 
 
 class ModelError(Exception):
-    """A `passing` one may go away by itself, after `wait` seconds if the provider said so."""
+    """A `passing` one may go away by itself, after `wait` seconds if the provider said so.
+
+    `overflow` says that the request was too long, and `usage` is what the failed call still cost.
+    """
 
     def __init__(
-        self, sentence: str, *, passing: bool = False, wait: float | None = None, status: int = 0
+        self,
+        sentence: str,
+        *,
+        passing: bool = False,
+        wait: float | None = None,
+        status: int = 0,
+        overflow: bool = False,
+        usage: Usage | None = None,
     ) -> None:
         super().__init__(sentence)
         self.passing = passing
         self.wait = wait
         self.status = status
+        self.overflow = overflow
+        self.usage = usage

@@ -1,0 +1,140 @@
+"""What a provider's error means: its cause in a sentence, and whether and when to try again."""
+
+import contextlib
+import json
+import math
+import re
+import time
+from collections.abc import Mapping
+from datetime import datetime
+from email.utils import parsedate_to_datetime
+from typing import Any
+
+from farhand_proto.wire import as_text
+from farhand_server.providers.model import ModelError, Provider
+
+_PASSING = {408, 409, 429}
+_LONGEST_WAIT = 7 * 86400
+# The statuses of errors that come inside a stream, where they have only a name.
+_STATUSES = {
+    "invalid_request_error": 400,
+    "invalid_prompt": 400,
+    "invalid_image": 400,
+    "bio_policy": 400,
+    "misalignment_policy_violation": 400,
+    "authentication_error": 401,
+    "billing_error": 402,
+    "permission_error": 403,
+    "not_found_error": 404,
+    "rate_limit_error": 429,
+    "rate_limit_exceeded": 429,
+    "overloaded_error": 529,
+}
+_OVERFLOW = re.compile(
+    r"context_length_exceeded|exceed_context_size|context_window_exceeded|request_too_large"
+    r"|(prompt|input) (is )?too long|maximum (context|prompt) length|model token limit"
+    r"|(exceed\w*|greater than|longer than) .{0,40}(context (window|length|size|limit)|max length)"
+    r"|context (window|length|size) .{0,20}exceed|range of input length"
+    r"|input token count .{0,30}exceeds|reduce the length of the messages",
+    re.IGNORECASE,
+)
+_SPENT = re.compile(
+    r"insufficient[_ ](quota|balance|credits?|funds)|exceeded_current_quota|arrearage"
+    r"|credit balance is too low|billing_(error|hard_limit)|(spend|key) limit|api usage limits",
+    re.IGNORECASE,
+)
+_UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
+_SPAN = r"(\d{1,9}(?:\.\d{1,9})?) ?(ms|s|m|h)"
+
+
+def refusal(
+    provider: Provider, status: int, body: bytes, headers: Mapping[str, str] | None = None
+) -> ModelError:
+    said = body[:20000].decode(errors="replace")
+    sentence = f"{provider.name} answered HTTP {status}: {cause(provider, body)}"
+    if status == 401:
+        fix = f"farhand connect {provider.name}"
+        if provider.base_url != provider.preset.base_url:
+            fix += f" --base-url {provider.base_url}"
+            fix += f" --api {provider.api}" * (provider.api != "chat")
+        return ModelError(f'{sentence} Give it a working key with "{fix}".', status=status)
+    if status == 402 or _SPENT.search(said):
+        fix = f"Add credit or raise the limit at {provider.name}, or choose another model."
+        return ModelError(f"{sentence} {fix}", status=402)
+    # A rate limit on tokens can be worded much like a full window.
+    if status == 413 or (status != 429 and _OVERFLOW.search(said)):
+        return ModelError(sentence, status=status, overflow=True)
+    headers = {name.lower(): value for name, value in (headers or {}).items()}
+    passing = (status in _PASSING or status >= 500) and headers.get("x-should-retry") != "false"
+    wait = _wait(status, headers, said) if passing else None
+    if wait:
+        sentence += f" It asks for a wait of {wait:g} s."
+    return ModelError(sentence, passing=passing, wait=wait, status=status)
+
+
+def refusal_in_stream(provider: Provider, error: Any) -> ModelError:
+    names = [error.get(key) for key in ("code", "type")] if isinstance(error, dict) else []
+    statuses = (
+        int(n) if re.fullmatch("[45][0-9][0-9]", n) else _STATUSES.get(n) for n in map(str, names)
+    )
+    status = next(filter(None, statuses), 500)
+    return refusal(provider, status, json.dumps({"error": error}).encode())
+
+
+def cause(provider: Provider, body: bytes) -> str:
+    text = body.decode(errors="replace")
+    with contextlib.suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        whole = json.loads(text)
+        error = whole.get("error") or whole
+        text = error if isinstance(error, str) else str(error["message"])
+        # OpenRouter's own message says only that the host failed.
+        text += f": {error['metadata']['raw']}"
+    return (
+        as_text(
+            " ".join(without_key(provider, text).split())[:500].rstrip(".") or "no reason given"
+        )
+        + "."
+    )
+
+
+def without_key(provider: Provider, text: str) -> str:
+    key = provider.key
+    # A short key is a local server's dummy, whose letters may be part of any word.
+    if len(key) < 8:
+        return re.sub(rf"(?<!\w){re.escape(key)}(?!\w)", "[key]", text) if key else text
+    escaped = json.dumps(key)[1:-1]
+    for spelling in (key, escaped, escaped.replace("/", r"\/")):
+        text = text.replace(spelling, "[key]")
+    return text
+
+
+def _wait(status: int, headers: Mapping[str, str], said: str) -> float | None:
+    waits = [
+        _seconds(headers.get("retry-after-ms", "") + "ms"),
+        _seconds(headers.get("retry-after", "")),
+    ]
+    if hint := re.search(rf"(?:try again|retry) (?:in|after) ((?:{_SPAN})+)", said, re.IGNORECASE):
+        waits.append(_seconds(hint[1].lower()))
+    if status == 429:
+        # OpenRouter puts its header in the body.
+        if reset := re.search(r'"X-RateLimit-Reset": ?"?(\d{10,13})', said):
+            waits.append(_seconds(reset[1]))
+        used_up = (name for name, left in headers.items() if "remaining" in name and left == "0")
+        resets = (_seconds(headers.get(n.replace("remaining", "reset"), "")) for n in used_up)
+        waits.append(max(filter(None, resets), default=None))
+    wait = next((wait for wait in waits if wait is not None), None)
+    return wait and min(math.ceil(wait) if wait > 1 else round(wait, 2), _LONGEST_WAIT)
+
+
+def _seconds(text: str) -> float | None:
+    """From now until: seconds, a span such as 6m0s, a Unix time, an HTTP date or RFC 3339."""
+    if re.fullmatch(f"(?:{_SPAN})+", text):
+        return sum(float(number) * _UNITS[unit] for number, unit in re.findall(_SPAN, text))
+    if re.fullmatch(r"\d{1,13}(\.\d+)?", text):
+        number = float(text)
+        moment = number / 1000 if number > 1e12 else number
+        return max(0, moment - time.time()) if number > 1e9 else number
+    for read in (parsedate_to_datetime, datetime.fromisoformat):
+        with contextlib.suppress(ValueError, OverflowError):
+            return max(0, read(text).timestamp() - time.time())
+    return None
