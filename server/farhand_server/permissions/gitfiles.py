@@ -28,9 +28,12 @@ def controls(top: Path) -> list[Path]:
     if not os.path.isdir(common):
         return found
     for folder in _with_modules(common):
-        found += (folder / name for name in ("config", "config.worktree", "commondir", "hooks"))
+        own = ["commondir"]
+        if "worktreeconfig" in _read(folder / "config").lower():
+            own.append("config.worktree")
+        found += (folder / name for name in ("config", "hooks", *own))
         for linked in _folders(folder / "worktrees"):
-            found += (linked / name for name in ("config.worktree", "commondir", "gitdir"))
+            found += (linked / name for name in ("gitdir", *own))
     configs = [common / "config", *user_configs()]
     for config in configs:
         text = _read(config)

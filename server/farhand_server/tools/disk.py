@@ -1,4 +1,7 @@
-"""Opens text files without hanging, and saves them without losing anything about them."""
+"""Opens text files without hanging, and saves them without losing anything about them.
+
+Paths come resolved, and no link is followed here: a job may have made one since they were judged.
+"""
 
 import contextlib
 import errno
@@ -6,7 +9,7 @@ import hashlib
 import os
 import stat
 import sys
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from pathlib import Path
 from typing import BinaryIO
 
@@ -22,6 +25,27 @@ _SNIFFED = 8000
 _IRREPLACEABLE = (errno.EACCES, errno.EPERM, errno.ENOTSUP, errno.EBUSY, errno.EROFS, errno.EINVAL)
 
 
+@contextlib.contextmanager
+def _folder_of(path: Path, *, create: bool = False) -> Iterator[int]:
+    flags = getattr(os, "O_PATH", os.O_RDONLY) | os.O_DIRECTORY | os.O_NOFOLLOW
+    folder = os.open("/", flags)
+    try:
+        for name in path.parts[1:-1]:
+            if create and not os.access(name, os.F_OK, dir_fd=folder):
+                with contextlib.suppress(FileExistsError):
+                    os.mkdir(name, dir_fd=folder)
+            above, folder = folder, os.open(name, flags, dir_fd=folder)
+            os.close(above)
+        yield folder
+    finally:
+        os.close(folder)
+
+
+def _open(path: Path, flags: int) -> int:
+    with _folder_of(path) as folder:
+        return os.open(path.name, flags | os.O_NONBLOCK | os.O_NOFOLLOW, dir_fd=folder)
+
+
 def open_text(path: Path) -> BinaryIO:
     # Merely opening a device or a FIFO can block or have an effect.
     mode = path.stat().st_mode
@@ -29,7 +53,7 @@ def open_text(path: Path) -> BinaryIO:
         raise Failure(f"{spell(path)} is a directory. Use ls to list it.")
     if not stat.S_ISREG(mode):
         raise Failure(f"{spell(path)} is a pipe, socket or device, not a file.")
-    file = os.fdopen(os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOFOLLOW), "rb")
+    file = os.fdopen(_open(path, os.O_RDONLY), "rb")
     try:
         if b"\0" in os.pread(file.fileno(), _SNIFFED, 0):
             raise Failure(f"{spell(path)} is binary, or text that is not UTF-8. Use bash for it.")
@@ -67,12 +91,11 @@ def check_size(size: int) -> None:
 def save(path: Path, content: bytes) -> Hashable:
     """Make `content` the file's, and return its new stamp."""
     try:
-        before = path.stat()
+        before = path.lstat()
     except FileNotFoundError:
-        path.parent.mkdir(parents=True, exist_ok=True)
         return _replace(path, content, None)
     # A rename would part hard links, and only on Linux can Python carry attributes across.
-    if before.st_nlink == 1 and sys.platform == "linux":
+    if stat.S_ISREG(before.st_mode) and before.st_nlink == 1 and sys.platform == "linux":
         try:
             return _replace(path, content, before)
         except OSError as error:
@@ -82,25 +105,28 @@ def save(path: Path, content: bytes) -> Hashable:
 
 
 def _replace(path: Path, content: bytes, before: os.stat_result | None) -> Hashable:
-    draft = path.with_name(f".farhand-{os.urandom(6).hex()}.tmp")
-    descriptor = os.open(draft, os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o600 if before else 0o666)
-    try:
-        with os.fdopen(descriptor, "r+b", buffering=0) as file:
-            _write_at(descriptor, content, 0)
-            if before:
-                os.fchown(descriptor, before.st_uid, before.st_gid)
-                _copy_attributes(path, descriptor)
-                os.fchmod(descriptor, stat.S_IMODE(before.st_mode))
-            os.fsync(descriptor)
-            os.replace(draft, path)
-            return stamp(file)
-    except BaseException:
-        draft.unlink(missing_ok=True)
-        raise
+    draft = f".farhand-{os.urandom(6).hex()}.tmp"
+    with _folder_of(path, create=True) as folder:
+        flags = os.O_RDWR | os.O_CREAT | os.O_EXCL
+        descriptor = os.open(draft, flags, 0o600 if before else 0o666, dir_fd=folder)
+        try:
+            with os.fdopen(descriptor, "r+b", buffering=0) as file:
+                _write_at(descriptor, content, 0)
+                if before:
+                    os.fchown(descriptor, before.st_uid, before.st_gid)
+                    _copy_attributes(path, descriptor)
+                    os.fchmod(descriptor, stat.S_IMODE(before.st_mode))
+                os.fsync(descriptor)
+                os.replace(draft, path.name, src_dir_fd=folder, dst_dir_fd=folder)
+                return stamp(file)
+        except BaseException:
+            with contextlib.suppress(FileNotFoundError):
+                os.unlink(draft, dir_fd=folder)
+            raise
 
 
 def _overwrite(path: Path, content: bytes) -> Hashable:
-    with os.fdopen(os.open(path, os.O_RDWR | os.O_NOFOLLOW), "r+b", buffering=0) as file:
+    with os.fdopen(_open(path, os.O_RDWR), "r+b", buffering=0) as file:
         descriptor = file.fileno()
         old = file.read()
         try:

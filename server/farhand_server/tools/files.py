@@ -20,10 +20,9 @@ from farhand_server.tools.tool import (
     BadCall,
     Context,
     Failure,
+    PathTool,
     Result,
-    Tool,
     count,
-    resolve,
 )
 
 MOST_LINES = 2000
@@ -34,7 +33,7 @@ _CHUNK = 1 << 18
 _CHANGING = threading.Lock()
 
 
-class _FileTool(Tool):
+class _FileTool(PathTool):
     path: str = Field(min_length=1, description="Relative to the workspace, or absolute")
 
     @property
@@ -52,7 +51,7 @@ class ReadFile(_FileTool):
     limit: int = Field(MOST_LINES, ge=0, description="Number of lines")
 
     def access(self, workspace: Path) -> Access:
-        return Read(resolve(workspace, self.path))
+        return Read(self._target(workspace))
 
     async def _perform(self, context: Context) -> Result:
         deadline = time.monotonic() + _SCAN_SECONDS
@@ -63,7 +62,7 @@ class ReadFile(_FileTool):
             deadline = 0
 
     def _read(self, context: Context, is_late: Callable[[], bool]) -> Result:
-        path = resolve(context.workspace, self.path)
+        path = self._target(context.workspace)
         first = max(self.offset, 1)
         limit = min(self.limit or MOST_LINES, MOST_LINES)
         lines: list[str] = []
@@ -114,11 +113,11 @@ class _ChangingTool(_FileTool):
     read_only = False
 
     def access(self, workspace: Path) -> Access:
-        return Write(resolve(workspace, self.path))
+        return Write(self._target(workspace))
 
     async def preview(self, context: Context) -> str:
         def diff() -> str:
-            plan = self._plan(resolve(context.workspace, self.path), context)
+            plan = self._plan(self._target(context.workspace), context)
             return diffs.unified(plan.before or b"", plan.after)[0]
 
         try:
@@ -130,7 +129,7 @@ class _ChangingTool(_FileTool):
         return await to_completion(lambda: self._change(context))
 
     def _change(self, context: Context) -> Result:
-        path = resolve(context.workspace, self.path)
+        path = self._target(context.workspace)
         with _CHANGING:
             plan = self._plan(path, context)
             if plan.after == plan.before:

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from farhand_server.permissions.places import is_within
+from farhand_server.permissions.sandbox import Cell
 from farhand_server.tools import process
 from farhand_server.tools.tool import Context, Failure
 
@@ -42,6 +43,7 @@ async def consult(
     context: Context,
     receive: Callable[[bytes], None],
     settings: Mapping[str, str] | None = None,
+    cell: Cell | None = None,
 ) -> str:
     """Run rg or git. The result is its complaint, or empty if it had none."""
     # These lead to the user's own ignore file. Any other variable could only skew the result.
@@ -49,7 +51,19 @@ async def consult(
     environment = {name: context.environment[name] for name in kept if name in context.environment}
     environment |= {"LC_ALL": "C.UTF-8", **(settings or {})}
     with tempfile.TemporaryFile() as errors:
-        status = await process.run(arguments, folder, environment, receive, errors)
+        if cell:
+            inside = ["/bin/sh", "-c", 'cd "$0" && exec "$@"', str(folder), *arguments]
+            with cell.launch(inside, environment, context.denied) as it:
+                status = await process.run(
+                    it.arguments,
+                    folder,
+                    it.environment,
+                    receive,
+                    errors,
+                    descriptors=it.descriptors,
+                )
+        else:
+            status = await process.run(arguments, folder, environment, receive, errors)
         errors.seek(0)
         complaint = errors.read(600).decode(errors="replace").strip()
     return "" if status in (0, 1) else complaint or f"{arguments[0]} ended with status {status}"

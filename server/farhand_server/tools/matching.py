@@ -8,7 +8,7 @@ from pathlib import Path
 
 from farhand_server.permissions.credentials import is_credential
 from farhand_server.permissions.deny import Denials
-from farhand_server.permissions.places import is_closed
+from farhand_server.permissions.places import is_closed, is_within
 from farhand_server.tools import disk, listing
 from farhand_server.tools.tool import MOST_TEXT, Context, Failure
 
@@ -120,12 +120,15 @@ async def search(
         command = [listing.need_git(context), "--literal-pathspecs", "grep", "--no-index"]
         command += ["-I", "-P", "-n", "-z", "-e", f"(*ANYCRLF){pattern}"]
         settings = dict.fromkeys(("GIT_DIR", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM"), os.devnull)
+    # A running job could turn a file that has been checked into a link to one that it cannot read.
+    cell = context.cell if context.jobs and context.jobs.running else None
+    is_open = cell and any(is_within(root, top) for top in (cell.workspace, *cell.writable))
+    confined = cell if is_open else None
     complaint = ""
     for batch in _batches(names):
         arguments = [*command, "--", *batch]
-        complaint = (
-            await listing.consult(arguments, root, context, matches.add, settings) or complaint
-        )
+        said = await listing.consult(arguments, root, context, matches.add, settings, confined)
+        complaint = said or complaint
     return complaint.replace("(*ANYCRLF)", "").replace("(?:\ufeff)?", "")
 
 

@@ -16,25 +16,25 @@ from farhand_server.permissions.access import Access, Read
 from farhand_server.permissions.deny import Denials
 from farhand_server.permissions.places import is_closed, spell
 from farhand_server.tools import disk, listing, matching
-from farhand_server.tools.tool import MOST_TEXT, Context, Failure, Result, Tool, count, resolve
+from farhand_server.tools.tool import MOST_TEXT, Context, Failure, PathTool, Result, count
 
 MOST_NAMES = 500
 SECONDS = 30
 _ONE_LINE = r"^[^\x00\n]*$"
 
 
-class _SearchTool(Tool):
+class _SearchTool(PathTool):
     read_only = True
 
     path: str = Field(".", description="Default: the workspace")
 
     def access(self, workspace: Path) -> Access:
-        return Read(resolve(workspace, self.path))
+        return Read(self._target(workspace))
 
     async def _perform(self, context: Context) -> Result:
         try:
             async with asyncio.timeout(SECONDS):
-                return await self._search(resolve(context.workspace, self.path), context)
+                return await self._search(self._target(context.workspace), context)
         except TimeoutError:
             raise Failure(f"{self.name} took over {SECONDS} s. Give a narrower path.") from None
         except globs.BadGlob as error:

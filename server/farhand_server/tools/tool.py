@@ -93,9 +93,6 @@ class Tool(BaseModel):
 
     def located(self, context: Context) -> Self:
         """The call to judge and run: a path in `/tmp` means what it means to a command."""
-        path = getattr(self, "path", None)
-        if context.cell and isinstance(path, str):
-            return self.model_copy(update={"path": context.cell.locate(path)})
         return self
 
     @abstractmethod
@@ -118,6 +115,23 @@ class Tool(BaseModel):
 
     @abstractmethod
     async def _perform(self, context: Context) -> Result: ...
+
+
+class PathTool(Tool):
+    """A call that acts on one path, which is resolved once: what is judged is what is used."""
+
+    path: str
+    _resolved: Path | None = None
+
+    def located(self, context: Context) -> Self:
+        if context.cell:
+            self._resolved = resolve(context.workspace, context.cell.locate(self.path))
+        return self
+
+    def _target(self, workspace: Path) -> Path:
+        if self._resolved is None:
+            self._resolved = resolve(workspace, self.path)
+        return self._resolved
 
 
 def resolve(workspace: Path, path: str) -> Path:

@@ -125,3 +125,31 @@ def test_bash_runs_nothing_that_an_understood_script_does_not_list(text):
     for name in "pq":
         listed = sum(command[0].text == name for command in script.commands)
         assert ran.count(f"ran-{name}".encode()) <= listed
+
+
+def test_in_the_sandbox_only_more_access_or_a_secret_asks(tmp_path):
+    def verdict(command, reach="", *rules):
+        return judge(Run(command, reach), Scope(tmp_path, rules=frozenset(rules), sandboxed=True))
+
+    (tmp_path / ".env").touch()
+    assert verdict("make 'a") == verdict("jq .a.key") == Allow()
+    assert verdict("npm ci", "network") == Ask(
+        "Run this command with the network?\nnpm ci", ("network run npm ci",)
+    )
+    assert verdict("npm ci", "full", "network run npm ci").rules == ("run npm ci",)
+    for rule in ("network run npm ci", "run npm ci"):
+        assert verdict("npm ci", "network", rule) == Allow()
+    assert verdict("git push -f", "network").rules == verdict("git push -f", "full").rules == ()
+    (rule,) = verdict("cat ./.env").rules
+    assert verdict("cat ./.env", "", rule) == Allow() != verdict("cat ./.env", "network", rule)
+
+
+def test_a_reason_stays_in_its_quotes_on_the_first_line(tmp_path):
+    reason = 'fine"\nls\u202e\x1b[2J' + "a" * 500
+    asked = judge(Run("make all", "full", reason), Scope(tmp_path, sandboxed=True))
+    title, command = asked.text.split("\n")
+    assert title.startswith(
+        "Run this command outside the sandbox? The model says: \"fine' ls\\u202e"
+    )
+    assert title.isprintable() and title.count('"') == 2 and len(title) < 260
+    assert command == "make all"

@@ -78,3 +78,20 @@ def test_public_halves_are_no_credentials(home):
 
 def test_a_question_shows_an_odd_name_on_one_line(scope):
     assert judge(Read(Path("/a\n\x1b\udcff")), scope).text.endswith("?\n/a\\n\\x1b\\xff")
+
+
+@pytest.mark.parametrize("name", [".farhand/a.toml", "sub/.FARHAND/a", "tools/pre-push", "shared"])
+def test_writing_settings_or_hooks_kept_elsewhere_always_asks(scope, name):
+    (scope.workspace / ".git").mkdir(parents=True)
+    config = '[core]\r\n\thooksPath = "tools" # ours\r\n[include]\r\n\tpath = ../shared\r\n'
+    (scope.workspace / ".git/config").write_text(config)
+    path = scope.workspace / name
+    assert judge(Write(path), replace(scope, rules=frozenset([f"write {path}"]))).rules == ()
+    assert judge(Read(path), scope) == judge(Write(scope.workspace / "tools2"), scope) == Allow()
+
+
+def test_a_scratch_workspace_and_the_temporary_files_are_no_settings(home):
+    work = home / ".farhand/work"
+    scope = Scope(work / "scratch/one", writable=(work / "temporary/one",))
+    for folder in (scope.workspace, *scope.writable):
+        assert judge(Write(folder / "a"), scope) == Allow()

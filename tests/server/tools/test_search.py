@@ -1,5 +1,6 @@
 """Every test runs with rg and with git alone, in a repository and outside one."""
 
+import dataclasses
 import os
 import subprocess
 import sys
@@ -7,6 +8,7 @@ import sys
 import pytest
 
 from farhand_server.tools import matching
+from farhand_server.tools.search import Find, Grep
 from harness.programs import need
 
 
@@ -157,3 +159,12 @@ async def test_failures_name_their_cause(call, put, context):
     context.environment["PATH"] = ""
     assert "needs rg or git" in (await call("grep", pattern="x")).text
     assert (await call("ls")).text == "a"
+
+
+async def test_denied_files_are_neither_searched_nor_listed(context, workspace):
+    for name in ("secrets/a", "locked/a", "open/a"):
+        (workspace / name).parent.mkdir()
+        (workspace / name).write_text("word\n")
+    context = dataclasses.replace(context, denied=("read secrets/", "write locked/"))
+    assert (await Grep(pattern="word").run(context)).text == "locked/a:1:word\nopen/a:1:word"
+    assert (await Find(pattern="a").run(context)).text == "locked/a\nopen/a"

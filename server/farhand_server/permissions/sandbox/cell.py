@@ -15,12 +15,12 @@ from farhand_server.permissions.credentials import stores_of
 from farhand_server.permissions.deny import Denials
 from farhand_server.permissions.places import is_within
 from farhand_server.permissions.sandbox import caches
-from farhand_server.permissions.sandbox.bounds import Bounds, Mechanism, Mode
+from farhand_server.permissions.sandbox.bounds import Mechanism, Mode
+from farhand_server.permissions.sandbox.layout import TMP, Layout
 from farhand_server.permissions.sandbox.reserved import Reserved
 from farhand_server.permissions.sandbox.survey import survey
 from farhand_server.settings.files import PROJECT_FOLDER
 
-_TMP = Path("/tmp")
 _KEPT_SECONDS = 14 * 24 * 3600
 _RUNTIME = ("/run/user", "/run/secrets", "/run/credentials", "/run/initctl")
 # These would load code, perhaps the workspace's, into the programs that set the sandbox up.
@@ -59,14 +59,15 @@ class Cell:
     ) -> Iterator[Launch]:
         """Start the command within the block, and call `reserved.restore` once it has ended."""
         self._furnish()
-        bounds = self._bounds(environment, Denials(denied, self.workspace), network)
+        layout, gits = self._plan(environment, Denials(denied, self.workspace))
+        bounds = layout.bounds(self.workspace, network=network)
         variables = {
             **environment,
             **caches.variables(self.folder / "cache", environment, network=network),
-            "TMPDIR": str(_TMP if bounds.tmp else self.folder / "tmp"),
+            "TMPDIR": str(TMP if bounds.tmp else self.folder / "tmp"),
         }
         late = [f"{n}={variables.pop(n)}" for n in list(variables) if n.startswith(_LOADERS)]
-        reserved = Reserved(bounds.reserved, self.workspace)
+        reserved = Reserved(bounds.reserved, self.workspace, gits)
         wrapper = self.mechanism.wrap(bounds)
         try:
             words = [*wrapper.arguments, *(["/usr/bin/env", *late] if late else []), *arguments]
@@ -90,14 +91,14 @@ class Cell:
             is_own = bool(os.listdir(own))
         except OSError:
             is_own = os.path.lexists(own)
-        if first != ".." and (is_own or not os.path.lexists(_TMP / first)):
+        if first != ".." and (is_own or not os.path.lexists(TMP / first)):
             self._furnish()
             return f"{self.folder}/tmp/{rest}"
         return path
 
     @property
     def _has_own_tmp(self) -> bool:
-        is_shared = any(is_within(_TMP, root) for root in (self.workspace, *self.writable))
+        is_shared = any(is_within(TMP, root) for root in (self.workspace, *self.writable))
         return self.mechanism.namespaces and not is_shared
 
     def _furnish(self) -> None:
@@ -108,39 +109,38 @@ class Cell:
             (self.folder / name).mkdir(exist_ok=True)
         os.utime(self.folder)
 
-    def _bounds(self, environment: Mapping[str, str], denials: Denials, network: bool) -> Bounds:
-        own = [self.folder / "tmp", self.folder / "cache"]
+    def _plan(self, environment: Mapping[str, str], denials: Denials) -> tuple[Layout, set[Path]]:
+        """The layout for one command, and the names in it that are git's."""
         shared = gitfiles.shared_folder(self.workspace)
-        roots = [self.workspace, *own, *([shared] if shared else [])]
+        roots = [
+            self.workspace,
+            self.folder / "tmp",
+            self.folder / "cache",
+            *filter(None, [shared]),
+        ]
         roots += (path for path in self.writable if path != self.folder and path.exists())
-        modes = dict.fromkeys(roots, Mode.WRITABLE)
-
-        def restrict(path: Path, mode: Mode) -> None:
-            modes[path] = max(mode, modes.get(path, mode))
-
+        layout = Layout(roots)
         for path in self._private(environment):
-            restrict(path, Mode.HIDDEN)
+            layout.restrict(path, Mode.HIDDEN)
         for path in filter(os.path.exists, self.readable()):
-            restrict(Path(os.path.realpath(path)), Mode.READ_ONLY)
-        reserved = []
-        for name, mode in self._protected(denials):
-            real = os.path.realpath(name)
-            if os.path.exists(real):
-                if mode is Mode.FORBIDDEN or _mode_above(real, modes) is Mode.WRITABLE:
-                    restrict(Path(real), mode)
-                if not os.path.islink(name):
-                    continue
-            if _mode_above(str(name), modes) is Mode.WRITABLE:
-                reserved.append(name)
-        tmp = own[0] if self._has_own_tmp else None
-        if tmp:
-            for top in self._kept_in_tmp(roots, environment):
-                if (tmp / top.name).is_symlink():
-                    (tmp / top.name).unlink()
-                modes.setdefault(top, Mode.READ_ONLY)
-        modes = _needed(modes, own_tmp=bool(tmp))
-        pinned = _pinned([*modes, *reserved], modes)
-        return Bounds(self.workspace, modes, pinned, tuple(reserved), tmp, network)
+            layout.restrict(Path(os.path.realpath(path)), Mode.READ_ONLY)
+
+        checkouts, denied = survey(self.workspace, denials)
+        checkouts += (top for top in self.writable if os.path.lexists(top / ".git"))
+        gits = set(gitfiles.user_configs())
+        for top in {*checkouts, *gitfiles.submodules(self.workspace)}:
+            gits.update(gitfiles.controls(top))
+        for name in (*gits, self.workspace / PROJECT_FOLDER):
+            layout.protect(name, Mode.READ_ONLY)
+        for path in (*denials.places, *denied, *roots):
+            if denials.against(path, writing=True):
+                is_secret = denials.against(path, writing=False)
+                layout.protect(path, Mode.FORBIDDEN if is_secret else Mode.READ_ONLY)
+
+        if self._has_own_tmp:
+            places = [*map(str, roots), environment.get("HOME", "")]
+            layout.replace_tmp(self.folder / "tmp", places + environment.get("PATH", "").split(":"))
+        return layout, gits
 
     def _private(self, environment: Mapping[str, str]) -> Iterator[Path]:
         home = self.home
@@ -150,27 +150,8 @@ class Cell:
             yield from stores_of(user_home)
             places.append(f"{user_home}/.farhand")
         for place in filter(os.path.exists, places):
-            if (path := Path(os.path.realpath(place))) not in (self.workspace, _TMP):
+            if (path := Path(os.path.realpath(place))) not in (self.workspace, TMP):
                 yield path
-
-    def _protected(self, denials: Denials) -> Iterator[tuple[Path, Mode]]:
-        checkouts, denied = survey(self.workspace, denials)
-        names = [self.workspace / PROJECT_FOLDER, *gitfiles.user_configs()]
-        checkouts += (top for top in self.writable if os.path.lexists(top / ".git"))
-        for top in dict.fromkeys(checkouts + gitfiles.submodules(self.workspace)):
-            names += gitfiles.controls(top)
-        yield from ((name, Mode.READ_ONLY) for name in dict.fromkeys(names))
-        for path in filter(os.path.exists, (*denials.places, *denied)):
-            yield path, Mode.FORBIDDEN if denials.against(path, writing=False) else Mode.READ_ONLY
-
-    def _kept_in_tmp(self, roots: Sequence[Path], environment: Mapping[str, str]) -> set[Path]:
-        """The folders of the machine's /tmp that the work depends on, which stay in view."""
-        places = [*map(str, roots), environment.get("HOME", "")]
-        places += environment.get("PATH", "").split(":")
-        tops = {_TMP / place.split("/")[2] for place in places if place.startswith("/tmp/")}
-        return {top for top in tops if top.name not in ("tmp", "..") and top.is_dir()} - {
-            top for top in tops if top.is_symlink()
-        }
 
 
 @dataclass(frozen=True)
@@ -201,45 +182,6 @@ class Sandbox:
                 more.append(Path(os.path.realpath(named)))
         more = [path for path in more if not is_within(path, home.root) and path != path.parent]
         return Cell(self.mechanism, home, workspace, folder, (folder, *more), readable)
-
-
-def _mode_above(path: str, modes: Mapping[Path, Mode]) -> Mode | None:
-    """The mode that `path` has from the nearest folder above it that has one."""
-    above = [folder for folder in modes if path.startswith(f"{folder}/")]
-    return modes[max(above, key=lambda folder: len(str(folder)))] if above else None
-
-
-def _needed(modes: Mapping[Path, Mode], *, own_tmp: bool) -> dict[Path, Mode]:
-    """Those that make a difference, parents first."""
-    kept: dict[Path, Mode] = {}
-    chain: list[Path] = []
-    for path in sorted(modes):
-        while chain and not is_within(path, chain[-1]):
-            chain.pop()
-        above = kept[chain[-1]] if chain else None
-        is_unseen = own_tmp and above is None and is_within(path, _TMP)
-        if above in (modes[path], Mode.FORBIDDEN) or (
-            is_unseen and modes[path] >= Mode.HIDDEN and path.parent != _TMP
-        ):
-            continue
-        kept[path] = modes[path]
-        chain.append(path)
-    return kept
-
-
-def _pinned(protected: Iterable[Path], modes: Mapping[Path, Mode]) -> frozenset[Path]:
-    pinned: set[Path] = set()
-    for path in protected:
-        between: list[Path] = []
-        for parent in path.parents:
-            if parent in pinned or parent in modes:
-                if modes.get(parent, Mode.WRITABLE) is Mode.WRITABLE:
-                    pinned.update(
-                        p for p in between if os.path.realpath(p) == str(p) and p.is_dir()
-                    )
-                break
-            between.append(parent)
-    return frozenset(pinned)
 
 
 def _sweep(folders: Path) -> None:

@@ -6,29 +6,28 @@ afterwards, and whatever has taken its place is renamed. Nothing is deleted.
 
 import os
 import secrets
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from farhand_server.permissions import gitfiles
 
 
 class Reserved:
-    def __init__(self, names: Iterable[Path], workspace: Path) -> None:
+    def __init__(self, names: Iterable[Path], workspace: Path, gits: Collection[Path]) -> None:
         self._before = {name: _link(name) for name in names}
+        self._gits = gits
         self._workspace = workspace
         self._had_repository = os.path.lexists(workspace / ".git")
 
     def restore(self, *, only_git: bool = False) -> list[Path]:
         """The names that had to be put right.
 
-        `only_git` is for a long job, during which the user may well make settings or a repository.
+        `only_git` is for a long job, during which the user may well make the other names.
         """
-        before = self._before
-        if only_git:
-            before = {
-                name: link for name, link in before.items() if link or name.name == "commondir"
-            }
-        elif not self._had_repository and os.path.lexists(self._workspace / ".git"):
+        before = {
+            n: link for n, link in self._before.items() if link or not only_git or n in self._gits
+        }
+        if not self._had_repository and os.path.lexists(self._workspace / ".git"):
             before = before | dict.fromkeys(gitfiles.additions(self._workspace), "")
         changed = []
         for name, link in before.items():

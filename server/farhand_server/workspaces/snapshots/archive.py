@@ -18,7 +18,7 @@ from farhand_server.workspaces.snapshots.trees import Change
 
 @dataclass(frozen=True)
 class Step:
-    """Two trees that differ in just `paths`, which are spelled for display."""
+    """Two trees that hold just the files that changed. `paths` spells those for display."""
 
     before: str
     after: str
@@ -57,7 +57,7 @@ class Archive:
         else:
             changes = list(trees.diff(self.objects, window.tree, tree))
         self._ledger.claim(self.objects, changes, window.opened)
-        return self._step(window.tree, changes)
+        return self._step(changes)
 
     def changes(self, step: Step) -> Iterable[Change]:
         return trees.diff(self.objects, bytes.fromhex(step.before), bytes.fromhex(step.after))
@@ -67,7 +67,7 @@ class Archive:
         return plans.plan(self._disk, self._merger, changes, overwrite)
 
     def apply(self, plan: Plan, recorded: bool) -> Step | None:
-        step = self._step(None, plan.changes)
+        step = self._step(plan.changes)
         plans.carry_out(self._disk, plan.changes)
         if not recorded:
             self._ledger.claim(self.objects, plan.changes, None)
@@ -76,11 +76,11 @@ class Archive:
     def _snapshot(self, only: bytes | None) -> bytes:
         if only is None:
             return self._scanner.snapshot()
-        return trees.patch(self.objects, None, {only: self._disk.read(only)})
+        return trees.build(self.objects, {only: self._disk.read(only)})
 
-    def _step(self, tree: bytes | None, changes: Sequence[Change]) -> Step | None:
+    def _step(self, changes: Sequence[Change]) -> Step | None:
         if not changes:
             return None
-        before = trees.patch(self.objects, tree, {path: old for path, old, _ in changes})
-        after = trees.patch(self.objects, before, {path: new for path, _, new in changes})
+        before = trees.build(self.objects, {path: old for path, old, _ in changes})
+        after = trees.build(self.objects, {path: new for path, _, new in changes})
         return Step(before.hex(), after.hex(), tuple(trees.show(path) for path, _, _ in changes))

@@ -128,7 +128,7 @@ def _git_folder(top: bytes) -> bytes | None:
     """In a submodule or a linked worktree, `.git` is a file that names the folder."""
     named = contents(top + b".git").removeprefix(b"gitdir:").strip()
     folder = os.path.join(top, named or b".git")
-    return folder if os.path.isfile(folder + b"/HEAD") else None
+    return folder if os.path.isdir(folder) else None
 
 
 def _personal_list(git: Git) -> bytes:

@@ -2,7 +2,7 @@
 
 import itertools
 import weakref
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from farhand_server.workspaces.snapshots import trees
@@ -29,7 +29,7 @@ class Ledger:
         # Weak, because a recording that is cancelled as it begins is never ended.
         self.open: weakref.WeakSet[Window] = weakref.WeakSet()
 
-    def claim(self, objects: Objects, changes: Iterable[Change], opened: int | None) -> None:
+    def claim(self, objects: Objects, changes: Sequence[Change], opened: int | None) -> None:
         """Keep `changes`, made since `opened` or just now, out of every command's recording."""
         for window in self.open:
             if window.only is not None:

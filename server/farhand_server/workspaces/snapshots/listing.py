@@ -39,8 +39,29 @@ class Folder:
     # For each name that is left out, whether it is a folder.
     left_out: dict[bytes, bool] = field(default_factory=dict)
     tree: bytes | None = None
-    # Whether `tree` is out of date.
-    dirty: bool = True
+    # The names that `tree` has wrong.
+    outdated: tuple[bytes, ...] = ()
+
+    def names(self) -> dict[bytes, bool]:
+        """Each name, and whether it is a folder."""
+        return dict.fromkeys(self.files, False) | dict.fromkeys(self.folders, True) | self.left_out
+
+    def add(self, name: bytes, is_folder: bool, left_out: bool) -> bool:
+        """Put `name` where it belongs, and say whether it was not there."""
+        if name in (self.left_out if left_out else self.folders if is_folder else self.files):
+            return False
+        self.drop(name)
+        if left_out:
+            self.left_out[name] = is_folder
+        elif is_folder:
+            self.folders[name] = Folder(self.path + name + b"/", self.rules)
+        else:
+            self.files[name] = None
+        return True
+
+    def drop(self, name: bytes) -> None:
+        for group in (self.files, self.folders, self.left_out):
+            group.pop(name, None)
 
 
 class Listing:
@@ -50,6 +71,8 @@ class Listing:
         self._stop = stop
         self._root = Folder(b"", Rules.around(git, disk.root))
         self._git = git
+        # Rules with a changed .gitignore, which may now match files that are tracked.
+        self._rewritten: set[Rules] = set()
 
     def admit(self, path: bytes) -> None:
         """Look again at `path`, which is newly pinned."""
@@ -58,6 +81,7 @@ class Listing:
             if folder:
                 if folder.left_out.pop(name, None) is not None:
                     folder.stamp = None
+                    folder.outdated += (name,)
                 folder = folder.folders.get(name)
 
     def refresh(self) -> list[Folder]:
@@ -76,6 +100,8 @@ class Listing:
                     listed[folder.rules][folder] = names
                 if doubt:
                     doubted.add(folder)
+            while self._rewritten:
+                self._rewritten.pop().find_tracked()
             for rules, folders in listed.items():
                 self._sort(rules, folders, doubted)
             everything += (folder for folder, _ in level)
@@ -124,12 +150,11 @@ class Listing:
         if patterns != folder.patterns:
             folder.patterns = patterns
             doubt = True
-            if folder.tree:
-                folder.rules.find_tracked()
+            if self._root.tree:
+                self._rewritten.add(folder.rules)
         doubt |= fresh
         if doubt and names is None:
-            names = dict.fromkeys(folder.files, False) | dict.fromkeys(folder.folders, True)
-            names |= folder.left_out
+            names = folder.names()
         return names, doubt
 
     def _sort(
@@ -139,33 +164,29 @@ class Listing:
         start = len(rules.base) - len(self._disk.root)
         out: set[bytes] = set()
         unknown = []
+        arrivals: dict[Folder, dict[bytes, bool]] = {}
         for folder, names in listed.items():
-            settled = folder not in doubted
-            for name, is_folder in names.items():
-                if settled and name in (folder.folders if is_folder else folder.files):
-                    continue
+            known = folder.names()
+            gone = [name for name, is_folder in known.items() if names.get(name) != is_folder]
+            for name in gone:
+                folder.drop(name)
+            folder.outdated += tuple(gone)
+            if folder not in doubted:
+                names = {name: kind for name, kind in names.items() if known.get(name) != kind}
+            arrivals[folder] = names
+            for name in names:
                 path = folder.path + name
-                known = settled and folder.left_out.get(name) == is_folder
-                if known or self._disk.is_barred(path):
+                if self._disk.is_barred(path):
                     out.add(path[start:])
                 elif path not in self._pinned and path[start:] not in rules.tracked:
                     unknown.append(path[start:])
         if unknown:
             out |= rules.ignored(unknown)
-        for folder, names in listed.items():
-            files, folders, left_out = {}, {}, {}
+        for folder, names in arrivals.items():
             prefix = folder.path[start:]
-            for name, is_folder in names.items():
-                if prefix + name in out:
-                    left_out[name] = is_folder
-                elif is_folder:
-                    known_folder = folder.folders.get(name)
-                    folders[name] = known_folder or Folder(folder.path + name + b"/", rules)
-                else:
-                    files[name] = folder.files.get(name)
-            if (files, folders, left_out) != (folder.files, folder.folders, folder.left_out):
-                folder.files, folder.folders, folder.left_out = files, folders, left_out
-                folder.dirty = True
+            folder.outdated += tuple(
+                name for name, kind in names.items() if folder.add(name, kind, prefix + name in out)
+            )
 
 
 def _names(place: bytes) -> dict[bytes, bool]:

@@ -32,7 +32,8 @@ class Objects:
         else:
             with contextlib.suppress(FileExistsError):
                 os.mkdir(os.path.dirname(path))
-            self._git.save(path, zlib.compress(whole, 1))
+            # A tree is mostly ids, which do not compress.
+            self._git.save(path, zlib.compress(whole, int(kind == b"blob")))
         return oid
 
     def get(self, kind: bytes, oid: bytes) -> bytes:

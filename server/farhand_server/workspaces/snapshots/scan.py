@@ -12,7 +12,6 @@ from farhand_server.workspaces.snapshots import trees
 from farhand_server.workspaces.snapshots.disk import LARGEST_FILE, Disk
 from farhand_server.workspaces.snapshots.errors import TooLarge
 from farhand_server.workspaces.snapshots.git import Git
-from farhand_server.workspaces.snapshots.ignores import contents
 from farhand_server.workspaces.snapshots.listing import Folder, Listing, signature, stamp
 from farhand_server.workspaces.snapshots.objects import Objects
 from farhand_server.workspaces.snapshots.trees import LEFT_OUT, Entry
@@ -37,7 +36,8 @@ class Scanner:
         self._retry_at = 0.0
         self._pins = git.folder / "pinned"
         self._pinned: set[bytes] = set()
-        for path in contents(os.fsencode(self._pins)).split(b"\0")[:-1]:
+        self._pins.touch()
+        for path in self._pins.read_bytes().split(b"\0")[:-1]:
             self._pinned.update((path, *trees.parents(path)))
 
     def pin(self, path: bytes) -> None:
@@ -71,76 +71,72 @@ class Scanner:
     def _scan(self, listing: Listing) -> bytes:
         began = time.time_ns()
         folders = listing.refresh()
-        changed: dict[Folder, list[bytes]] = {}
-        size = 0
+        count = size = 0
         for folder in folders:
-            if not self._is_as_stored(folder):
-                changed[folder], more = self._restamp(folder, began)
-                size += more
+            if changed := self._restamp(folder, began):
+                folder.outdated += tuple(changed)
+                count += len(changed)
+                size += sum(each for each in changed.values() if each <= LARGEST_FILE)
         if size > MOST_BYTES:
             raise TooLarge(f"it has over {MOST_BYTES // 2**30} GB of files to store")
         if size and shutil.disk_usage(self._git.folder).free < size + SPARE_BYTES:
             raise OSError(errno.ENOSPC, f"the disk that holds {self._git.folder} is nearly full")
-        many = sum(map(len, changed.values())) > _WORTH_A_PACK
-        rewritten: set[bytes] = set()
-        with self._objects.packing() if many else contextlib.nullcontext():
+        rewritten: dict[bytes, list[bytes]] = {}
+        with self._objects.packing() if count > _WORTH_A_PACK else contextlib.nullcontext():
             for folder in reversed(folders):
-                if folder.dirty or folder in changed or folder.path in rewritten:
+                if folder.outdated or not folder.tree or folder.path in rewritten:
                     listing.check_stop()
                     was = folder.tree
-                    self._store(folder, changed.get(folder, []))
+                    self._store(folder, {*folder.outdated, *rewritten.get(folder.path, ())})
                     if folder.tree != was:
-                        rewritten.add(folder.path[: folder.path.rfind(b"/", 0, -1) + 1])
+                        above, slash, name = folder.path[:-1].rpartition(b"/")
+                        rewritten.setdefault(above + slash, []).append(name)
         assert folders[0].tree
         return folders[0].tree
 
-    def _is_as_stored(self, folder: Folder) -> bool:
-        """Nearly all the time of a snapshot is spent in this loop."""
-        lstat = os.lstat
+    def _restamp(self, folder: Folder, began: int) -> dict[bytes, int]:
+        """The size of each file to read. A file is stamped before it is read, never after."""
         try:
             descriptor = os.open(self._disk.root + folder.path, os.O_RDONLY | os.O_DIRECTORY)
-            try:
-                for name, stored in folder.files.items():
-                    if hash(signature(lstat(name, dir_fd=descriptor))) != stored:
-                        return False
-            finally:
-                os.close(descriptor)
-        except OSError:
-            return False
-        return folder.tree is not None
+        except OSError as error:
+            if error.errno not in _SHUT:
+                raise
+            folder.files = dict.fromkeys(folder.files)
+            return dict.fromkeys(folder.files, 0)
+        changed, lstat = {}, os.lstat
+        try:
+            # Nearly all the time of a snapshot is spent in this loop.
+            for name, stored in folder.files.items():
+                try:
+                    found = lstat(name, dir_fd=descriptor)
+                except OSError:
+                    folder.files[name], changed[name] = None, 0
+                    continue
+                if hash(signature(found)) != stored:
+                    folder.files[name], changed[name] = stamp(found, began), found.st_size
+        finally:
+            os.close(descriptor)
+        return changed
 
-    def _restamp(self, folder: Folder, began: int) -> tuple[list[bytes], int]:
-        """The files to read, and their size. Each is stamped before it is read, never after."""
-        names, size = [], 0
-        for name, stored in folder.files.items():
-            try:
-                found = os.lstat(self._disk.root + folder.path + name)
-            except OSError:
-                folder.files[name] = None
-                names.append(name)
-                continue
-            if hash(signature(found)) != stored:
-                folder.files[name] = stamp(found, began)
-                names.append(name)
-                size += found.st_size if found.st_size <= LARGEST_FILE else 0
-        return names, size
-
-    def _store(self, folder: Folder, changed: list[bytes]) -> None:
-        folder.dirty = False
-        stored = trees.read(self._objects, folder.tree)
-        entries = {name: stored.get(name) for name in folder.files}
+    def _store(self, folder: Folder, names: set[bytes]) -> None:
+        folder.outdated = ()
+        tree = trees.Tree(self._objects, folder.tree)
+        entries: dict[bytes, Entry | None] = {}
         with contextlib.ExitStack() as stack:
             try:
                 descriptor = stack.enter_context(self._disk.folder(folder.path))
             except OSError as error:
                 if error.errno not in _SHUT or not folder.path:
                     raise
-                folder.tree, folder.files = None, dict.fromkeys(folder.files)
+                folder.tree = None
                 return
-            for name in changed:
-                entries[name] = self._disk.read_in(descriptor, name, entries[name])
-        entries |= {name: LEFT_OUT for name in folder.left_out if name != b".git"}
-        for name, inner in folder.folders.items():
-            entries[name] = Entry(stat.S_IFDIR, inner.tree) if inner.tree else LEFT_OUT
-        present = {name: entry for name, entry in entries.items() if entry}
-        folder.tree = trees.write(self._objects, present, folder.tree)
+            for name in names if folder.tree else folder.names():
+                if name in folder.files:
+                    entries[name] = self._disk.read_in(descriptor, name, tree.get(name))
+                elif inner := folder.folders.get(name):
+                    entries[name] = Entry(stat.S_IFDIR, inner.tree) if inner.tree else LEFT_OUT
+                else:
+                    entries[name] = LEFT_OUT if name in folder.left_out else None
+        # Git takes a tree with this name for a damaged one.
+        entries.pop(b".git", None)
+        folder.tree = tree.amend(entries)

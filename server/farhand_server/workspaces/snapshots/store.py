@@ -57,6 +57,12 @@ class WorkspaceStore:
     async def plan_redo(self, steps: Sequence[Step]) -> Plan:
         return await self.run(lambda archive: archive.plan(steps, overwrite=False))
 
+    async def paths(self, steps: Sequence[Step]) -> list[list[str]]:
+        """The files of each step, for display."""
+        return await self.run(
+            lambda archive: [[show(change.path) for change in archive.changes(s)] for s in steps]
+        )
+
     async def apply(self, plan: Plan, *, recorded: bool = False) -> Step | None:
         """Raises Stale if a file is no longer as planned.
 

@@ -30,9 +30,18 @@ class Timeline:
     async def forks(self) -> dict[str, Fork]:
         return await self.store.run(lambda _: self._load())
 
-    async def fork(self, name: str) -> None:
-        last = max((number for number, _, _ in self.steps()), default=0)
-        await self.store.run(lambda archive: self._save(archive, self._load() | {name: Fork(last)}))
+    async def fork(self, name: str) -> bool:
+        """Name the work as it stands. False if the name is taken by other work."""
+        fork = Fork(max((number for number, _, _ in self.steps()), default=0))
+
+        def work(archive: Archive) -> bool:
+            forks = self._load()
+            if forks.setdefault(name, fork) != fork:
+                return False
+            self._save(archive, forks)
+            return True
+
+        return await self.store.run(work)
 
     async def plan_restore(self, first: int) -> Plan:
         """How to take back step `first` and all after it."""

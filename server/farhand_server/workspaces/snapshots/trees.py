@@ -1,7 +1,8 @@
-"""Git trees: reading, writing, comparing and patching them. A path is relative, in bytes."""
+"""Git trees: reading, writing and comparing them. A path is relative, in bytes."""
 
 import re
 import stat
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
@@ -29,26 +30,49 @@ UNSTORED = 0o160000
 # Without this mark, a file that stops being ignored would look new, and an undo would delete it.
 LEFT_OUT = Entry(UNSTORED, b"\xff" * 20)
 
-_ROW = re.compile(rb"([0-7]+) ([^\0]+)\0(.{20})", re.DOTALL)
+_ROW = re.compile(rb"[0-7]+ [^\0]+\0.{20}", re.DOTALL)
 
 
-def read(objects: Objects, tree: bytes | None) -> dict[bytes, Entry]:
-    rows = _ROW.finditer(objects.get(b"tree", tree) if tree else b"")
-    return {row[2]: Entry(int(row[1], 8), row[3]) for row in rows}
+class Tree:
+    """One folder. A row is parsed only when it is needed, as there may be tens of thousands."""
 
+    def __init__(self, objects: Objects, oid: bytes | None) -> None:
+        self._objects = objects
+        self._oid = oid
+        self.rows: list[bytes] = _ROW.findall(objects.get(b"tree", oid)) if oid else []
 
-def write(objects: Objects, entries: Mapping[bytes, Entry], known: bytes | None = None) -> bytes:
-    names = sorted(entries, key=lambda name: name + b"/" if _subtree(entries[name]) else name)
-    rows = [b"%o %b\0%b" % (entries[name].mode, name, entries[name].oid) for name in names]
-    return objects.put(b"tree", b"".join(rows), known)
+    def get(self, name: bytes) -> Entry | None:
+        place = self._place(name)
+        return None if place is None else _parse(self.rows[place])[1]
+
+    def amend(self, entries: Mapping[bytes, Entry | None]) -> bytes:
+        """Store a tree with these names set or removed, and return its id."""
+        rows = self.rows.copy()
+        for name in entries:
+            if (place := self._place(name)) is not None:
+                rows[place] = b""
+        added = (b"%o %b\0%b" % (e.mode, name, e.oid) for name, e in entries.items() if e)
+        amended, start = [], 0
+        for row in sorted(added, key=_order):
+            end = bisect_left(self.rows, _order(row), start, key=_order)
+            amended += [*rows[start:end], row]
+            start = end
+        return self._objects.put(b"tree", b"".join(amended + rows[start:]), self._oid)
+
+    def _place(self, name: bytes) -> int | None:
+        for key in (name, name + b"/"):
+            place = bisect_left(self.rows, key, key=_order)
+            if place < len(self.rows) and _order(self.rows[place]) == key:
+                return place
+        return None
 
 
 def find(objects: Objects, tree: bytes | None, path: bytes) -> Entry | None:
     """The file at `path`."""
     *folders, name = path.split(b"/")
     for folder in folders:
-        tree = _subtree(read(objects, tree).get(folder))
-    return _file(read(objects, tree).get(name))
+        tree = _subtree(Tree(objects, tree).get(folder))
+    return _file(Tree(objects, tree).get(name))
 
 
 def diff(
@@ -57,8 +81,9 @@ def diff(
     """The files that differ, apart from those that either side leaves out."""
     if before == after:
         return
-    olds, news = read(objects, before), read(objects, after)
-    for name in sorted(name for name in olds | news if olds.get(name) != news.get(name)):
+    old_rows, new_rows = set(Tree(objects, before).rows), set(Tree(objects, after).rows)
+    olds, news = dict(map(_parse, old_rows - new_rows)), dict(map(_parse, new_rows - old_rows))
+    for name in sorted(olds | news):
         old, new = olds.get(name), news.get(name)
         if LEFT_OUT in (old, new):
             continue
@@ -67,23 +92,19 @@ def diff(
         yield from diff(objects, _subtree(old), _subtree(new), prefix + name + b"/")
 
 
-def patch(objects: Objects, tree: bytes | None, files: Mapping[bytes, Entry | None]) -> bytes:
-    """`tree` with these files set or removed."""
-    entries = read(objects, tree)
-    below: dict[bytes, dict[bytes, Entry | None]] = defaultdict(dict)
+def build(objects: Objects, files: Mapping[bytes, Entry | None]) -> bytes:
+    """Store a tree of just these files."""
+    entries: dict[bytes, Entry] = {}
+    below: dict[bytes, dict[bytes, Entry]] = defaultdict(dict)
     for path, entry in files.items():
         name, _, rest = path.partition(b"/")
-        if rest:
+        if entry and rest:
             below[name][rest] = entry
         elif entry:
             entries[name] = entry
-        elif _file(entries.get(name)):
-            del entries[name]
     for name, inner in below.items():
-        subtree = _subtree(entries.get(name))
-        if subtree or any(inner.values()):
-            entries[name] = Entry(stat.S_IFDIR, patch(objects, subtree, inner))
-    return write(objects, entries)
+        entries[name] = Entry(stat.S_IFDIR, build(objects, inner))
+    return Tree(objects, None).amend(entries)
 
 
 def parents(path: bytes) -> Iterator[bytes]:
@@ -96,6 +117,16 @@ def show(path: bytes) -> str:
     """The path as valid text on one line."""
     text = path.decode(errors="backslashreplace")
     return text if text.isprintable() else repr(text)[1:-1]
+
+
+def _parse(row: bytes) -> tuple[bytes, Entry]:
+    mode, _, name = row[:-21].partition(b" ")
+    return name, Entry(int(mode, 8), row[-20:])
+
+
+def _order(row: bytes) -> bytes:
+    """Git sorts a folder as if its name ended in a slash."""
+    return row[6:-21] + b"/" if row.startswith(b"40000 ") else row[7:-21]
 
 
 def _subtree(entry: Entry | None) -> bytes | None:
