@@ -1,13 +1,15 @@
-"""A scripted model: a Chat Completions server on loopback.
+"""A scripted model: a server on loopback that speaks all three wire formats.
 
 `model.script(reply, ...)` queues one reply for each request. A reply is a part or a list of parts:
 a string is a text delta, `call(...)` a tool call, a `Gate` holds the stream until it is opened, a
 dict is a chunk sent as it is, and bytes go out raw. `Status` is an HTTP error, `CUT` drops the
 connection, and a function is given the request and returns the reply.
+
+`Think` is reasoning, `Tokens` sets the counts, `Fail` is an error inside the stream, and `LENGTH`
+ends the reply at the output limit. A request that the real API would refuse fails the test.
 """
 
 import contextlib
-import itertools
 import json
 import queue
 import threading
@@ -15,12 +17,15 @@ import time
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from harness import validity
+from harness.streams import STREAMS, sse
+from harness.streams import delta as delta
 from harness.waiting import PATIENCE
 
 CUT = object()
+LENGTH = object()
+APIS = {"completions": "chat", "messages": "messages", "responses": "responses"}
 USAGE = {"prompt_tokens": 100, "completion_tokens": 10}
-
-_call_numbers = itertools.count(1)
 
 
 @dataclass
@@ -31,6 +36,26 @@ class Call:
 
 def call(tool, **arguments):
     return Call(tool, json.dumps(arguments))
+
+
+@dataclass
+class Think:
+    text: str
+
+
+@dataclass
+class Tokens:
+    """`cached` and `written` are parts of `sent`."""
+
+    sent: int = USAGE["prompt_tokens"]
+    received: int = USAGE["completion_tokens"]
+    cached: int = 0
+    written: int = 0
+
+
+@dataclass
+class Fail:
+    message: str = "scripted failure"
 
 
 @dataclass
@@ -57,23 +82,20 @@ class Gate:
         self._opened.wait(10 * PATIENCE)
 
 
-def delta(**fields):
-    return {"choices": [{"index": 0, "delta": fields, "finish_reason": None}]}
-
-
-def sse(chunk):
-    return b"data: " + json.dumps(chunk).encode() + b"\n\n"
-
-
 class ScriptedModel(ThreadingHTTPServer):
     request_queue_size = 128
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_address[1]}/v1"
+        # Names or whole rows. Or a Status, or a function from the path to the whole answer.
         self.models = ["one"]
-        # For each request: its body, its headers, and when it came.
-        self.bodies, self.headers, self.times = [], [], []
+        self.listed = []
+        # For each request: its body, its headers, when it came, and its wire format.
+        self.bodies, self.headers, self.times, self.apis = [], [], [], []
+        self.checks_requests = True
+        # For each path that is no model's, a function from the request to the answer.
+        self.routes = {}
         # The reply when the script has run out.
         self.otherwise = Status(400, "the script has run out")
         self._replies = queue.SimpleQueue()
@@ -82,9 +104,20 @@ class ScriptedModel(ThreadingHTTPServer):
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
         return self
 
-    def __exit__(self, *_):
+    def __exit__(self, failure, *_):
         self.shutdown()
         self.server_close()
+        # Afterwards, so that checking takes no time from a step that is being measured.
+        if self.checks_requests and not failure:
+            for api, body in zip(self.apis, self.bodies, strict=False):
+                validity.check(api, body)
+
+    def offer(self, name="one", *, window=None, price=None, **row):
+        """List a model, before it is first used. `price` is dollars a million tokens (in, out)."""
+        row |= {"id": name, "context_length": window}
+        if price:
+            row["pricing"] = {"prompt": str(price[0] / 1e6), "completion": str(price[1] / 1e6)}
+        self.models = [each for each in map(_row, self.models) if each["id"] != name] + [row]
 
     def script(self, *replies):
         for reply in replies:
@@ -95,9 +128,9 @@ class ScriptedModel(ThreadingHTTPServer):
         return [json.loads(body) for body in self.bodies]
 
     def messages(self, role=None, request=-1):
-        """The contents of one request's messages."""
-        found = json.loads(self.bodies[request])["messages"]
-        return [message["content"] for message in found if role in (None, message["role"])]
+        """The contents of one request's messages, as Chat Completions would have them."""
+        found = messages_of(json.loads(self.bodies[request]))
+        return [content for whose, content in found if role in (None, whose)]
 
     def next_reply(self, body):
         try:
@@ -105,6 +138,60 @@ class ScriptedModel(ThreadingHTTPServer):
         except queue.Empty:
             reply = self.otherwise
         return reply(json.loads(body)) if callable(reply) else reply
+
+
+def messages_of(request):
+    """(role, content) for each message of a request in any wire format."""
+    if "input" in request:
+        return [("system", request["instructions"]), *_from_responses(request["input"])]
+    if "max_tokens" in request:
+        system = [("system", block["text"]) for block in request.get("system", [])]
+        return [*system, *_from_messages(request["messages"])]
+    return [(message["role"], message["content"]) for message in request["messages"]]
+
+
+def _from_messages(messages):
+    found = []
+    for message in messages:
+        if message["role"] == "assistant":
+            texts = [block["text"] for block in message["content"] if block["type"] == "text"]
+            found.append(("assistant", "\n\n".join(texts) or None))
+            continue
+        for block in message["content"]:
+            if block["type"] == "image":
+                url = "data:{media_type};base64,{data}".format(**block["source"])
+                found.append(("user", _with_image(found.pop()[1], url)))
+            elif block["type"] == "text":
+                found.append(("user", block["text"]))
+            else:
+                found.append(("tool", block["content"]))
+    return found
+
+
+def _from_responses(items):
+    found = []
+    for item in items:
+        content = item.get("content")
+        if item["type"] == "function_call_output":
+            found.append(("tool", item["output"]))
+        elif item["type"] == "function_call" and found[-1][0] != "assistant":
+            found.append(("assistant", None))
+        elif item["type"] == "message":
+            text, *images = [{"text": content}] if isinstance(content, str) else content
+            content = text["text"]
+            for image in images:
+                content = _with_image(content, image["image_url"])
+            found.append((item["role"], content))
+    return found
+
+
+def _with_image(content, url):
+    parts = [{"type": "text", "text": content}] if isinstance(content, str) else content
+    return [*parts, {"type": "image_url", "image_url": {"url": url}}]
+
+
+def _row(model):
+    return {"id": model} if isinstance(model, str) else model
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -124,20 +211,36 @@ class _Handler(BaseHTTPRequestHandler):
             super().finish()
 
     def do_GET(self):
-        self._send_json(200, {"data": [{"id": name} for name in self.server.models]}, {})
+        self.server.listed.append(self.path)
+        models = self.server.models
+        if isinstance(models, list):
+            models = {"data": [_row(model) for model in models]}
+        self._answer(models(self.path) if callable(models) else models)
 
     def do_POST(self):
         length = int(self.headers["Content-Length"])
         if len(body := self.rfile.read(length)) < length:
             return
+        if route := self.server.routes.get(self.path):
+            self._answer(route(json.loads(body)))
+            return
+        api = APIS[self.path.rpartition("/")[2]]
+        self.server.apis.append(api)
         self.server.times.append(time.perf_counter())
         self.server.headers.append(self.headers)
         self.server.bodies.append(body)
         reply = self.server.next_reply(body)
         if isinstance(reply, Status):
-            self._send_json(reply.code, {"error": {"message": reply.message}}, reply.headers)
+            self._answer(reply)
         else:
-            self._stream(reply if isinstance(reply, list) else [reply])
+            self._stream(api, reply if isinstance(reply, list) else [reply])
+
+    def _answer(self, value):
+        if isinstance(value, Status):
+            error = {"message": value.message} if isinstance(value.message, str) else value.message
+            self._send_json(value.code, {"error": error}, value.headers)
+        else:
+            self._send_json(200, value, {})
 
     def _send_json(self, code, value, headers):
         body = json.dumps(value).encode()
@@ -148,32 +251,46 @@ class _Handler(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(body)
 
-    def _stream(self, parts):
+    def _stream(self, api, parts):
         self.send_response(200)
         self.send_header("Content-Type", "text/event-stream")
         self.send_header("Transfer-Encoding", "chunked")
         self.end_headers()
-        calls = 0
-        for part in parts:
-            if part is CUT:
+        for piece in render(api, parts):
+            if piece is CUT:
                 self.close_connection = True
                 return
-            if isinstance(part, Gate):
+            if isinstance(piece, Gate):
                 self.wfile.flush()
-                part.hold()
-                continue
-            if isinstance(part, Call):
-                function = {"name": part.name, "arguments": part.arguments}
-                made = {"index": calls, "id": f"call_{next(_call_numbers)}", "function": function}
-                part, calls = delta(tool_calls=[made]), calls + 1
-            if isinstance(part, str):
-                part = delta(content=part)
-            self._chunk(part if isinstance(part, bytes) else sse(part))
-        finish = {"index": 0, "delta": {}, "finish_reason": "tool_calls" if calls else "stop"}
-        has_usage = any(isinstance(part, dict) and "usage" in part for part in parts)
-        last = {"choices": [finish]} | ({} if has_usage else {"usage": USAGE})
-        self._chunk(sse(last) + b"data: [DONE]\n\n")
+                piece.hold()
+            else:
+                self._chunk(piece)
         self._chunk(b"")
 
     def _chunk(self, data):
         self.wfile.write(b"%x\r\n%s\r\n" % (len(data), data))
+
+
+def render(api, parts):
+    """A reply's bytes, event by event, with each Gate and CUT in its place."""
+    own_usage = any(isinstance(part, dict) and "usage" in part for part in parts)
+    tokens = next((part for part in parts if isinstance(part, Tokens)), Tokens())
+    stream = STREAMS[api](None if own_usage else tokens)
+
+    def events():
+        yield from stream.begin()
+        for part in parts:
+            if isinstance(part, str):
+                yield from stream.text(part)
+            elif isinstance(part, Think):
+                yield from stream.think(part.text)
+            elif isinstance(part, Call):
+                yield from stream.call(part.name, part.arguments)
+            elif isinstance(part, Fail):
+                yield from stream.fail(part.message)
+                return
+            elif part is not LENGTH and not isinstance(part, Tokens):
+                yield part
+        yield from stream.end(LENGTH in parts)
+
+    return (sse(event) if isinstance(event, dict) else event for event in events())
