@@ -116,6 +116,9 @@ class OpenReply(_message.Message):
     PROBLEM_FIELD_NUMBER: _builtins.int
     DEVICE_FIELD_NUMBER: _builtins.int
     NOW_FIELD_NUMBER: _builtins.int
+    BRANCH_FIELD_NUMBER: _builtins.int
+    WINDOW_FIELD_NUMBER: _builtins.int
+    NEEDS_PROVIDER_FIELD_NUMBER: _builtins.int
     new: _builtins.bool
     """It is not stored yet. The first Send with its id and the same place does that."""
     problem: _builtins.str
@@ -124,6 +127,12 @@ class OpenReply(_message.Message):
     """The name under which the caller's messages and answers appear."""
     now: _builtins.int
     """The engine's clock, for SendRequest.since."""
+    branch: _builtins.str
+    """The workspace's git branch, or the beginning of a detached commit; empty if it has none."""
+    window: _builtins.int
+    """The window, in tokens, of the model that the next turn would use; 0 if unknown."""
+    needs_provider: _builtins.bool
+    """There is no provider at all yet, and `problem` says so."""
     @_builtins.property
     def conversation(self) -> _events_pb2.Conversation:
         """The conversation, with the model that its next turn would use."""
@@ -136,10 +145,13 @@ class OpenReply(_message.Message):
         problem: _builtins.str = ...,
         device: _builtins.str = ...,
         now: _builtins.int = ...,
+        branch: _builtins.str = ...,
+        window: _builtins.int = ...,
+        needs_provider: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["conversation", b"conversation"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["conversation", b"conversation", "device", b"device", "new", b"new", "now", b"now", "problem", b"problem"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["branch", b"branch", "conversation", b"conversation", "device", b"device", "needs_provider", b"needs_provider", "new", b"new", "now", b"now", "problem", b"problem", "window", b"window"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -153,19 +165,27 @@ class ListRequest(_message.Message):
 
     LIMIT_FIELD_NUMBER: _builtins.int
     PAGE_FIELD_NUMBER: _builtins.int
+    ARCHIVED_FIELD_NUMBER: _builtins.int
+    PINNED_FIELD_NUMBER: _builtins.int
     limit: _builtins.int
     """The most rows wanted. The engine sends at most 1,000."""
     page: _builtins.str
     """The next_page of the reply before; empty for the first page."""
+    archived: _builtins.bool
+    """List the archived ones, which are otherwise left out."""
+    pinned: _builtins.bool
+    """List only the pinned ones."""
     def __init__(
         self,
         *,
         limit: _builtins.int = ...,
         page: _builtins.str = ...,
+        archived: _builtins.bool = ...,
+        pinned: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["limit", b"limit", "page", b"page"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["archived", b"archived", "limit", b"limit", "page", b"page", "pinned", b"pinned"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -304,6 +324,8 @@ class SendRequest(_message.Message):
     HEADLESS_FIELD_NUMBER: _builtins.int
     QUEUE_FIELD_NUMBER: _builtins.int
     COMPACT_FIELD_NUMBER: _builtins.int
+    SHELL_FIELD_NUMBER: _builtins.int
+    DEBUG_FIELD_NUMBER: _builtins.int
     command_id: _builtins.str
     """See the head of this file."""
     conversation: _builtins.str
@@ -332,6 +354,12 @@ class SendRequest(_message.Message):
     """During a turn, wait for its end and then start another, in place of steering it."""
     compact: _builtins.bool
     """Start a turn that only summarises the history. The text, if any, says what to keep."""
+    shell: _builtins.bool
+    """The text is a shell command to run as the person, outside the sandbox. It needs no model.
+    During a turn, this and `compact` are queued.
+    """
+    debug: _builtins.bool
+    """Keep each request of the turn whole."""
     @_builtins.property
     def place(self) -> Global___Place:
         """If set, and there is no such conversation yet, it is made here."""
@@ -364,10 +392,12 @@ class SendRequest(_message.Message):
         headless: _builtins.bool = ...,
         queue: _builtins.bool = ...,
         compact: _builtins.bool = ...,
+        shell: _builtins.bool = ...,
+        debug: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["environment", b"environment", "place", b"place"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["attachments", b"attachments", "command_id", b"command_id", "compact", b"compact", "conversation", b"conversation", "environment", b"environment", "headless", b"headless", "max_cost", b"max_cost", "max_steps", b"max_steps", "model", b"model", "no_compact", b"no_compact", "place", b"place", "queue", b"queue", "reasoning", b"reasoning", "since", b"since", "text", b"text", "timeout", b"timeout", "yolo", b"yolo"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["attachments", b"attachments", "command_id", b"command_id", "compact", b"compact", "conversation", b"conversation", "debug", b"debug", "environment", b"environment", "headless", b"headless", "max_cost", b"max_cost", "max_steps", b"max_steps", "model", b"model", "no_compact", b"no_compact", "place", b"place", "queue", b"queue", "reasoning", b"reasoning", "shell", b"shell", "since", b"since", "text", b"text", "timeout", b"timeout", "yolo", b"yolo"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -382,6 +412,9 @@ class SendReply(_message.Message):
     POSITION_FIELD_NUMBER: _builtins.int
     CONVERSATION_FIELD_NUMBER: _builtins.int
     QUESTION_FIELD_NUMBER: _builtins.int
+    QUEUED_FIELD_NUMBER: _builtins.int
+    queued: _builtins.bool
+    """It is on the queue. Its turn is that of the UserMessage with its command id."""
     @_builtins.property
     def position(self) -> _events_pb2.Position:
         """The position just before the message. The first TurnEnded after it ends the message's turn."""
@@ -400,10 +433,11 @@ class SendReply(_message.Message):
         position: _events_pb2.Position | None = ...,
         conversation: _events_pb2.Conversation | None = ...,
         question: _events_pb2.Question | None = ...,
+        queued: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["conversation", b"conversation", "position", b"position", "question", b"question"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["conversation", b"conversation", "position", b"position", "question", b"question"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["conversation", b"conversation", "position", b"position", "question", b"question", "queued", b"queued"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -497,13 +531,10 @@ class DescribeReply(_message.Message):
     USAGE_FIELD_NUMBER: _builtins.int
     CONTEXT_FIELD_NUMBER: _builtins.int
     TURN_FIELD_NUMBER: _builtins.int
-    JOBS_FIELD_NUMBER: _builtins.int
     number: _builtins.int
     """That event."""
     context: _builtins.int
     """The tokens of its last request and reply."""
-    jobs: _builtins.int
-    """Background jobs that are running."""
     @_builtins.property
     def queued(self) -> _containers.RepeatedCompositeFieldContainer[_events_pb2.Event]:
         """The MessageQueued events that wait, oldest first."""
@@ -531,11 +562,10 @@ class DescribeReply(_message.Message):
         usage: _events_pb2.Usage | None = ...,
         context: _builtins.int = ...,
         turn: _events_pb2.TurnStarted | None = ...,
-        jobs: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["turn", b"turn", "usage", b"usage"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["context", b"context", "jobs", b"jobs", "number", b"number", "points", b"points", "queued", b"queued", "turn", b"turn", "usage", b"usage"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["context", b"context", "number", b"number", "points", b"points", "queued", b"queued", "turn", b"turn", "usage", b"usage"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -703,3 +733,46 @@ class RewindReply(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___RewindReply: _TypeAlias = RewindReply  # noqa: Y015
+
+@_typing.final
+class BackgroundRequest(_message.Message):
+    """Asks not to wait for a command."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    COMMAND_ID_FIELD_NUMBER: _builtins.int
+    CONVERSATION_FIELD_NUMBER: _builtins.int
+    command_id: _builtins.str
+    """See the head of this file."""
+    conversation: _builtins.str
+    """The conversation's whole id."""
+    def __init__(
+        self,
+        *,
+        command_id: _builtins.str = ...,
+        conversation: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["command_id", b"command_id", "conversation", b"conversation"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___BackgroundRequest: _TypeAlias = BackgroundRequest  # noqa: Y015
+
+@_typing.final
+class BackgroundReply(_message.Message):
+    """The command goes on as a job."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___BackgroundReply: _TypeAlias = BackgroundReply  # noqa: Y015

@@ -81,6 +81,11 @@ class ConversationsStub:
                 request_serializer=farhand__proto_dot_conversations__pb2.RewindRequest.SerializeToString,
                 response_deserializer=farhand__proto_dot_conversations__pb2.RewindReply.FromString,
                 _registered_method=True)
+        self.Background = channel.unary_unary(
+                '/farhand.v1.Conversations/Background',
+                request_serializer=farhand__proto_dot_conversations__pb2.BackgroundRequest.SerializeToString,
+                response_deserializer=farhand__proto_dot_conversations__pb2.BackgroundReply.FromString,
+                _registered_method=True)
 
 
 class ConversationsServicer:
@@ -150,6 +155,13 @@ class ConversationsServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Background(self, request, context):
+        """Makes a job of the command that is running, so that the turn goes on without waiting for it.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_ConversationsServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -197,6 +209,11 @@ def add_ConversationsServicer_to_server(servicer, server):
                     servicer.Rewind,
                     request_deserializer=farhand__proto_dot_conversations__pb2.RewindRequest.FromString,
                     response_serializer=farhand__proto_dot_conversations__pb2.RewindReply.SerializeToString,
+            ),
+            'Background': grpc.unary_unary_rpc_method_handler(
+                    servicer.Background,
+                    request_deserializer=farhand__proto_dot_conversations__pb2.BackgroundRequest.FromString,
+                    response_serializer=farhand__proto_dot_conversations__pb2.BackgroundReply.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -443,6 +460,33 @@ class Conversations:
             '/farhand.v1.Conversations/Rewind',
             farhand__proto_dot_conversations__pb2.RewindRequest.SerializeToString,
             farhand__proto_dot_conversations__pb2.RewindReply.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Background(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/farhand.v1.Conversations/Background',
+            farhand__proto_dot_conversations__pb2.BackgroundRequest.SerializeToString,
+            farhand__proto_dot_conversations__pb2.BackgroundReply.FromString,
             options,
             channel_credentials,
             insecure,

@@ -56,6 +56,8 @@ class ConversationsStub:
     """Takes a message off the queue, to cancel it or to send it now."""
     Rewind: _grpc.UnaryUnaryMultiCallable[_conversations_pb2.RewindRequest, _conversations_pb2.RewindReply]
     """Takes back the conversation, its changes to files, or both. Refused during a turn."""
+    Background: _grpc.UnaryUnaryMultiCallable[_conversations_pb2.BackgroundRequest, _conversations_pb2.BackgroundReply]
+    """Makes a job of the command that is running, so that the turn goes on without waiting for it."""
 
 @_typing.type_check_only
 class ConversationsAsyncStub(ConversationsStub):
@@ -80,6 +82,8 @@ class ConversationsAsyncStub(ConversationsStub):
     """Takes a message off the queue, to cancel it or to send it now."""
     Rewind: _aio.UnaryUnaryMultiCallable[_conversations_pb2.RewindRequest, _conversations_pb2.RewindReply]  # type: ignore[assignment]
     """Takes back the conversation, its changes to files, or both. Refused during a turn."""
+    Background: _aio.UnaryUnaryMultiCallable[_conversations_pb2.BackgroundRequest, _conversations_pb2.BackgroundReply]  # type: ignore[assignment]
+    """Makes a job of the command that is running, so that the turn goes on without waiting for it."""
 
 class ConversationsServicer(metaclass=_abc_1.ABCMeta):
     """Conversations and their turns."""
@@ -155,5 +159,13 @@ class ConversationsServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_conversations_pb2.RewindReply, _abc.Awaitable[_conversations_pb2.RewindReply]]:
         """Takes back the conversation, its changes to files, or both. Refused during a turn."""
+
+    @_abc_1.abstractmethod
+    def Background(
+        self,
+        request: _conversations_pb2.BackgroundRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_conversations_pb2.BackgroundReply, _abc.Awaitable[_conversations_pb2.BackgroundReply]]:
+        """Makes a job of the command that is running, so that the turn goes on without waiting for it."""
 
 def add_ConversationsServicer_to_server(servicer: ConversationsServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -124,10 +124,13 @@ class Event(_message.Message):
     REWOUND_FIELD_NUMBER: _builtins.int
     CONVERSATION_CHANGED_FIELD_NUMBER: _builtins.int
     DEVICE_ACTIVITY_FIELD_NUMBER: _builtins.int
+    CONVERSATION_DELETED_FIELD_NUMBER: _builtins.int
     number: _builtins.int
     """Rises within a journal, from 1. After a failed write a number may be skipped."""
     time: _builtins.int
     """When it happened."""
+    conversation_deleted: _builtins.str
+    """Engine's journal: the conversation of this id was deleted."""
     @_builtins.property
     def user_message(self) -> Global___UserMessage:
         """A person wrote to the agent."""
@@ -213,12 +216,13 @@ class Event(_message.Message):
         rewound: Global___Rewound | None = ...,
         conversation_changed: Global___Conversation | None = ...,
         device_activity: Global___DeviceActivity | None = ...,
+        conversation_deleted: _builtins.str = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["compacted", b"compacted", "conversation_changed", b"conversation_changed", "device_activity", b"device_activity", "files_changed", b"files_changed", "kind", b"kind", "message_dropped", b"message_dropped", "message_queued", b"message_queued", "notice", b"notice", "question_asked", b"question_asked", "question_closed", b"question_closed", "reply", b"reply", "rewound", b"rewound", "tool_result", b"tool_result", "tool_started", b"tool_started", "turn_ended", b"turn_ended", "turn_started", b"turn_started", "user_message", b"user_message"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["compacted", b"compacted", "conversation_changed", b"conversation_changed", "conversation_deleted", b"conversation_deleted", "device_activity", b"device_activity", "files_changed", b"files_changed", "kind", b"kind", "message_dropped", b"message_dropped", "message_queued", b"message_queued", "notice", b"notice", "question_asked", b"question_asked", "question_closed", b"question_closed", "reply", b"reply", "rewound", b"rewound", "tool_result", b"tool_result", "tool_started", b"tool_started", "turn_ended", b"turn_ended", "turn_started", b"turn_started", "user_message", b"user_message"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["compacted", b"compacted", "conversation_changed", b"conversation_changed", "device_activity", b"device_activity", "files_changed", b"files_changed", "kind", b"kind", "message_dropped", b"message_dropped", "message_queued", b"message_queued", "notice", b"notice", "number", b"number", "question_asked", b"question_asked", "question_closed", b"question_closed", "reply", b"reply", "rewound", b"rewound", "time", b"time", "tool_result", b"tool_result", "tool_started", b"tool_started", "turn_ended", b"turn_ended", "turn_started", b"turn_started", "user_message", b"user_message"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["compacted", b"compacted", "conversation_changed", b"conversation_changed", "conversation_deleted", b"conversation_deleted", "device_activity", b"device_activity", "files_changed", b"files_changed", "kind", b"kind", "message_dropped", b"message_dropped", "message_queued", b"message_queued", "notice", b"notice", "number", b"number", "question_asked", b"question_asked", "question_closed", b"question_closed", "reply", b"reply", "rewound", b"rewound", "time", b"time", "tool_result", b"tool_result", "tool_started", b"tool_started", "turn_ended", b"turn_ended", "turn_started", b"turn_started", "user_message", b"user_message"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["user_message", "turn_started", "reply", "tool_started", "tool_result", "question_asked", "question_closed", "notice", "turn_ended", "message_dropped", "message_queued", "compacted", "files_changed", "rewound", "conversation_changed", "device_activity"]  # noqa: Y015
+    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["user_message", "turn_started", "reply", "tool_started", "tool_result", "question_asked", "question_closed", "notice", "turn_ended", "message_dropped", "message_queued", "compacted", "files_changed", "rewound", "conversation_changed", "device_activity", "conversation_deleted"]  # noqa: Y015
     _WhichOneofArgType_kind: _TypeAlias = _typing.Literal["kind", b"kind"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_kind) -> _WhichOneofReturnType_kind | None: ...
 
@@ -237,6 +241,8 @@ class UserMessage(_message.Message):
     FINGERPRINT_FIELD_NUMBER: _builtins.int
     QUEUED_FIELD_NUMBER: _builtins.int
     FROM_ENGINE_FIELD_NUMBER: _builtins.int
+    SHELL_FIELD_NUMBER: _builtins.int
+    COMPACT_FIELD_NUMBER: _builtins.int
     text: _builtins.str
     """The words."""
     device: _builtins.str
@@ -249,6 +255,12 @@ class UserMessage(_message.Message):
     """The MessageQueued in which it waited, if it did."""
     from_engine: _builtins.bool
     """No person wrote it: the engine tells the agent of something, such as a job's end."""
+    shell: _builtins.bool
+    """The text is a shell command that the person runs. Its turn is that one call and no request; the
+    model is shown the command and its output with the next message.
+    """
+    compact: _builtins.bool
+    """It asks for a summary of the history, and its text says what to keep. The model never sees it."""
     @_builtins.property
     def attachments(self) -> _containers.RepeatedCompositeFieldContainer[Global___Attachment]:
         """Files that came with it."""
@@ -263,10 +275,12 @@ class UserMessage(_message.Message):
         fingerprint: _builtins.str = ...,
         queued: _builtins.int = ...,
         from_engine: _builtins.bool = ...,
+        shell: _builtins.bool = ...,
+        compact: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["attachments", b"attachments", "command_id", b"command_id", "device", b"device", "fingerprint", b"fingerprint", "from_engine", b"from_engine", "queued", b"queued", "text", b"text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["attachments", b"attachments", "command_id", b"command_id", "compact", b"compact", "device", b"device", "fingerprint", b"fingerprint", "from_engine", b"from_engine", "queued", b"queued", "shell", b"shell", "text", b"text"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -497,7 +511,7 @@ class TurnStarted(_message.Message):
     MAX_COST_FIELD_NUMBER: _builtins.int
     NO_COMPACT_FIELD_NUMBER: _builtins.int
     HEADLESS_FIELD_NUMBER: _builtins.int
-    COMPACT_ONLY_FIELD_NUMBER: _builtins.int
+    DEBUG_FIELD_NUMBER: _builtins.int
     SINCE_FIELD_NUMBER: _builtins.int
     FINGERPRINT_FIELD_NUMBER: _builtins.int
     WINDOW_FIELD_NUMBER: _builtins.int
@@ -519,8 +533,8 @@ class TurnStarted(_message.Message):
     """A history that fills the window is not summarised."""
     headless: _builtins.bool
     """Nobody is there to sit through a provider's wait of over a minute, so that ends the turn."""
-    compact_only: _builtins.bool
-    """It only summarises the history, as a person asked."""
+    debug: _builtins.bool
+    """Each request is kept whole, for Library.Request."""
     since: _builtins.int
     """The time from which max_cost counts this conversation's calls."""
     fingerprint: _builtins.str
@@ -539,14 +553,14 @@ class TurnStarted(_message.Message):
         max_cost: _builtins.float = ...,
         no_compact: _builtins.bool = ...,
         headless: _builtins.bool = ...,
-        compact_only: _builtins.bool = ...,
+        debug: _builtins.bool = ...,
         since: _builtins.int = ...,
         fingerprint: _builtins.str = ...,
         window: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["compact_only", b"compact_only", "deadline", b"deadline", "device", b"device", "fingerprint", b"fingerprint", "headless", b"headless", "max_cost", b"max_cost", "max_steps", b"max_steps", "model", b"model", "no_compact", b"no_compact", "reasoning", b"reasoning", "since", b"since", "window", b"window", "yolo", b"yolo"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["deadline", b"deadline", "debug", b"debug", "device", b"device", "fingerprint", b"fingerprint", "headless", b"headless", "max_cost", b"max_cost", "max_steps", b"max_steps", "model", b"model", "no_compact", b"no_compact", "reasoning", b"reasoning", "since", b"since", "window", b"window", "yolo", b"yolo"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -763,7 +777,7 @@ class ToolResult(_message.Message):
     diff: _builtins.str
     """The change to a file, as unified diff hunks. Cut short when very long."""
     changed: _builtins.str
-    """The file that it changed, relative to the workspace when inside it."""
+    """A file tool's file, if it changed, relative to the workspace when inside it."""
     def __init__(
         self,
         *,
@@ -915,6 +929,7 @@ class TurnEnded(_message.Message):
     STEPS_FIELD_NUMBER: _builtins.int
     USAGE_FIELD_NUMBER: _builtins.int
     SECONDS_FIELD_NUMBER: _builtins.int
+    BRANCH_FIELD_NUMBER: _builtins.int
     stop: Global___Stop.ValueType
     """Why."""
     error: _builtins.str
@@ -923,6 +938,8 @@ class TurnEnded(_message.Message):
     """The model calls that were answered."""
     seconds: _builtins.float
     """From start to end, waits included."""
+    branch: _builtins.str
+    """The workspace's git branch now, or the beginning of a detached commit; empty if it has none."""
     @_builtins.property
     def usage(self) -> Global___Usage:
         """Their sum. It has a cost only if every step had one."""
@@ -935,10 +952,11 @@ class TurnEnded(_message.Message):
         steps: _builtins.int = ...,
         usage: Global___Usage | None = ...,
         seconds: _builtins.float = ...,
+        branch: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["usage", b"usage"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["error", b"error", "seconds", b"seconds", "steps", b"steps", "stop", b"stop", "usage", b"usage"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["branch", b"branch", "error", b"error", "seconds", b"seconds", "steps", b"steps", "stop", b"stop", "usage", b"usage"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -959,10 +977,12 @@ class Conversation(_message.Message):
     UPDATED_FIELD_NUMBER: _builtins.int
     SCRATCH_FIELD_NUMBER: _builtins.int
     REASONING_FIELD_NUMBER: _builtins.int
+    PINNED_FIELD_NUMBER: _builtins.int
+    ARCHIVED_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """Made by the client that began it."""
     title: _builtins.str
-    """The beginning of its first message."""
+    """The beginning of its first message, until it is renamed."""
     workspace: _builtins.str
     """The absolute path of the directory that it works in."""
     state: Global___State.ValueType
@@ -977,6 +997,10 @@ class Conversation(_message.Message):
     """The workspace is a folder that the engine keeps for it, because it began outside any project."""
     reasoning: _builtins.str
     """The reasoning effort of its newest turn."""
+    pinned: _builtins.bool
+    """A person has pinned it."""
+    archived: _builtins.bool
+    """A person has put it away. A new message restores it."""
     def __init__(
         self,
         *,
@@ -989,10 +1013,12 @@ class Conversation(_message.Message):
         updated: _builtins.int = ...,
         scratch: _builtins.bool = ...,
         reasoning: _builtins.str = ...,
+        pinned: _builtins.bool = ...,
+        archived: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["created", b"created", "id", b"id", "model", b"model", "reasoning", b"reasoning", "scratch", b"scratch", "state", b"state", "title", b"title", "updated", b"updated", "workspace", b"workspace"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["archived", b"archived", "created", b"created", "id", b"id", "model", b"model", "pinned", b"pinned", "reasoning", b"reasoning", "scratch", b"scratch", "state", b"state", "title", b"title", "updated", b"updated", "workspace", b"workspace"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1242,6 +1268,7 @@ class Update(_message.Message):
     HAS_OLDER_FIELD_NUMBER: _builtins.int
     CAUGHT_UP_FIELD_NUMBER: _builtins.int
     NUMBER_FIELD_NUMBER: _builtins.int
+    JOBS_FIELD_NUMBER: _builtins.int
     epoch: _builtins.str
     """The store's epoch."""
     fresh: _builtins.bool
@@ -1252,6 +1279,8 @@ class Update(_message.Message):
     """Nothing more was waiting."""
     number: _builtins.int
     """The watcher's Position.number after this update."""
+    jobs: _builtins.int
+    """The conversation's background jobs that are running. Set at first, and when it changed."""
     @_builtins.property
     def events(self) -> _containers.RepeatedCompositeFieldContainer[Global___Event]:
         """Events, in order."""
@@ -1275,11 +1304,14 @@ class Update(_message.Message):
         has_older: _builtins.bool = ...,
         caught_up: _builtins.bool = ...,
         number: _builtins.int = ...,
+        jobs: _builtins.int | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["live", b"live", "presence", b"presence"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_jobs", b"_jobs", "jobs", b"jobs", "live", b"live", "presence", b"presence"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["caught_up", b"caught_up", "epoch", b"epoch", "events", b"events", "fresh", b"fresh", "has_older", b"has_older", "live", b"live", "number", b"number", "presence", b"presence"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_jobs", b"_jobs", "caught_up", b"caught_up", "epoch", b"epoch", "events", b"events", "fresh", b"fresh", "has_older", b"has_older", "jobs", b"jobs", "live", b"live", "number", b"number", "presence", b"presence"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__jobs: _TypeAlias = _typing.Literal["jobs"]  # noqa: Y015
+    _WhichOneofArgType__jobs: _TypeAlias = _typing.Literal["_jobs", b"_jobs"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__jobs) -> _WhichOneofReturnType__jobs | None: ...
 
 Global___Update: _TypeAlias = Update  # noqa: Y015

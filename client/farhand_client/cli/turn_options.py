@@ -12,7 +12,21 @@ def add_turn_options(parser: argparse.ArgumentParser) -> None:
         default=os.environ.get("FARHAND_MODEL", ""),
         help="the model (default: FARHAND_MODEL, else the conversation's, else the engine's)",
     )
-    parser.add_argument("--yolo", action="store_true", help="allow every command without asking")
+    parser.add_argument(
+        "--reasoning",
+        type=str.lower,
+        choices=["auto", "low", "medium", "high", "xhigh", "max"],
+        help="the reasoning effort (default: the conversation's, else the setting)",
+    )
+    parser.add_argument("--yolo", action="store_true", help="no questions and no sandbox")
+    parser.add_argument(
+        "--max-cost", metavar="USD", type=_positive(float), help="spend at most this in this run"
+    )
+    parser.add_argument(
+        "--max-hours", metavar="N", type=_positive(float), help="work for at most this long"
+    )
+    parser.add_argument("--no-compact", action="store_true", help="never summarise the history")
+    parser.add_argument("--debug", action="store_true", help='keep each request, for "farhand why"')
 
 
 def add_start_options(parser: argparse.ArgumentParser) -> None:

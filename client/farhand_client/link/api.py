@@ -1,7 +1,8 @@
 """A gRPC channel over one dialled connection, and the services on it."""
 
+import importlib
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import grpc
 
@@ -13,10 +14,14 @@ from farhand_proto.wire import MAX_RPC_BYTES, USER_AGENT
 if TYPE_CHECKING:
     from farhand_proto.conversations_pb2_grpc import ConversationsStub
     from farhand_proto.devices_pb2_grpc import DevicesStub
+    from farhand_proto.drafting_pb2_grpc import DraftingStub
     from farhand_proto.engine_pb2_grpc import EngineStub
     from farhand_proto.inbox_pb2_grpc import InboxStub
+    from farhand_proto.library_pb2_grpc import LibraryStub
     from farhand_proto.providers_pb2_grpc import ProvidersStub
+    from farhand_proto.settings_pb2_grpc import PermissionsStub, SettingsStub, SpendStub
     from farhand_proto.transfers_pb2_grpc import FilesStub, PortsStub
+    from farhand_proto.upkeep_pb2_grpc import UpkeepStub
 
 _OPTIONS: list[tuple[str, int | str]] = [
     ("grpc.keepalive_time_ms", HEARTBEAT_SECONDS * 1000),
@@ -30,6 +35,14 @@ _OPTIONS: list[tuple[str, int | str]] = [
     ("grpc.enable_retries", 0),
     ("grpc.max_receive_message_length", MAX_RPC_BYTES),
 ]
+
+
+def _stub(proto: str, service: str) -> "cached_property[Any]":
+    def make(api: "Api") -> Any:
+        module = importlib.import_module(f"farhand_proto.{proto}_pb2_grpc")
+        return getattr(module, f"{service}Stub")(api.channel)
+
+    return cached_property(make)
 
 
 class Api:
@@ -58,47 +71,19 @@ class Api:
         self.channel.close()
         self.endpoint.close()
 
-    @cached_property
-    def conversations(self) -> "ConversationsStub":
-        from farhand_proto.conversations_pb2_grpc import ConversationsStub
-
-        return ConversationsStub(self.channel)
-
-    @cached_property
-    def devices(self) -> "DevicesStub":
-        from farhand_proto.devices_pb2_grpc import DevicesStub
-
-        return DevicesStub(self.channel)
-
-    @cached_property
-    def engine(self) -> "EngineStub":
-        from farhand_proto.engine_pb2_grpc import EngineStub
-
-        return EngineStub(self.channel)
-
-    @cached_property
-    def files(self) -> "FilesStub":
-        from farhand_proto.transfers_pb2_grpc import FilesStub
-
-        return FilesStub(self.channel)
-
-    @cached_property
-    def inbox(self) -> "InboxStub":
-        from farhand_proto.inbox_pb2_grpc import InboxStub
-
-        return InboxStub(self.channel)
-
-    @cached_property
-    def ports(self) -> "PortsStub":
-        from farhand_proto.transfers_pb2_grpc import PortsStub
-
-        return PortsStub(self.channel)
-
-    @cached_property
-    def providers(self) -> "ProvidersStub":
-        from farhand_proto.providers_pb2_grpc import ProvidersStub
-
-        return ProvidersStub(self.channel)
+    conversations: "cached_property[ConversationsStub]" = _stub("conversations", "Conversations")
+    devices: "cached_property[DevicesStub]" = _stub("devices", "Devices")
+    drafting: "cached_property[DraftingStub]" = _stub("drafting", "Drafting")
+    engine: "cached_property[EngineStub]" = _stub("engine", "Engine")
+    files: "cached_property[FilesStub]" = _stub("transfers", "Files")
+    inbox: "cached_property[InboxStub]" = _stub("inbox", "Inbox")
+    library: "cached_property[LibraryStub]" = _stub("library", "Library")
+    permissions: "cached_property[PermissionsStub]" = _stub("settings", "Permissions")
+    ports: "cached_property[PortsStub]" = _stub("transfers", "Ports")
+    providers: "cached_property[ProvidersStub]" = _stub("providers", "Providers")
+    settings: "cached_property[SettingsStub]" = _stub("settings", "Settings")
+    spend: "cached_property[SpendStub]" = _stub("settings", "Spend")
+    upkeep: "cached_property[UpkeepStub]" = _stub("upkeep", "Upkeep")
 
 
 def _percent_encoded(text: str) -> str:

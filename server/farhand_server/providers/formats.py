@@ -44,6 +44,7 @@ class _Model:
     ) -> None:
         self.provider = provider
         self.warning = ""
+        self.sent = b""
         self._http = http
         kind, self._new_fold = FORMATS[provider.api]
         concessions = Concessions(filled=provider.preset.wants_reasoning)
@@ -59,7 +60,7 @@ class _Model:
         while True:
             transcript, fold = self._written(entries), self._new_fold(self.provider, live)
             try:
-                body = await transcript.body()
+                body = self.sent = await transcript.body()
             except OSError as error:
                 raise self._without_images(f"{error.filename} cannot be read.", entries) from None
             try:

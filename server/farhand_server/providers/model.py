@@ -70,6 +70,10 @@ class Model(Protocol):
     def warning(self) -> str:
         """A sentence with the fix, if the server silently cut the last reply's prompt."""
 
+    @property
+    def sent(self) -> bytes:
+        """The body of the last request."""
+
     async def reply(self, entries: Sequence[Event], live: Sink) -> Reply:
         """One step. Cheapest when `entries` is the last call's and more. Raises ModelError."""
 
