@@ -1,0 +1,1 @@
+"""The full-screen places. `visit` is the way in."""
