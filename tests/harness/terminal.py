@@ -13,7 +13,8 @@ import pyte
 from harness.machine import FARHAND
 
 ENTER, ESC, TAB = "\r", "\x1b", "\t"
-UP, RIGHT = "\x1b[A", "\x1b[C"
+UP, DOWN, RIGHT, LEFT = "\x1b[A", "\x1b[B", "\x1b[C", "\x1b[D"
+BACKSPACE = "\x7f"
 ALT_ENTER, SHIFT_ENTER = "\x1b\r", "\x1b[27;2;13~"
 
 # Makes the terminal the command's own, so that it gets a hang-up and resizes. A preexec_fn would do
@@ -23,6 +24,13 @@ _TAKE_TERMINAL_ON_MACOS = (
     "import fcntl, os, sys, termios; fcntl.ioctl(0, termios.TIOCSCTTY); "
     "os.execvp(sys.argv[1], sys.argv[1:])"
 )
+_ALTERNATE_SCREEN = 1049
+# Asks for modified keys. pyte would take it for a colour.
+_KEY_MODE = re.compile(rb"\x1b\[>4(;\d)?m")
+
+
+def alt(key):
+    return ESC + key
 
 
 def ctrl(letter):
@@ -35,13 +43,33 @@ class _Screen(pyte.Screen):
     def __init__(self, columns, rows):
         super().__init__(columns, rows)
         self.scrolled = []
+        # The main screen's rows and cursor, while the alternate screen is shown.
+        self.main = None
+        self.bells = 0
+
+    def bell(self, *_):
+        self.bells += 1
+
+    def set_mode(self, *modes, **options):
+        if _ALTERNATE_SCREEN in modes and not self.main:
+            self.main = dict(self.buffer), self.cursor.x, self.cursor.y
+            self.buffer.clear()
+        super().set_mode(*modes, **options)
+
+    def reset_mode(self, *modes, **options):
+        if _ALTERNATE_SCREEN in modes and self.main:
+            (rows, self.cursor.x, self.cursor.y), self.main = self.main, None
+            self.buffer.clear()
+            self.buffer.update(rows)
+            self.ensure_vbounds()
+        super().reset_mode(*modes, **options)
 
     def row(self, y):
         cells = self.buffer[y]
         return "".join(cells[x].data for x in range(self.columns)).rstrip()
 
     def index(self):
-        if self.cursor.y == self.lines - 1:
+        if self.cursor.y == self.lines - 1 and not self.main:
             self.scrolled.append(self.row(0))
         super().index()
 
@@ -127,15 +155,24 @@ class Terminal:
             return "\n".join(map(self._screen.row, range(self._screen.lines))).rstrip()
 
     @property
+    def on_alternate_screen(self):
+        return self._screen.main is not None
+
+    @property
+    def bells(self):
+        return self._screen.bells
+
+    @property
     def scrollback(self):
         with self._changed:
             return "\n".join(self._screen.scrolled)
 
     @property
     def text(self):
-        """The scrollback, then the screen."""
+        """The scrollback, then the screen. The alternate screen has no scrollback."""
         with self._changed:
-            return "\n".join([*self._screen.scrolled, self.screen])
+            above = [] if self.on_alternate_screen else self._screen.scrolled
+            return "\n".join([*above, self.screen])
 
     def cell_at(self, words):
         """The pyte cell, with its colours, at which `words` first begin on the screen."""
@@ -192,5 +229,5 @@ class Terminal:
         waiting = self._unparsed + data
         begun = waiting.rfind(b"\x1b[?2026h")
         cut = begun if data and begun > waiting.rfind(b"\x1b[?2026l") else len(waiting)
-        self._stream.feed(waiting[:cut])
+        self._stream.feed(_KEY_MODE.sub(b"", waiting[:cut]))
         self._unparsed = waiting[cut:]

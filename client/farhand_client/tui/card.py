@@ -11,7 +11,7 @@ from farhand_client.link.link import Link
 from farhand_client.plain import literal
 from farhand_client.tui import entries
 from farhand_client.tui.box import Box
-from farhand_client.tui.lines import ASKING, BLANK, BOLD, DIM, Line, Span, fold, wrap
+from farhand_client.tui.lines import ASKING, BLANK, BOLD, DIM, Line, Span, wrap
 from farhand_client.tui.screen import Screen
 from farhand_client.tui.view import View
 from farhand_client.words import ago, count
@@ -103,7 +103,7 @@ class Card:
         age = [((DIM, f"  Asked {ago(question.asked)}"),)] if old else []
         foot = [BLANK, *age, *self._choices(card, width - 2)]
         if card.body[0] != width and not card.in_scrollback:
-            card.body = width, _body(question, width - 2)
+            card.body = width, entries.question_body(question, width - 2)
         body = card.body[1]
         if len(body) + len(foot) + 1 > free and not card.in_scrollback:
             card.in_scrollback = True
@@ -178,26 +178,3 @@ class Card:
             if not reply.next_page:
                 return False
             request.page = reply.next_page
-
-
-def _body(question: Question, width: int) -> list[Line]:
-    """All that is being approved, character for character."""
-    title, _, subject = question.text.partition("\n")
-    rows = _exactly(title, BOLD, "", width) + (
-        _exactly(subject, "", "  ", width) if subject else []
-    )
-    if question.diff:
-        rows += [BLANK, *entries.diff(question.diff, width)]
-    if question.rules and "always" in question.choices:
-        rows += [BLANK, ((DIM, "Always would allow, in this workspace:"),)]
-        rows += [row for rule in question.rules for row in _exactly(rule, DIM, "  ", width)]
-    return rows
-
-
-def _exactly(text: str, style: str, indent: str, width: int) -> list[Line]:
-    # The arrow tells a row that the screen broke from a line that the command has.
-    return [
-        ((DIM, "↪ " if index else indent), (style, part))
-        for line in literal(text).split("\n")
-        for index, part in enumerate(fold(line.expandtabs(4), width - 2))
-    ]

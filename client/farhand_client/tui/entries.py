@@ -7,6 +7,7 @@ from farhand_client.tui.lines import (
     ACCENT,
     ASKING,
     BAD,
+    BLANK,
     BOLD,
     DIM,
     GOOD,
@@ -25,6 +26,7 @@ from farhand_proto.events_pb2 import (
     STOP_FAILED,
     STOP_TURN_CAP,
     Attachment,
+    Question,
     QuestionClosed,
     Stop,
     ToolResult,
@@ -92,6 +94,36 @@ def diff(hunks: str, width: int) -> list[Line]:
         for index, part in enumerate(fold(line[1:].expandtabs(4), width - 1)):
             rows.append(((style, ("↪" if index else line[:1]) + part),))
     return rows
+
+
+def question_body(question: Question, width: int) -> list[Line]:
+    """All that is being approved, character for character."""
+    if question.kind == "ask":
+        return prose(question.text, BOLD, width)
+    title, _, subject = question.text.partition("\n")
+    rows = _exactly(title, BOLD, "", width) + (
+        _exactly(subject, "", "  ", width) if subject else []
+    )
+    if question.diff:
+        rows += [BLANK, *diff(question.diff, width)]
+    if question.rules and "always" in question.choices:
+        rows += [BLANK, ((DIM, "Always would allow, in this workspace:"),)]
+        rows += [row for rule in question.rules for row in _exactly(rule, DIM, "  ", width)]
+    return rows
+
+
+def _exactly(text: str, style: str, indent: str, width: int) -> list[Line]:
+    # The arrow tells a row that the screen broke from a line that the command has.
+    return [
+        ((DIM, "↪ " if index else indent), (style, part))
+        for line in literal(text).split("\n")
+        for index, part in enumerate(fold(line.expandtabs(4), width - 2))
+    ]
+
+
+def prose(text: str, style: str, width: int, indent: Line = ()) -> list[Line]:
+    lines, width = plain(text).rstrip("\n").split("\n"), min(width, WIDEST_PROSE)
+    return [row for line in lines for row in wrap([(style, line)], width, indent, indent)]
 
 
 def answer(closed: QuestionClosed) -> Line:
