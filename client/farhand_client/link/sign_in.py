@@ -1,0 +1,118 @@
+"""A PKCE browser sign-in (RFC 7636), as OpenRouter offers it.
+
+The browser comes back to the client, and the engine trades the code for the key. So it works on
+every road, and the key is never on the client's machine.
+"""
+
+import base64
+import hashlib
+import os
+import secrets
+import subprocess
+import sys
+import threading
+from collections.abc import Callable
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import Any
+from urllib.parse import parse_qs, urlencode, urljoin, urlsplit
+
+from farhand_proto.providers_pb2 import ConnectRequest
+
+
+class SignIn:
+    """One attempt. A code comes from the browser or from the person, whichever is first."""
+
+    def __init__(self, base_url: str) -> None:
+        self._page = urljoin(base_url, "/auth")
+        self._verifier = secrets.token_urlsafe(48)
+        self._listener: ThreadingHTTPServer | None = None
+
+    @property
+    def url(self) -> str:
+        """For a browser on any machine. Its page shows a code to paste."""
+        return self._url(key_label="Farhand")
+
+    def open_browser(self, on_code: Callable[[str], None]) -> bool:
+        """Whether there is one to open here. It calls `on_code`, from another thread."""
+        if not _has_browser():
+            return False
+        # Any web page can call a loopback port, so only this path is believed.
+        path = f"/callback/{secrets.token_urlsafe(16)}"
+        self._listener = listener = _Listener(path, on_code)
+        threading.Thread(target=listener.serve_forever, args=(0.05,), daemon=True).start()
+        url = self._url(callback_url=f"http://localhost:{listener.server_port}{path}")
+        # In a process of its own, because browsers print, and some hold on to the terminal.
+        null = subprocess.DEVNULL
+        opener = subprocess.Popen(
+            [sys.executable, "-I", "-m", "webbrowser", url],
+            stdin=null,
+            stdout=null,
+            stderr=null,
+            start_new_session=True,
+        )
+        threading.Thread(target=opener.wait, daemon=True).start()
+        return True
+
+    def complete(self, request: ConnectRequest, given: str) -> None:
+        """`given` is the code, or the whole address that the browser was sent back to."""
+        request.sign_in_code = _code_in(given) or given.strip()
+        request.sign_in_verifier = self._verifier
+
+    def close(self) -> None:
+        if listener := self._listener:
+            self._listener = None
+            listener.shutdown()
+            listener.server_close()
+
+    def _url(self, **fields: str) -> str:
+        digest = hashlib.sha256(self._verifier.encode()).digest()
+        challenge = base64.urlsafe_b64encode(digest).rstrip(b"=").decode()
+        query = {"code_challenge": challenge, "code_challenge_method": "S256", **fields}
+        return f"{self._page}?{urlencode(query)}"
+
+
+class _Listener(ThreadingHTTPServer):
+    def __init__(self, path: str, on_code: Callable[[str], None]) -> None:
+        self.path, self.on_code = path, on_code
+        super().__init__(("127.0.0.1", 0), _Callback)
+
+    def handle_error(self, *_: Any) -> None:
+        """A browser that hangs up is no matter, and a traceback would land on the screen."""
+
+
+class _Callback(BaseHTTPRequestHandler):
+    server: _Listener
+    timeout = 10
+
+    def do_GET(self) -> None:
+        if urlsplit(self.path).path != self.server.path:
+            self._answer(404, "There is nothing here.")
+        elif code := _code_in(self.path):
+            try:
+                self._answer(200, "Farhand has the sign-in. You can go back to the terminal.")
+            finally:
+                self.server.on_code(code)
+        else:
+            self._answer(400, "The sign-in gave no code. Go back to the terminal to try again.")
+
+    def log_message(self, *_: Any) -> None:
+        """The request's line holds the code."""
+
+    def _answer(self, status: int, sentence: str) -> None:
+        self.send_response(status)
+        self.send_header("Content-Type", "text/plain; charset=utf-8")
+        self.send_header("Content-Length", str(len(sentence)))
+        self.end_headers()
+        self.wfile.write(sentence.encode())
+
+
+def _code_in(address: str) -> str:
+    return parse_qs(address.strip().partition("?")[2]).get("code", [""])[0]
+
+
+def _has_browser() -> bool:
+    if os.environ.get("BROWSER"):
+        return True
+    # In an ssh login, a browser would open on a screen that the person is not at.
+    screen = os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")
+    return not os.environ.get("SSH_CONNECTION") and bool(screen or sys.platform == "darwin")
