@@ -26,3 +26,22 @@ class Stopped(Unreachable):
 
 class ShutOut(Failure):
     """The engine has told this device, over its signature, that it may not come in."""
+
+
+def explain(error: Exception) -> str:
+    """The sentence for any exception. One that nobody expected has its details saved."""
+    match error:
+        case Failure():
+            return str(error)
+        case OSError(strerror=str(cause), filename=path):
+            return f"{path}: {cause}." if path else f"{cause}."
+        case OSError():
+            return str(error)
+        case UnicodeEncodeError(reason="surrogates not allowed"):
+            typed = error.object[:200].encode(errors="surrogateescape")
+            return f'"{typed.decode(errors="backslashreplace")}" is not UTF-8 text, as it must be.'
+        case UnicodeDecodeError():
+            return f"The input is not {error.encoding.upper()} text (at byte {error.start})."
+    from farhand_client import crash
+
+    return crash.report(error)

@@ -1,5 +1,7 @@
 """Amounts and enums as the screen spells them."""
 
+import time
+
 from farhand_proto.wire import now
 
 UNITS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
@@ -14,6 +16,41 @@ def span(seconds: float) -> str:
 
 def ago(milliseconds: int) -> str:
     return f"{span((now() - milliseconds) / 1000)} ago" if milliseconds else "never"
+
+
+def duration(seconds: float) -> str:
+    if seconds < 60:
+        return f"{seconds:.1f}s"
+    unit = next(size for size in UNITS.values() if seconds >= size)
+    return f"{span(seconds)} {span(seconds % unit)}"
+
+
+def clock(milliseconds: int) -> str:
+    """A time on this machine's clock, with its date unless that is today."""
+    when = time.localtime(milliseconds / 1000)
+    return time.strftime("%H:%M:%S" if when[:3] == time.localtime()[:3] else "%b %d %H:%M", when)
+
+
+def timestamp(milliseconds: int) -> str | None:
+    """A time for JSON: RFC 3339, in UTC."""
+    if not milliseconds:
+        return None
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(milliseconds // 1000))
+
+
+def dollars(amount: float) -> str:
+    """Small amounts keep their digits, and none but 0 itself looks like nothing."""
+    if 0 < amount < 0.0001:
+        return "<$0.0001"
+    return f"${amount:.4f}" if 0 < amount < 0.1 else f"${amount:,.2f}"
+
+
+def tokens(number: int) -> str:
+    """950, 12.3k, 4.5M."""
+    for mark, size in (("B", 10**9), ("M", 10**6), ("k", 10**3)):
+        if number >= size * 0.99995:
+            return f"{number / size:.1f}".removesuffix(".0") + mark
+    return str(number)
 
 
 def count(number: int, noun: str) -> str:

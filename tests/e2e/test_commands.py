@@ -2,7 +2,7 @@
 
 import json
 
-from farhand_client.cli.main import COMMANDS
+from farhand_client.cli.commands import COMMANDS
 from farhand_proto.version import VERSION
 from harness.model import Gate, Status, call, delta
 

@@ -1,43 +1,29 @@
-"""The `farhand` command: finds the one that was asked for, and turns failures into sentences."""
+"""The `farhand` command: runs the one that was asked for, and turns failures into sentences."""
 
-import argparse
 import gc
-import importlib
 import os
 import sys
 from typing import NoReturn
 
-from farhand_client.errors import Failure
+from farhand_client.cli import streams
+from farhand_client.cli.commands import COMMANDS, find, overview, parser_of
+from farhand_client.cli.output import say
+from farhand_client.cli.parser import did_you_mean
+from farhand_client.errors import Failure, explain
 
-# Each is a module of this package with `configure(parser)` and `run(args) -> exit code`.
-COMMANDS = {
-    "chat": "Talk to the agent. This is what plain `farhand` does.",
-    "exec": "Run one prompt to its end, and print the answer.",
-    "resume": "Pick or open an earlier conversation.",
-    "conversations": "List, show, export, rename, pin, archive or delete conversations.",
-    "search": "Search all conversations.",
-    "inbox": "List the questions that wait for you.",
-    "answer": "Answer a question.",
-    "connect": "Add a model provider.",
-    "disconnect": "Forget a provider and its key.",
-    "models": "List the models that each provider offers.",
-    "engine": "Show, start, stop, restart or install the engine.",
-    "serve": "Make this engine reachable through a relay, and print a pairing code.",
-    "pair": "Pair this device with a machine that is serving.",
-    "devices": "List, rename and revoke paired devices.",
-    "machines": "List the machines that this client knows.",
-    "forward": "Reach a loopback port of another machine here.",
-    "relay": "Run a relay.",
-    "version": "Print the version.",
-    "bridge": "Join standard input and output to the engine. --host runs it on the far machine.",
+# What other programs call these.
+_ELSEWHERE = {
+    "connect": ("login", "auth"),
+    "disconnect": ("logout",),
+    "conversations": ("list", "ls", "history", "sessions"),
+    "resume": ("continue", "attach"),
+    "config": ("settings",),
+    "spend": ("cost", "usage", "stats"),
+    "engine status": ("status",),
+    "engine start": ("start",),
+    "engine stop": ("stop",),
+    "engine restart": ("restart",),
 }
-_WITHOUT_ENGINE = {"relay", "bridge", "machines", "pair"}
-_OPTIONS_WITH_VALUES = {"--host", "--at", "--remote-command", "--relay", "--model", "--workspace"}
-
-
-class Parser(argparse.ArgumentParser):
-    def error(self, message: str) -> NoReturn:
-        raise Failure(f'{message[0].upper()}{message[1:]}. See "{self.prog} --help".')
 
 
 def main() -> NoReturn:
@@ -46,77 +32,76 @@ def main() -> NoReturn:
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
     # Imports make much that lives and nothing to collect.
     gc.set_threshold(100_000)
+    code = 1
     try:
+        streams.prepare()
         code = _run_and_report(sys.argv[1:])
-        sys.stdout.flush()
-    except BrokenPipeError:
-        code = 0
-    # Tearing the interpreter down takes longer than most commands do.
-    os._exit(code)
+    finally:
+        # Tearing the interpreter down takes longer than most commands do.
+        os._exit(code)
 
 
 def _run_and_report(words: list[str]) -> int:
+    code = 0
     try:
-        return _run(words)
-    except SystemExit as leaving:
-        return int(leaving.code or 0)
+        try:
+            code = _run(words)
+        except SystemExit as leaving:
+            code = int(leaving.code or 0)
+        finally:
+            sys.stdout.flush()
     except (KeyboardInterrupt, EOFError):
-        print(file=sys.stderr)
+        say("")
         return 1
-    except BrokenPipeError:
-        raise
-    except (Failure, OSError) as failure:
-        from farhand_client.cli.output import say
-
-        say(str(failure))
-        if "--json" in words and ("exec" in words or any(w.startswith("--once") for w in words)):
+    except BrokenPipeError:  # The reader has had enough.
+        pass
+    except Exception as error:
+        say(sentence := explain(error))
+        if _promises_an_outcome(words):
             from farhand_client.cli.outcome import Outcome
 
-            Outcome().end("error", str(failure)).print_json()
+            Outcome().end("error", sentence).print_json()
         return 1
-
-
-def _run(words: list[str]) -> int:
-    name, rest = _split(words)
-    if name not in COMMANDS:
-        import difflib
-
-        close = difflib.get_close_matches(name, COMMANDS, n=1)
-        hint = f'Did you mean "{close[0]}"?' if close else 'See "farhand --help".'
-        raise Failure(f'There is no command "{name}". {hint}')
-    command = importlib.import_module(f"farhand_client.cli.{name}")
-    parser = Parser(prog=f"farhand {name}", description=COMMANDS[name], allow_abbrev=False)
-    command.configure(parser)
-    if name not in _WITHOUT_ENGINE:
-        from farhand_client.cli.target import add_options
-
-        add_options(parser)
-    code: int = command.run(parser.parse_intermixed_args(rest))
     return code
 
 
-def _split(words: list[str]) -> tuple[str, list[str]]:
-    """The command, and all other words. Options may stand before it."""
-    if words[:1] == ["--version"]:
-        return "version", words[1:]
-    if words in (["-h"], ["--help"], ["help"]):
-        print(_overview())
-        raise SystemExit(0)
-    index = 0
-    while index < len(words):
-        word = words[index]
-        if not word.startswith("-"):
-            return word, words[:index] + words[index + 1 :]
-        if word.partition("=")[0] not in {*_OPTIONS_WITH_VALUES, "--json", "--yolo"}:
-            break
-        index += 2 if word in _OPTIONS_WITH_VALUES else 1
-    return "chat", words
+def _run(words: list[str]) -> int:
+    match words:
+        case ["__complete", line, *rest]:
+            from farhand_client.cli.completion import offer
+
+            return offer(line, *rest[:1])
+        case ["-h" | "--help" | "help"] | ["help", "-h" | "--help" | "help"]:
+            print(overview())
+            return 0
+        case ["-h" | "--help" | "help", *rest]:
+            words = [*rest, "--help"]
+        case ["--version" | "-V" | "-v", *rest]:
+            words = ["version", *rest]
+    name = "chat"
+    if (place := find(words)) is not None:
+        name, words = words[place], words[:place] + words[place + 1 :]
+        if name.lower() not in COMMANDS:
+            parser_of("chat").read(words[:place])  # It may be the value of a mistyped option.
+            raise Failure(f'There is no command "{name}".{_hint(name)}')
+    name = name.lower()
+    args = parser_of(name).read(words)
+    # A relay's errors belong in its service's log, and a version is not worth the imports.
+    if name not in ("relay", "version"):
+        streams.catch_stray_errors()
+    code: int = args.run(args)
+    return code
 
 
-def _overview() -> str:
-    rows = "\n".join(f"  {name:<15}{summary}" for name, summary in COMMANDS.items())
-    return (
-        "usage: farhand [COMMAND] [--host [USER@]HOST[:PATH] | --at NAME[:PATH]] [--json] ...\n\n"
-        f"A coding agent that lives on the machine where the code is.\n\n{rows}\n\n"
-        '"farhand COMMAND --help" tells more.'
-    )
+def _hint(typed: str) -> str:
+    if " " in typed:
+        return ' To run it as a prompt, put "exec" before it.'
+    for ours, theirs in _ELSEWHERE.items():
+        if typed.lower() in theirs:
+            return f' Did you mean "{ours}"?'
+    return did_you_mean(typed, COMMANDS) or ' See "farhand --help".'
+
+
+def _promises_an_outcome(words: list[str]) -> bool:
+    names = {word.partition("=")[0] for word in words}
+    return bool(names & {"--json", "--stream-json"} and names & {"exec", "--once"})

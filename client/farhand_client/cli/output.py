@@ -2,14 +2,17 @@
 
 import argparse
 import sys
-import time
 from collections.abc import Sequence
 
 from farhand_client.plain import one_line, plain
+from farhand_client.words import timestamp as timestamp
 
 
 def say(sentence: str) -> None:
-    print(plain(sentence), file=sys.stderr, flush=True)
+    try:
+        print(plain(sentence), file=sys.stderr, flush=True)
+    except OSError:
+        return  # Nobody is listening, which is no reason to stop or to change the exit code.
 
 
 def print_json(value: object) -> None:
@@ -31,13 +34,6 @@ def print_table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     for row in table:
         print("  ".join(map(str.ljust, row, widths)).rstrip())
-
-
-def timestamp(milliseconds: int) -> str | None:
-    """A time for JSON: RFC 3339, in UTC."""
-    if not milliseconds:
-        return None
-    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(milliseconds // 1000))
 
 
 def can_ask() -> bool:

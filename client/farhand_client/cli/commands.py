@@ -1,0 +1,83 @@
+"""The table of commands, from which help, completion and the manual's reference are made."""
+
+import importlib
+
+from farhand_client.cli.parser import Parser
+
+# Each is a module of this package with `configure(parser)` and `run(args) -> exit code`.
+SECTIONS = {
+    "Work": {
+        "chat": "Talk to the agent. This is what plain `farhand` does.",
+        "exec": "Run one prompt to its end, and print the answer.",
+        "resume": "Pick or open an earlier conversation.",
+        "conversations": "List, show, export, rename, pin, archive or delete them.",
+        "search": "Search all conversations.",
+        "inbox": "List the questions that wait for you.",
+        "answer": "Answer a question.",
+    },
+    "Models and settings": {
+        "connect": "Add a model provider.",
+        "disconnect": "Forget a provider and its key.",
+        "models": "List the models that each provider offers.",
+        "spend": "Show what was spent, by day, model and project.",
+        "config": "Show and change settings.",
+        "permissions": "List and drop the rules of a workspace.",
+    },
+    "Other machines": {
+        "serve": "Be reachable through a relay, and print a pairing code.",
+        "pair": "Pair this device with a machine that is serving.",
+        "devices": "List, rename and revoke paired devices.",
+        "machines": "List the machines that this client knows.",
+        "forward": "Reach a loopback port of another machine here.",
+        "relay": "Run a relay.",
+        "bridge": "Join stdin and stdout to the engine: the far end of --host.",
+    },
+    "Upkeep": {
+        "demo": "Watch the agent fix a test through a relay, over a cut link.",
+        "doctor": "Check everything, and print a fix for each fault.",
+        "why": "Tell what a conversation did and cost, step by step.",
+        "logs": "Print the engine's log.",
+        "engine": "Show, start, stop, restart or install the engine.",
+        "completion": "Print the completion script for bash, zsh or fish.",
+        "version": "Print the version.",
+    },
+}
+COMMANDS = {name: summary for section in SECTIONS.values() for name, summary in section.items()}
+_WITHOUT_ENGINE = {"relay", "bridge", "machines", "pair", "demo", "completion"}
+
+
+def parser_of(name: str) -> Parser:
+    """Imports the command. The arguments that the parser reads have its `run`."""
+    command = importlib.import_module(f"farhand_client.cli.{name}")
+    parser = Parser(f"farhand {name}", COMMANDS[name])
+    command.configure(parser)
+    for each in parser.family:
+        each.set_defaults(run=command.run)
+        if name not in _WITHOUT_ENGINE:
+            from farhand_client.cli.target import add_options
+
+            add_options(each)
+    return parser
+
+
+def find(words: list[str]) -> int | None:
+    """Which word names the command, if any does. The chat's options may stand before it."""
+    if words and not words[0].startswith("-"):
+        return 0
+    return next(iter(parser_of("chat").sort(words).plain), None)
+
+
+def overview() -> str:
+    sections = (
+        "\n".join([f"{title}:", *(f"  {name:<15}{summary}" for name, summary in rows.items())])
+        for title, rows in SECTIONS.items()
+    )
+    return "\n\n".join(
+        [
+            "usage: farhand [COMMAND] [--host [USER@]HOST[:PATH] | --at NAME[:PATH]] ...",
+            "A coding agent that lives on the machine where the code is.",
+            *sections,
+            '"farhand COMMAND --help" tells more, with an example.',
+            'Example: farhand exec "fix the failing test" --host devbox:app',
+        ]
+    )
