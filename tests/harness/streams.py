@@ -144,6 +144,7 @@ class ResponsesStream:
         usage = self.tokens and {
             "input_tokens": self.tokens.sent,
             "output_tokens": self.tokens.received,
+            "total_tokens": self.tokens.sent + self.tokens.received,
             "input_tokens_details": {
                 "cached_tokens": self.tokens.cached,
                 "cache_write_tokens": self.tokens.written,
