@@ -57,6 +57,7 @@ def road(request, tmp_path, model):
 
 def pytest_addoption(parser):
     parser.addoption("--real-model", metavar="URL", help="also test against this model server")
+    parser.addoption("--captures", metavar="FOLDER", help="also read these captured model streams")
 
 
 def pytest_ignore_collect(collection_path, config):
