@@ -4,13 +4,12 @@ import asyncio
 import resource
 import ssl
 import statistics
-import sys
-import tempfile
 import time
 
 import psutil
 from websockets.asyncio.client import connect
 
+from bench.figures import processor_seconds, single_table
 from farhand_proto import relay_pb2 as pb
 from farhand_relay import names, wire
 from farhand_relay.address import Relay
@@ -22,35 +21,38 @@ IDLE_SECONDS = 2 * wire.PING_SECONDS
 MEGABYTES = 500
 
 
-def rows() -> list[tuple[str, float, str]]:
-    return [*asyncio.run(_idle()), *asyncio.run(_forwarding())]
+def report(options, folder, model):
+    rows = [*asyncio.run(_idle()), *asyncio.run(_forwarding())]
+    if options.wss:
+        rows += asyncio.run(_idle(server_context(Identity.generate(), folder)[1]))
+    return single_table(rows)
 
 
 async def _idle(tls_paths=None):
     allowed, ceiling = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (max(allowed, ENGINES + 256), ceiling))
-    options, dialling, road = ["--max-connections-per-address", ENGINES + 1], {}, "relay"
+    options, dialling, how = ["--max-connections-per-address", ENGINES + 1], {}, ""
     if tls_paths:
         options += ["--cert", tls_paths[0], "--key", tls_paths[1]]
         trust = ssl.create_default_context(cafile=tls_paths[0])
-        dialling, road = {"ssl": trust, "server_hostname": names.SERVER_NAME}, "wss relay"
+        dialling, how = {"ssl": trust, "server_hostname": names.SERVER_NAME}, ", ending TLS"
     with relay_process("--max-connections", ENGINES + 1, *options) as (process, url):
         relay = psutil.Process(process.pid)
-        empty, started = relay.memory_info().rss, _cpu(relay)
+        empty, started = relay.memory_info().rss, processor_seconds(relay.pid)
         engines = []
         for _ in range(ENGINES // 50):
             engines += await asyncio.gather(*(_register(url, dialling) for _ in range(50)))
-        registered = _cpu(relay)
+        registered = processor_seconds(relay.pid)
         await asyncio.sleep(IDLE_SECONDS)
-        held, idled = relay.memory_info().rss, _cpu(relay)
+        held, idled = relay.memory_info().rss, processor_seconds(relay.pid)
         assert all(engine.close_code is None for engine in engines), "the relay dropped an engine"
         for engine in engines:
             engine.transport.abort()
     return [
-        (f"{road}: memory with {ENGINES:,} idle engines", held / 1e6, "MB"),
-        (f"{road}: memory for each idle engine", (held - empty) / ENGINES / 1e3, "kB"),
-        (f"{road}: processor for their pings", 100 * (idled - registered) / IDLE_SECONDS, "%"),
-        (f"{road}: processor for a registration", 1e3 * (registered - started) / ENGINES, "ms"),
+        (f"Memory with {ENGINES:,} idle engines{how}", held / 1e6, "MB", "" if how else "150 MB"),
+        (f"Memory for each of them{how}", (held - empty) / ENGINES / 1e3, "kB"),
+        (f"Share of a core for their pings{how}", 100 * (idled - registered) / IDLE_SECONDS, "%"),
+        (f"Processor for a registration{how}", 1e3 * (registered - started) / ENGINES, "ms"),
     ]
 
 
@@ -73,7 +75,7 @@ async def _register(url, dialling):
 
 async def _forwarding():
     with relay_process("--max-connections", 100) as (process, url):
-        relay, usage = Relay(url), psutil.Process(process.pid)
+        relay = Relay(url)
         async with Machine().serving(relay) as machine:
             dials = []
             for _ in range(50):
@@ -82,13 +84,13 @@ async def _forwarding():
                     dials.append(time.perf_counter() - started)
             async with machine.joined(relay) as (device, listener):
                 bulk = await _pour(listener, device, 1_000_000, MEGABYTES)
-                before = _cpu(usage)
+                before = processor_seconds(process.pid)
                 await _pour(device, listener, 200, 20_000)
-                small = (_cpu(usage) - before) / 20_000
+                small = (processor_seconds(process.pid) - before) / 20_000
     return [
-        ("relay: forwarded, engine to device", MEGABYTES / bulk, "MB/s"),
-        ("relay: processor per 200-byte write in a burst", 1e6 * small, "µs"),
-        ("relay: dial to the engine's first bytes", 1e3 * statistics.median(dials), "ms"),
+        ("Forwarding one stream", MEGABYTES / bulk, "MB/s", "100 MB/s"),
+        ("Processor for each 200-byte write in a burst", 1e6 * small, "µs"),
+        ("From a dial to the engine's first bytes", 1e3 * statistics.median(dials), "ms"),
     ]
 
 
@@ -110,22 +112,3 @@ async def _pour(source, sink, size, count):
     started = time.perf_counter()
     await asyncio.wait_for(asyncio.gather(write(), read()), 60)
     return time.perf_counter() - started
-
-
-def _cpu(process):
-    return sum(process.cpu_times()[:2])
-
-
-def main():
-    """With --wss, measures idle engines on a relay that ends TLS itself."""
-    if "--wss" in sys.argv:
-        with tempfile.TemporaryDirectory() as folder:
-            measured = asyncio.run(_idle(server_context(Identity.generate(), folder)[1]))
-    else:
-        measured = rows()
-    for label, value, unit in measured:
-        print(f"{label:50} {value:8.1f} {unit}")
-
-
-if __name__ == "__main__":
-    main()

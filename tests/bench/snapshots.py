@@ -4,12 +4,11 @@ import asyncio
 import os
 import statistics
 import subprocess
-import tempfile
 import time
-from pathlib import Path
 
 import psutil
 
+from bench.figures import single_table
 from farhand_proto.home import Home
 from farhand_server.workspaces.snapshots import Snapshots
 
@@ -18,9 +17,8 @@ LARGE = 50_000
 SETTLE_SECONDS = 1.1
 
 
-def rows() -> list[tuple[str, float, str]]:
-    with tempfile.TemporaryDirectory() as folder:
-        return asyncio.run(_measure(Path(folder).resolve()))
+def report(options, folder, model):
+    return single_table(asyncio.run(_measure(folder)))
 
 
 async def _measure(folder):
@@ -48,7 +46,7 @@ async def _small(store):
     }
     return [
         (
-            f"snapshots {label}, 50 files",
+            f"Snapshots {label}, 50 files",
             statistics.median([await _ms(work()) for _ in range(200)]),
             "ms",
         )
@@ -72,13 +70,13 @@ async def _large(store):
     watcher.cancel()
     changed, added, status = map(statistics.median, (changed, added, status))
     return [
-        (f"first snapshot, {LARGE:,} files", first / 1000, "s"),
-        (f"memory for snapshots, {LARGE:,} files", memory / 2**20, "MB"),
-        (f"snapshot with one changed file, {LARGE:,} files", changed, "ms"),
-        (f"snapshot with one new file, {LARGE:,} files", added, "ms"),
-        (f"git status, {LARGE:,} files", status, "ms"),
-        ("snapshot with one change against git status", changed / status, "x"),
-        ("longest stall of the event loop in snapshots", max(stalls), "ms"),
+        (f"First snapshot, {LARGE:,} files", first / 1000, "s"),
+        (f"Memory for snapshots, {LARGE:,} files", memory / 1e6, "MB"),
+        (f"Snapshot with one changed file, {LARGE:,} files", changed, "ms"),
+        (f"Snapshot with one new file, {LARGE:,} files", added, "ms"),
+        (f"`git status`, {LARGE:,} files", status, "ms"),
+        ("Snapshot with one change against `git status`", changed / status, "×", "2×"),
+        ("Longest stall of the event loop in snapshots", max(stalls), "ms"),
     ]
 
 
@@ -112,8 +110,3 @@ def _git(folder, *arguments):
     subprocess.run(
         ["git", *arguments], cwd=folder, env=environment, check=True, capture_output=True
     )
-
-
-if __name__ == "__main__":
-    for label, value, unit in rows():
-        print(f"{label:60} {value:8.2f} {unit}")

@@ -43,11 +43,11 @@ class Road:
 
 
 @contextlib.contextmanager
-def open_road(name, folder, model, **proxy_options):
+def open_road(name, folder, model, *, files=None, sandbox=False, **proxy_options):
     with contextlib.ExitStack() as stack:
         devbox = stack.enter_context(Machine(folder / "devbox"))
-        devbox.repository()
-        devbox.connect(model)
+        devbox.repository(**files or {})
+        devbox.connect(model, sandbox=sandbox)
         if name == "local":
             yield Road(name, devbox, devbox, [])
             return
