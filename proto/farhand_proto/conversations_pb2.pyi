@@ -547,7 +547,7 @@ class DescribeReply(_message.Message):
 
     @_builtins.property
     def usage(self) -> _events_pb2.Usage:
-        """The sum of all its model calls. It has a cost only if every call had one."""
+        """The sum of all its model calls. It has a cost only if every one that was not cut had one."""
 
     @_builtins.property
     def turn(self) -> _events_pb2.TurnStarted:

@@ -125,12 +125,15 @@ class Event(_message.Message):
     CONVERSATION_CHANGED_FIELD_NUMBER: _builtins.int
     DEVICE_ACTIVITY_FIELD_NUMBER: _builtins.int
     CONVERSATION_DELETED_FIELD_NUMBER: _builtins.int
+    CHANGED_FIELD_NUMBER: _builtins.int
     number: _builtins.int
     """Rises within a journal, from 1. After a failed write a number may be skipped."""
     time: _builtins.int
     """When it happened."""
     conversation_deleted: _builtins.str
     """Engine's journal: the conversation of this id was deleted."""
+    changed: _builtins.str
+    """Engine's journal: this has changed, and is worth asking for again: "settings" or "devices"."""
     @_builtins.property
     def user_message(self) -> Global___UserMessage:
         """A person wrote to the agent."""
@@ -217,12 +220,13 @@ class Event(_message.Message):
         conversation_changed: Global___Conversation | None = ...,
         device_activity: Global___DeviceActivity | None = ...,
         conversation_deleted: _builtins.str = ...,
+        changed: _builtins.str = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["compacted", b"compacted", "conversation_changed", b"conversation_changed", "conversation_deleted", b"conversation_deleted", "device_activity", b"device_activity", "files_changed", b"files_changed", "kind", b"kind", "message_dropped", b"message_dropped", "message_queued", b"message_queued", "notice", b"notice", "question_asked", b"question_asked", "question_closed", b"question_closed", "reply", b"reply", "rewound", b"rewound", "tool_result", b"tool_result", "tool_started", b"tool_started", "turn_ended", b"turn_ended", "turn_started", b"turn_started", "user_message", b"user_message"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["changed", b"changed", "compacted", b"compacted", "conversation_changed", b"conversation_changed", "conversation_deleted", b"conversation_deleted", "device_activity", b"device_activity", "files_changed", b"files_changed", "kind", b"kind", "message_dropped", b"message_dropped", "message_queued", b"message_queued", "notice", b"notice", "question_asked", b"question_asked", "question_closed", b"question_closed", "reply", b"reply", "rewound", b"rewound", "tool_result", b"tool_result", "tool_started", b"tool_started", "turn_ended", b"turn_ended", "turn_started", b"turn_started", "user_message", b"user_message"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["compacted", b"compacted", "conversation_changed", b"conversation_changed", "conversation_deleted", b"conversation_deleted", "device_activity", b"device_activity", "files_changed", b"files_changed", "kind", b"kind", "message_dropped", b"message_dropped", "message_queued", b"message_queued", "notice", b"notice", "number", b"number", "question_asked", b"question_asked", "question_closed", b"question_closed", "reply", b"reply", "rewound", b"rewound", "time", b"time", "tool_result", b"tool_result", "tool_started", b"tool_started", "turn_ended", b"turn_ended", "turn_started", b"turn_started", "user_message", b"user_message"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["changed", b"changed", "compacted", b"compacted", "conversation_changed", b"conversation_changed", "conversation_deleted", b"conversation_deleted", "device_activity", b"device_activity", "files_changed", b"files_changed", "kind", b"kind", "message_dropped", b"message_dropped", "message_queued", b"message_queued", "notice", b"notice", "number", b"number", "question_asked", b"question_asked", "question_closed", b"question_closed", "reply", b"reply", "rewound", b"rewound", "time", b"time", "tool_result", b"tool_result", "tool_started", b"tool_started", "turn_ended", b"turn_ended", "turn_started", b"turn_started", "user_message", b"user_message"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["user_message", "turn_started", "reply", "tool_started", "tool_result", "question_asked", "question_closed", "notice", "turn_ended", "message_dropped", "message_queued", "compacted", "files_changed", "rewound", "conversation_changed", "device_activity", "conversation_deleted"]  # noqa: Y015
+    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["user_message", "turn_started", "reply", "tool_started", "tool_result", "question_asked", "question_closed", "notice", "turn_ended", "message_dropped", "message_queued", "compacted", "files_changed", "rewound", "conversation_changed", "device_activity", "conversation_deleted", "changed"]  # noqa: Y015
     _WhichOneofArgType_kind: _TypeAlias = _typing.Literal["kind", b"kind"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_kind) -> _WhichOneofReturnType_kind | None: ...
 
@@ -357,12 +361,15 @@ class Compacted(_message.Message):
     USAGE_FIELD_NUMBER: _builtins.int
     TOKENS_BEFORE_FIELD_NUMBER: _builtins.int
     TOKENS_AFTER_FIELD_NUMBER: _builtins.int
+    SAW_FIELD_NUMBER: _builtins.int
     summary: _builtins.str
     """What the model is told of the earlier part."""
     tokens_before: _builtins.int
     """About how many tokens the request had before."""
     tokens_after: _builtins.int
     """About how many it has now."""
+    saw: _builtins.int
+    """The newest event that the summary knew of. Later messages are still to be shown."""
     @_builtins.property
     def kept(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
         """The events that it still gets word for word, in its order."""
@@ -379,10 +386,11 @@ class Compacted(_message.Message):
         usage: Global___Usage | None = ...,
         tokens_before: _builtins.int = ...,
         tokens_after: _builtins.int = ...,
+        saw: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["usage", b"usage"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["kept", b"kept", "summary", b"summary", "tokens_after", b"tokens_after", "tokens_before", b"tokens_before", "usage", b"usage"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["kept", b"kept", "saw", b"saw", "summary", b"summary", "tokens_after", b"tokens_after", "tokens_before", b"tokens_before", "usage", b"usage"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -398,15 +406,18 @@ class FilesChanged(_message.Message):
     BEFORE_FIELD_NUMBER: _builtins.int
     AFTER_FIELD_NUMBER: _builtins.int
     PATHS_FIELD_NUMBER: _builtins.int
+    MORE_FIELD_NUMBER: _builtins.int
     cause: _builtins.int
     """The event that did it: a ToolStarted or a Rewound."""
     before: _builtins.str
     """The snapshot before."""
     after: _builtins.str
     """The snapshot after."""
+    more: _builtins.int
+    """How many more there are."""
     @_builtins.property
     def paths(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """The files, relative to the workspace: the first hundred."""
+        """The files, relative to the workspace: the first thousand."""
 
     def __init__(
         self,
@@ -415,10 +426,11 @@ class FilesChanged(_message.Message):
         before: _builtins.str = ...,
         after: _builtins.str = ...,
         paths: _abc.Iterable[_builtins.str] | None = ...,
+        more: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["after", b"after", "before", b"before", "cause", b"cause", "paths", b"paths"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["after", b"after", "before", b"before", "cause", b"cause", "more", b"more", "paths", b"paths"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -26,7 +26,7 @@ from farhand_proto import events_pb2 as farhand__proto_dot_events__pb2
 from farhand_proto import roles_pb2 as farhand__proto_dot_roles__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1b\x66\x61rhand_proto/library.proto\x12\nfarhand.v1\x1a\x1a\x66\x61rhand_proto/events.proto\x1a\x19\x66\x61rhand_proto/roles.proto\"\x11\n\x0fOverviewRequest\"\xcc\x01\n\rOverviewReply\x12\x10\n\x08hostname\x18\x01 \x01(\t\x12\'\n\tquestions\x18\x02 \x03(\x0b\x32\x14.farhand.v1.Question\x12(\n\x06\x61\x63tive\x18\x03 \x03(\x0b\x32\x18.farhand.v1.Conversation\x12%\n\x08projects\x18\x04 \x03(\x0b\x32\x13.farhand.v1.Project\x12\x11\n\ttoday_usd\x18\x05 \x01(\x01\x12\x1c\n\x14today_unpriced_calls\x18\x06 \x01(\x04\"X\n\x07Project\x12\x0c\n\x04path\x18\x01 \x01(\t\x12\x15\n\rconversations\x18\x02 \x01(\r\x12(\n\x06newest\x18\x03 \x01(\x0b\x32\x18.farhand.v1.Conversation\"-\n\rSearchRequest\x12\r\n\x05words\x18\x01 \x01(\t\x12\r\n\x05limit\x18\x02 \x01(\r\":\n\x0bSearchReply\x12\x1d\n\x04hits\x18\x01 \x03(\x0b\x32\x0f.farhand.v1.Hit\x12\x0c\n\x04more\x18\x02 \x01(\x08\"U\n\x03Hit\x12.\n\x0c\x63onversation\x18\x01 \x01(\x0b\x32\x18.farhand.v1.Conversation\x12\x0e\n\x06number\x18\x02 \x01(\x04\x12\x0e\n\x06pieces\x18\x03 \x03(\t\"\xa7\x01\n\x19\x43hangeConversationRequest\x12\x12\n\ncommand_id\x18\x01 \x01(\t\x12\x14\n\x0c\x63onversation\x18\x02 \x01(\t\x12\x12\n\x05title\x18\x03 \x01(\tH\x00\x88\x01\x01\x12\x13\n\x06pinned\x18\x04 \x01(\x08H\x01\x88\x01\x01\x12\x15\n\x08\x61rchived\x18\x05 \x01(\x08H\x02\x88\x01\x01\x42\x08\n\x06_titleB\t\n\x07_pinnedB\x0b\n\t_archived\"9\n\rDeleteRequest\x12\x12\n\ncommand_id\x18\x01 \x01(\t\x12\x14\n\x0c\x63onversation\x18\x02 \x01(\t\"C\n\x0bKeptRequest\x12\x14\n\x0c\x63onversation\x18\x01 \x01(\t\x12\x0e\n\x06number\x18\x02 \x01(\x04\x12\x0e\n\x06offset\x18\x03 \x01(\x04\"\'\n\tKeptReply\x12\x0c\n\x04\x64\x61ta\x18\x01 \x01(\x0c\x12\x0c\n\x04size\x18\x02 \x01(\x04\x32\xee\x02\n\x07Library\x12H\n\x08Overview\x12\x1b.farhand.v1.OverviewRequest\x1a\x19.farhand.v1.OverviewReply\"\x04\xc8\xf3\x18\x01\x12\x42\n\x06Search\x12\x19.farhand.v1.SearchRequest\x1a\x17.farhand.v1.SearchReply\"\x04\xc8\xf3\x18\x01\x12O\n\x06\x43hange\x12%.farhand.v1.ChangeConversationRequest\x1a\x18.farhand.v1.Conversation\"\x04\xc8\xf3\x18\x03\x12\x43\n\x06\x44\x65lete\x12\x19.farhand.v1.DeleteRequest\x1a\x18.farhand.v1.Conversation\"\x04\xc8\xf3\x18\x03\x12?\n\x07Request\x12\x17.farhand.v1.KeptRequest\x1a\x15.farhand.v1.KeptReply\"\x04\xc8\xf3\x18\x03\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1b\x66\x61rhand_proto/library.proto\x12\nfarhand.v1\x1a\x1a\x66\x61rhand_proto/events.proto\x1a\x19\x66\x61rhand_proto/roles.proto\"\x11\n\x0fOverviewRequest\"\xda\x01\n\rOverviewReply\x12\x10\n\x08hostname\x18\x01 \x01(\t\x12\'\n\tquestions\x18\x02 \x03(\x0b\x32\x14.farhand.v1.Question\x12(\n\x06\x61\x63tive\x18\x03 \x03(\x0b\x32\x18.farhand.v1.Conversation\x12%\n\x08projects\x18\x04 \x03(\x0b\x32\x13.farhand.v1.Project\x12\x11\n\ttoday_usd\x18\x05 \x01(\x01\x12\x1c\n\x14today_unpriced_calls\x18\x06 \x01(\x04\x12\x0c\n\x04home\x18\x07 \x01(\t\"X\n\x07Project\x12\x0c\n\x04path\x18\x01 \x01(\t\x12\x15\n\rconversations\x18\x02 \x01(\r\x12(\n\x06newest\x18\x03 \x01(\x0b\x32\x18.farhand.v1.Conversation\"-\n\rSearchRequest\x12\r\n\x05words\x18\x01 \x01(\t\x12\r\n\x05limit\x18\x02 \x01(\r\":\n\x0bSearchReply\x12\x1d\n\x04hits\x18\x01 \x03(\x0b\x32\x0f.farhand.v1.Hit\x12\x0c\n\x04more\x18\x02 \x01(\x08\"U\n\x03Hit\x12.\n\x0c\x63onversation\x18\x01 \x01(\x0b\x32\x18.farhand.v1.Conversation\x12\x0e\n\x06number\x18\x02 \x01(\x04\x12\x0e\n\x06pieces\x18\x03 \x03(\t\"\xa7\x01\n\x19\x43hangeConversationRequest\x12\x12\n\ncommand_id\x18\x01 \x01(\t\x12\x14\n\x0c\x63onversation\x18\x02 \x01(\t\x12\x12\n\x05title\x18\x03 \x01(\tH\x00\x88\x01\x01\x12\x13\n\x06pinned\x18\x04 \x01(\x08H\x01\x88\x01\x01\x12\x15\n\x08\x61rchived\x18\x05 \x01(\x08H\x02\x88\x01\x01\x42\x08\n\x06_titleB\t\n\x07_pinnedB\x0b\n\t_archived\"9\n\rDeleteRequest\x12\x12\n\ncommand_id\x18\x01 \x01(\t\x12\x14\n\x0c\x63onversation\x18\x02 \x01(\t\"C\n\x0bKeptRequest\x12\x14\n\x0c\x63onversation\x18\x01 \x01(\t\x12\x0e\n\x06number\x18\x02 \x01(\x04\x12\x0e\n\x06offset\x18\x03 \x01(\x04\"\'\n\tKeptReply\x12\x0c\n\x04\x64\x61ta\x18\x01 \x01(\x0c\x12\x0c\n\x04size\x18\x02 \x01(\x04\x32\xee\x02\n\x07Library\x12H\n\x08Overview\x12\x1b.farhand.v1.OverviewRequest\x1a\x19.farhand.v1.OverviewReply\"\x04\xc8\xf3\x18\x01\x12\x42\n\x06Search\x12\x19.farhand.v1.SearchRequest\x1a\x17.farhand.v1.SearchReply\"\x04\xc8\xf3\x18\x01\x12O\n\x06\x43hange\x12%.farhand.v1.ChangeConversationRequest\x1a\x18.farhand.v1.Conversation\"\x04\xc8\xf3\x18\x03\x12\x43\n\x06\x44\x65lete\x12\x19.farhand.v1.DeleteRequest\x1a\x18.farhand.v1.Conversation\"\x04\xc8\xf3\x18\x03\x12?\n\x07Request\x12\x17.farhand.v1.KeptRequest\x1a\x15.farhand.v1.KeptReply\"\x04\xc8\xf3\x18\x03\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -46,23 +46,23 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_OVERVIEWREQUEST']._serialized_start=98
   _globals['_OVERVIEWREQUEST']._serialized_end=115
   _globals['_OVERVIEWREPLY']._serialized_start=118
-  _globals['_OVERVIEWREPLY']._serialized_end=322
-  _globals['_PROJECT']._serialized_start=324
-  _globals['_PROJECT']._serialized_end=412
-  _globals['_SEARCHREQUEST']._serialized_start=414
-  _globals['_SEARCHREQUEST']._serialized_end=459
-  _globals['_SEARCHREPLY']._serialized_start=461
-  _globals['_SEARCHREPLY']._serialized_end=519
-  _globals['_HIT']._serialized_start=521
-  _globals['_HIT']._serialized_end=606
-  _globals['_CHANGECONVERSATIONREQUEST']._serialized_start=609
-  _globals['_CHANGECONVERSATIONREQUEST']._serialized_end=776
-  _globals['_DELETEREQUEST']._serialized_start=778
-  _globals['_DELETEREQUEST']._serialized_end=835
-  _globals['_KEPTREQUEST']._serialized_start=837
-  _globals['_KEPTREQUEST']._serialized_end=904
-  _globals['_KEPTREPLY']._serialized_start=906
-  _globals['_KEPTREPLY']._serialized_end=945
-  _globals['_LIBRARY']._serialized_start=948
-  _globals['_LIBRARY']._serialized_end=1314
+  _globals['_OVERVIEWREPLY']._serialized_end=336
+  _globals['_PROJECT']._serialized_start=338
+  _globals['_PROJECT']._serialized_end=426
+  _globals['_SEARCHREQUEST']._serialized_start=428
+  _globals['_SEARCHREQUEST']._serialized_end=473
+  _globals['_SEARCHREPLY']._serialized_start=475
+  _globals['_SEARCHREPLY']._serialized_end=533
+  _globals['_HIT']._serialized_start=535
+  _globals['_HIT']._serialized_end=620
+  _globals['_CHANGECONVERSATIONREQUEST']._serialized_start=623
+  _globals['_CHANGECONVERSATIONREQUEST']._serialized_end=790
+  _globals['_DELETEREQUEST']._serialized_start=792
+  _globals['_DELETEREQUEST']._serialized_end=849
+  _globals['_KEPTREQUEST']._serialized_start=851
+  _globals['_KEPTREQUEST']._serialized_end=918
+  _globals['_KEPTREPLY']._serialized_start=920
+  _globals['_KEPTREPLY']._serialized_end=959
+  _globals['_LIBRARY']._serialized_start=962
+  _globals['_LIBRARY']._serialized_end=1328
 # @@protoc_insertion_point(module_scope)

@@ -51,12 +51,15 @@ class OverviewReply(_message.Message):
     PROJECTS_FIELD_NUMBER: _builtins.int
     TODAY_USD_FIELD_NUMBER: _builtins.int
     TODAY_UNPRICED_CALLS_FIELD_NUMBER: _builtins.int
+    HOME_FIELD_NUMBER: _builtins.int
     hostname: _builtins.str
     """The machine's host name."""
     today_usd: _builtins.float
     """Today's calls whose cost is known, in US dollars."""
     today_unpriced_calls: _builtins.int
     """Today's calls whose cost is unknown."""
+    home: _builtins.str
+    """The user's home directory."""
     @_builtins.property
     def questions(self) -> _containers.RepeatedCompositeFieldContainer[_events_pb2.Question]:
         """The open questions, oldest first: the first page of Inbox.List."""
@@ -78,10 +81,11 @@ class OverviewReply(_message.Message):
         projects: _abc.Iterable[Global___Project] | None = ...,
         today_usd: _builtins.float = ...,
         today_unpriced_calls: _builtins.int = ...,
+        home: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["active", b"active", "hostname", b"hostname", "projects", b"projects", "questions", b"questions", "today_unpriced_calls", b"today_unpriced_calls", "today_usd", b"today_usd"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["active", b"active", "home", b"home", "hostname", b"hostname", "projects", b"projects", "questions", b"questions", "today_unpriced_calls", b"today_unpriced_calls", "today_usd", b"today_usd"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -89,6 +89,8 @@ class ConnectReply(_message.Message):
     API_FIELD_NUMBER: _builtins.int
     IN_FORCE_FIELD_NUMBER: _builtins.int
     CHOSEN_BY_FIELD_NUMBER: _builtins.int
+    WARNING_FIELD_NUMBER: _builtins.int
+    MODELS_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """Its name, in lower case."""
     base_url: _builtins.str
@@ -101,6 +103,12 @@ class ConnectReply(_message.Message):
     """The model that new conversations still get, if a standing choice outranks this provider's."""
     chosen_by: _builtins.str
     """What makes that choice, in words: a variable, or a key in a file."""
+    warning: _builtins.str
+    """It is stored all the same, but this is wrong: such as that it could not be reached."""
+    @_builtins.property
+    def models(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Where it has no default model: those that it lists, up to a hundred."""
+
     def __init__(
         self,
         *,
@@ -110,10 +118,12 @@ class ConnectReply(_message.Message):
         api: _builtins.str = ...,
         in_force: _builtins.str = ...,
         chosen_by: _builtins.str = ...,
+        warning: _builtins.str = ...,
+        models: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["api", b"api", "base_url", b"base_url", "chosen_by", b"chosen_by", "in_force", b"in_force", "model", b"model", "name", b"name"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["api", b"api", "base_url", b"base_url", "chosen_by", b"chosen_by", "in_force", b"in_force", "model", b"model", "models", b"models", "name", b"name", "warning", b"warning"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -26,7 +26,7 @@ from farhand_proto import conversations_pb2 as farhand__proto_dot_conversations_
 from farhand_proto import roles_pb2 as farhand__proto_dot_roles__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1c\x66\x61rhand_proto/settings.proto\x12\nfarhand.v1\x1a!farhand_proto/conversations.proto\x1a\x19\x66\x61rhand_proto/roles.proto\"3\n\x0fSettingsRequest\x12 \n\x05place\x18\x01 \x01(\x0b\x32\x11.farhand.v1.Place\"6\n\rSettingsReply\x12%\n\x08settings\x18\x01 \x03(\x0b\x32\x13.farhand.v1.Setting\"D\n\x07Setting\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t\x12\x0e\n\x06source\x18\x03 \x01(\t\x12\r\n\x05\x61\x62out\x18\x04 \x01(\t\"~\n\nSetRequest\x12\x12\n\ncommand_id\x18\x01 \x01(\t\x12\x0b\n\x03key\x18\x02 \x01(\t\x12\x12\n\x05value\x18\x03 \x01(\tH\x00\x88\x01\x01\x12 \n\x05place\x18\x04 \x01(\x0b\x32\x11.farhand.v1.Place\x12\x0f\n\x07project\x18\x05 \x01(\x08\x42\x08\n\x06_value\"0\n\x0cRulesRequest\x12 \n\x05place\x18\x01 \x01(\x0b\x32\x11.farhand.v1.Place\"f\n\nRulesReply\x12\x11\n\tworkspace\x18\x01 \x01(\t\x12\x0f\n\x07\x61llowed\x18\x02 \x03(\t\x12\x0e\n\x06\x64\x65nied\x18\x03 \x03(\t\x12\x0f\n\x07sandbox\x18\x04 \x01(\t\x12\x13\n\x0bsandbox_fix\x18\x05 \x01(\t\"U\n\x0f\x44ropRuleRequest\x12\x12\n\ncommand_id\x18\x01 \x01(\t\x12 \n\x05place\x18\x02 \x01(\x0b\x32\x11.farhand.v1.Place\x12\x0c\n\x04rule\x18\x03 \x01(\t\"\x1c\n\x0cSpendRequest\x12\x0c\n\x04\x64\x61ys\x18\x01 \x01(\r\"h\n\nSpendReply\x12\"\n\x04rows\x18\x01 \x03(\x0b\x32\x14.farhand.v1.SpendRow\x12\r\n\x05today\x18\x02 \x01(\t\x12\x11\n\tdaily_usd\x18\x03 \x01(\x01\x12\x14\n\x0c\x64\x61ily_tokens\x18\x04 \x01(\x04\"\xc0\x01\n\x08SpendRow\x12\x0b\n\x03\x64\x61y\x18\x01 \x01(\t\x12\r\n\x05model\x18\x02 \x01(\t\x12\x0f\n\x07project\x18\x03 \x01(\t\x12\r\n\x05\x63\x61lls\x18\x04 \x01(\x04\x12\x11\n\ttokens_in\x18\x05 \x01(\x04\x12\x12\n\ntokens_out\x18\x06 \x01(\x04\x12\x15\n\rtokens_cached\x18\x07 \x01(\x04\x12\x15\n\x08\x63ost_usd\x18\x08 \x01(\x01H\x00\x88\x01\x01\x12\x16\n\x0eunpriced_calls\x18\t \x01(\x04\x42\x0b\n\t_cost_usd2\x89\x01\n\x08Settings\x12\x43\n\x03Get\x12\x1b.farhand.v1.SettingsRequest\x1a\x19.farhand.v1.SettingsReply\"\x04\xc8\xf3\x18\x03\x12\x38\n\x03Set\x12\x16.farhand.v1.SetRequest\x1a\x13.farhand.v1.Setting\"\x04\xc8\xf3\x18\x03\x32\x90\x01\n\x0bPermissions\x12>\n\x04List\x12\x18.farhand.v1.RulesRequest\x1a\x16.farhand.v1.RulesReply\"\x04\xc8\xf3\x18\x03\x12\x41\n\x04\x44rop\x12\x1b.farhand.v1.DropRuleRequest\x1a\x16.farhand.v1.RulesReply\"\x04\xc8\xf3\x18\x03\x32I\n\x05Spend\x12@\n\x06Report\x12\x18.farhand.v1.SpendRequest\x1a\x16.farhand.v1.SpendReply\"\x04\xc8\xf3\x18\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1c\x66\x61rhand_proto/settings.proto\x12\nfarhand.v1\x1a!farhand_proto/conversations.proto\x1a\x19\x66\x61rhand_proto/roles.proto\"3\n\x0fSettingsRequest\x12 \n\x05place\x18\x01 \x01(\x0b\x32\x11.farhand.v1.Place\"6\n\rSettingsReply\x12%\n\x08settings\x18\x01 \x03(\x0b\x32\x13.farhand.v1.Setting\"~\n\x07Setting\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t\x12\x0e\n\x06source\x18\x03 \x01(\t\x12\r\n\x05\x61\x62out\x18\x04 \x01(\t\x12\x13\n\x0bper_project\x18\x05 \x01(\x08\x12\x12\n\nin_project\x18\x06 \x01(\x08\x12\x0f\n\x07\x63hoices\x18\x07 \x03(\t\"~\n\nSetRequest\x12\x12\n\ncommand_id\x18\x01 \x01(\t\x12\x0b\n\x03key\x18\x02 \x01(\t\x12\x12\n\x05value\x18\x03 \x01(\tH\x00\x88\x01\x01\x12 \n\x05place\x18\x04 \x01(\x0b\x32\x11.farhand.v1.Place\x12\x0f\n\x07project\x18\x05 \x01(\x08\x42\x08\n\x06_value\"0\n\x0cRulesRequest\x12 \n\x05place\x18\x01 \x01(\x0b\x32\x11.farhand.v1.Place\"f\n\nRulesReply\x12\x11\n\tworkspace\x18\x01 \x01(\t\x12\x0f\n\x07\x61llowed\x18\x02 \x03(\t\x12\x0e\n\x06\x64\x65nied\x18\x03 \x03(\t\x12\x0f\n\x07sandbox\x18\x04 \x01(\t\x12\x13\n\x0bsandbox_fix\x18\x05 \x01(\t\"U\n\x0f\x44ropRuleRequest\x12\x12\n\ncommand_id\x18\x01 \x01(\t\x12 \n\x05place\x18\x02 \x01(\x0b\x32\x11.farhand.v1.Place\x12\x0c\n\x04rule\x18\x03 \x01(\t\"\x1c\n\x0cSpendRequest\x12\x0c\n\x04\x64\x61ys\x18\x01 \x01(\r\"h\n\nSpendReply\x12\"\n\x04rows\x18\x01 \x03(\x0b\x32\x14.farhand.v1.SpendRow\x12\r\n\x05today\x18\x02 \x01(\t\x12\x11\n\tdaily_usd\x18\x03 \x01(\x01\x12\x14\n\x0c\x64\x61ily_tokens\x18\x04 \x01(\x04\"\xc0\x01\n\x08SpendRow\x12\x0b\n\x03\x64\x61y\x18\x01 \x01(\t\x12\r\n\x05model\x18\x02 \x01(\t\x12\x0f\n\x07project\x18\x03 \x01(\t\x12\r\n\x05\x63\x61lls\x18\x04 \x01(\x04\x12\x11\n\ttokens_in\x18\x05 \x01(\x04\x12\x12\n\ntokens_out\x18\x06 \x01(\x04\x12\x15\n\rtokens_cached\x18\x07 \x01(\x04\x12\x15\n\x08\x63ost_usd\x18\x08 \x01(\x01H\x00\x88\x01\x01\x12\x16\n\x0eunpriced_calls\x18\t \x01(\x04\x42\x0b\n\t_cost_usd2\x89\x01\n\x08Settings\x12\x43\n\x03Get\x12\x1b.farhand.v1.SettingsRequest\x1a\x19.farhand.v1.SettingsReply\"\x04\xc8\xf3\x18\x03\x12\x38\n\x03Set\x12\x16.farhand.v1.SetRequest\x1a\x13.farhand.v1.Setting\"\x04\xc8\xf3\x18\x03\x32\x90\x01\n\x0bPermissions\x12>\n\x04List\x12\x18.farhand.v1.RulesRequest\x1a\x16.farhand.v1.RulesReply\"\x04\xc8\xf3\x18\x03\x12\x41\n\x04\x44rop\x12\x1b.farhand.v1.DropRuleRequest\x1a\x16.farhand.v1.RulesReply\"\x04\xc8\xf3\x18\x03\x32I\n\x05Spend\x12@\n\x06Report\x12\x18.farhand.v1.SpendRequest\x1a\x16.farhand.v1.SpendReply\"\x04\xc8\xf3\x18\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -48,25 +48,25 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_SETTINGSREPLY']._serialized_start=159
   _globals['_SETTINGSREPLY']._serialized_end=213
   _globals['_SETTING']._serialized_start=215
-  _globals['_SETTING']._serialized_end=283
-  _globals['_SETREQUEST']._serialized_start=285
-  _globals['_SETREQUEST']._serialized_end=411
-  _globals['_RULESREQUEST']._serialized_start=413
-  _globals['_RULESREQUEST']._serialized_end=461
-  _globals['_RULESREPLY']._serialized_start=463
-  _globals['_RULESREPLY']._serialized_end=565
-  _globals['_DROPRULEREQUEST']._serialized_start=567
-  _globals['_DROPRULEREQUEST']._serialized_end=652
-  _globals['_SPENDREQUEST']._serialized_start=654
-  _globals['_SPENDREQUEST']._serialized_end=682
-  _globals['_SPENDREPLY']._serialized_start=684
-  _globals['_SPENDREPLY']._serialized_end=788
-  _globals['_SPENDROW']._serialized_start=791
-  _globals['_SPENDROW']._serialized_end=983
-  _globals['_SETTINGS']._serialized_start=986
-  _globals['_SETTINGS']._serialized_end=1123
-  _globals['_PERMISSIONS']._serialized_start=1126
-  _globals['_PERMISSIONS']._serialized_end=1270
-  _globals['_SPEND']._serialized_start=1272
-  _globals['_SPEND']._serialized_end=1345
+  _globals['_SETTING']._serialized_end=341
+  _globals['_SETREQUEST']._serialized_start=343
+  _globals['_SETREQUEST']._serialized_end=469
+  _globals['_RULESREQUEST']._serialized_start=471
+  _globals['_RULESREQUEST']._serialized_end=519
+  _globals['_RULESREPLY']._serialized_start=521
+  _globals['_RULESREPLY']._serialized_end=623
+  _globals['_DROPRULEREQUEST']._serialized_start=625
+  _globals['_DROPRULEREQUEST']._serialized_end=710
+  _globals['_SPENDREQUEST']._serialized_start=712
+  _globals['_SPENDREQUEST']._serialized_end=740
+  _globals['_SPENDREPLY']._serialized_start=742
+  _globals['_SPENDREPLY']._serialized_end=846
+  _globals['_SPENDROW']._serialized_start=849
+  _globals['_SPENDROW']._serialized_end=1041
+  _globals['_SETTINGS']._serialized_start=1044
+  _globals['_SETTINGS']._serialized_end=1181
+  _globals['_PERMISSIONS']._serialized_start=1184
+  _globals['_PERMISSIONS']._serialized_end=1328
+  _globals['_SPEND']._serialized_start=1330
+  _globals['_SPEND']._serialized_end=1403
 # @@protoc_insertion_point(module_scope)

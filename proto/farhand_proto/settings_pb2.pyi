@@ -80,6 +80,9 @@ class Setting(_message.Message):
     VALUE_FIELD_NUMBER: _builtins.int
     SOURCE_FIELD_NUMBER: _builtins.int
     ABOUT_FIELD_NUMBER: _builtins.int
+    PER_PROJECT_FIELD_NUMBER: _builtins.int
+    IN_PROJECT_FIELD_NUMBER: _builtins.int
+    CHOICES_FIELD_NUMBER: _builtins.int
     key: _builtins.str
     """Such as "limits.daily_usd"."""
     value: _builtins.str
@@ -88,6 +91,14 @@ class Setting(_message.Message):
     """The file that sets it; empty for the default."""
     about: _builtins.str
     """What it means."""
+    per_project: _builtins.bool
+    """A project's file may set it."""
+    in_project: _builtins.bool
+    """The source is the project's file."""
+    @_builtins.property
+    def choices(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The values that it takes, as they are typed, if they are few."""
+
     def __init__(
         self,
         *,
@@ -95,10 +106,13 @@ class Setting(_message.Message):
         value: _builtins.str = ...,
         source: _builtins.str = ...,
         about: _builtins.str = ...,
+        per_project: _builtins.bool = ...,
+        in_project: _builtins.bool = ...,
+        choices: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["about", b"about", "key", b"key", "source", b"source", "value", b"value"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["about", b"about", "choices", b"choices", "in_project", b"in_project", "key", b"key", "per_project", b"per_project", "source", b"source", "value", b"value"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

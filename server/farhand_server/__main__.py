@@ -55,7 +55,7 @@ def main() -> NoReturn:
 def _run(home: Home, lock: int, handed: Mapping[str, str]) -> None:
     os.set_inheritable(lock, False)
     note_version(lock)
-    start_log(home)
+    log_file = start_log(home)
     # What is imported lives for good: collecting it is wasted time, now and at every later pass.
     gc.disable()
     import asyncio
@@ -64,7 +64,7 @@ def _run(home: Home, lock: int, handed: Mapping[str, str]) -> None:
 
     gc.freeze()
     gc.enable()
-    successor, lent = asyncio.run(run_engine(home, handed, ready=_let_go_of_streams))
+    successor, lent = asyncio.run(run_engine(home, handed, log_file, ready=_let_go_of_streams))
     if successor:
         _become(successor, lock, lent)
 

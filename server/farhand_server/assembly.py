@@ -10,36 +10,53 @@ from farhand_proto.home import Home
 from farhand_proto.version import VERSION
 from farhand_server.api.conversations import ConversationsServicer
 from farhand_server.api.devices import DevicesServicer
+from farhand_server.api.drafting import DraftingServicer
 from farhand_server.api.engine import EngineServicer
 from farhand_server.api.inbox import InboxServicer
+from farhand_server.api.library import LibraryServicer
 from farhand_server.api.providers import ProvidersServicer
 from farhand_server.api.server import Api
+from farhand_server.api.settings import PermissionsServicer, SettingsServicer, SpendServicer
 from farhand_server.api.transfers import FilesServicer, PortsServicer
+from farhand_server.api.upkeep import UpkeepServicer
 from farhand_server.conversations.answers import Answers
+from farhand_server.conversations.configuring import Configuring
 from farhand_server.conversations.environments import Environments
+from farhand_server.conversations.improving import Improving
 from farhand_server.conversations.journal import Journals
+from farhand_server.conversations.kept import KeptRequests
+from farhand_server.conversations.library import Library
 from farhand_server.conversations.messages import Messages
 from farhand_server.conversations.opening import Opening
 from farhand_server.conversations.outfit import Supplies
-from farhand_server.conversations.questions import Questions, Rules
+from farhand_server.conversations.questions import Questions
 from farhand_server.conversations.recorder import Records
+from farhand_server.conversations.rewinding import Rewinding
 from farhand_server.conversations.roster import Roster
 from farhand_server.conversations.rows import Rows
+from farhand_server.conversations.rules import Rules
+from farhand_server.conversations.shutout import Shutout
 from farhand_server.devices.activity import Activity
 from farhand_server.devices.changes import DeviceChanges
 from farhand_server.devices.codes import Codes
 from farhand_server.devices.listeners import Listeners
 from farhand_server.devices.registry import Registry
 from farhand_server.devices.serving import Serving
+from farhand_server.life.checks import Checks
+from farhand_server.life.log import LogFile
 from farhand_server.life.run import Run
 from farhand_server.life.upgrades import Upgrades
 from farhand_server.life.user_service import UserService
+from farhand_server.permissions.sandbox import probe
 from farhand_server.providers.catalog import Catalog
 from farhand_server.providers.http import Http
 from farhand_server.settings.files import SettingsFiles
+from farhand_server.store.ledger import Ledger
 from farhand_server.store.receipts import Receipts
 from farhand_server.store.store import Store
+from farhand_server.tools.mentions import Mentions
 from farhand_server.workspaces.attachments import Attachments
+from farhand_server.workspaces.snapshots import Snapshots
 
 log = logging.getLogger(__name__)
 
@@ -48,18 +65,22 @@ _GRACE_SECONDS = 0.3
 
 
 async def run_engine(
-    home: Home, handed: Mapping[str, str], ready: Callable[[], None]
+    home: Home, handed: Mapping[str, str], log_file: LogFile, ready: Callable[[], None]
 ) -> tuple[str, Mapping[str, str]]:
     """Returns the Python to start again in, if any, and the variables to pass on to it."""
     store = Store(home.state / "store.db")
     http = Http()
     journals, rows, rules = Journals(store), Rows(store), Rules(store)
     records = Records(store, journals, Questions(store, journals.engine))
-    catalog = Catalog(store, http, SettingsFiles(home))
+    settings, ledger, kept = SettingsFiles(home), Ledger(store), KeptRequests(home)
+    catalog = Catalog(store, http, settings)
     environments = Environments(catalog, handed)
     attachments = Attachments(home)
-    closed = (home.state.resolve(), home.client.resolve(), home.sockets.resolve())
-    roster = Roster(records, Supplies(http, rules, closed), rows)
+    private = (home.state, home.client, home.sockets, settings.machine)
+    closed = tuple(path.resolve() for path in private)
+    snapshots, sandbox = Snapshots(home, closed), asyncio.create_task(probe())
+    supplies = Supplies(home, closed, http, rows, rules, settings, ledger, snapshots, kept, sandbox)
+    roster = Roster(records, supplies)
 
     run = Run(home, roster.close)
     upgrades = Upgrades(home, run, roster)
@@ -71,11 +92,20 @@ async def run_engine(
     codes = Codes(store, registry, activity)
     listeners = Listeners(store, registry, activity, home.sockets, api.server)
     serving = Serving(store, registry, codes, listeners, activity)
-    changes = DeviceChanges(registry, codes, listeners, activity, roster, rules)
-    opening = Opening(home, rows, environments, serving.devices_start)
+    changes = DeviceChanges(registry, codes, listeners, activity, Shutout(store, roster), rules)
+    opening = Opening(home, rows, environments, settings, serving.devices_start)
     messages = Messages(roster, opening, environments, attachments)
+    rewinding, improving = Rewinding(roster), Improving(supplies, opening)
+    configuring = Configuring(supplies, opening, journals.engine)
+    checks = Checks(store, supplies, catalog, environments)
 
-    api.add(ConversationsServicer(rows, journals, roster, opening, messages))
+    api.add(ConversationsServicer(rows, journals, roster, opening, messages, rewinding))
+    api.add(LibraryServicer(Library(records, supplies, roster), rows, kept))
+    api.add(DraftingServicer(Mentions(closed), environments, rewinding, improving))
+    api.add(SettingsServicer(configuring))
+    api.add(PermissionsServicer(configuring))
+    api.add(SpendServicer(ledger, settings))
+    api.add(UpkeepServicer(checks, log_file, lambda: catalog.keys(environments.lent)))
     api.add(InboxServicer(records.questions, Answers(records, roster, rules, environments)))
     api.add(ProvidersServicer(catalog, environments))
     api.add(DevicesServicer(serving, changes, activity, environments, user_service))
@@ -107,6 +137,7 @@ async def run_engine(
     await roster.stop_running()
     await asyncio.gather(server.stop(_GRACE_SECONDS), listeners.stop(grace=_GRACE_SECONDS))
     await serving.close()
+    await snapshots.close()
     await http.close()
     await store.close()
     log.info("Stopped")

@@ -1,8 +1,13 @@
 """What a conversation's journal means for its agent: one fold, the same live or replayed."""
 
+import json
 from dataclasses import dataclass, field
+from pathlib import Path
 
-from farhand_proto.events_pb2 import Event, Question, ToolCall, TurnStarted, Usage
+from farhand_proto import events_pb2 as pb
+from farhand_proto.events_pb2 import Event, Question, ToolCall, TurnStarted, Usage, UserMessage
+from farhand_server.agents.prompt import prompt
+from farhand_server.workspaces.snapshots import Step
 
 
 @dataclass
@@ -12,58 +17,138 @@ class Turn:
     started: TurnStarted
     number: int
     time: int
+    # The `shell` or `compact` message, if that is all that the turn is for.
+    errand: Event | None = None
     steps: int = 0
     usage: Usage = field(default_factory=lambda: Usage(cost_usd=0))
-    # The calls of the last reply that have no result yet, and whether the first has begun to run.
+    # The calls that have no result yet, and the first one's ToolStarted once it has begun to run.
     open_calls: list[ToolCall] = field(default_factory=list)
-    call_running: bool = False
+    running: Event | None = None
     # What was last asked about the first open call, and the answer once there is one.
     question: Question | None = None
-    choice: str = ""
-    # The paired devices whose messages the model has been shown in this turn.
+    answer: pb.QuestionClosed | None = None
+    # The paired devices that have directed this turn.
     fingerprints: set[str] = field(default_factory=set)
 
     @property
     def open_question(self) -> Question | None:
-        return None if self.choice else self.question
+        return None if self.answer else self.question
+
+
+@dataclass(eq=False)
+class Point:
+    """How things stood just before a message or a rewind."""
+
+    event: Event
+    # The entries were the first `length` of this list, and the points ended in `former`.
+    entries: list[Event]
+    length: int
+    context: int
+    request: int
+    former: "Point | None"
+    # The changes to files since then have a cause from this number on.
+    since: int
+    # The one before it in the list that people choose from. A rewind cuts that list back.
+    earlier: "Point | None"
 
 
 class History:
     def __init__(self) -> None:
-        # Messages, replies and results in the model's order. It only ever grows at its end.
+        # Messages, replies and results in the model's order. A list only ever grows at its end: a
+        # compaction or a rewind makes a new one.
         self.entries: list[Event] = []
-        # Messages that no request has carried yet.
+        # Messages that no request has carried yet, and the MessageQueued events that wait.
         self.unseen: list[Event] = []
+        self.queued: dict[int, Event] = {}
         self.turn: Turn | None = None
         self.newest = 0
+        # The newest turn that had a model's steps, and the newest message that began one.
+        self.last_turn = TurnStarted()
+        self.request = 0
+        self.usage = Usage(cost_usd=0)
+        # The tokens of the last request and its reply.
+        self.context = 0
+        self.points: dict[int, Point] = {}
+        self.last_point: Point | None = None
+        # The cause, a label and the step of each change to files.
+        self.changes: list[tuple[int, str, Step]] = []
+        self.attached: list[Path] = []
+        # The rules of the trust questions that were denied.
+        self.distrusted: set[str] = set()
+        self._label = ""
+        # What was queued before this event waits for a person, as a turn went wrong.
+        self._held = 0
 
     @property
     def answered(self) -> bool:
         """The model has had the last word."""
         return not self.unseen and bool(self.entries) and self.entries[-1].HasField("reply")
 
+    @property
+    def next_queued(self) -> Event | None:
+        return next((e for number, e in self.queued.items() if number > self._held), None)
+
+    def steps_since(self, number: int) -> list[Step]:
+        since = point.since if (point := self.points.get(number)) else number
+        return [step for cause, _, step in self.changes if cause >= since]
+
+    def has_changes_of(self, cause: int) -> bool:
+        return any(each == cause for each, _, _ in self.changes)
+
     def show(self, up_to: int) -> None:
         """Put the unseen messages up to this event in front of the model."""
         while self.unseen and self.unseen[0].number <= up_to:
-            self.entries.append(message := self.unseen.pop(0))
+            event = self.unseen.pop(0)
+            message = event.user_message
+            if not message.from_engine:
+                self._mark(event)
             if self.turn:
-                self.turn.fingerprints.add(message.user_message.fingerprint)
+                self.turn.fingerprints.add(message.fingerprint)
+            if not (message.shell or message.compact):
+                self.entries.append(event)
 
     def apply(self, event: Event) -> None:
         self.newest = event.number
         match event.WhichOneof("kind"):
             case "user_message":
+                self.queued.pop(event.user_message.queued, None)
                 self.unseen.append(event)
+                self.attached += (Path(each.path) for each in event.user_message.attachments)
+            case "message_queued":
+                self.queued[event.number] = event
             case "message_dropped":
+                self.queued.pop(event.message_dropped.number, None)
                 self.unseen = [e for e in self.unseen if e.number != event.message_dropped.number]
             case "turn_started":
-                self._end_turn(up_to=0)
-                self.turn = Turn(event.turn_started, event.number, event.time)
-                self.show(event.number)
+                self._start_turn(event)
             case "turn_ended":
                 self._end_turn(up_to=event.number)
+                if event.turn_ended.stop != pb.STOP_DONE:
+                    self._held = event.number
+            case "files_changed":
+                files = event.files_changed
+                self.changes.append((files.cause, self._label, Step(files.before, files.after)))
+            case "rewound":
+                self._rewind(event)
             case _ if self.turn:
                 self._apply_to_turn(self.turn, event)
+
+    def _start_turn(self, event: Event) -> None:
+        self._end_turn(up_to=0)
+        turn = self.turn = Turn(event.turn_started, event.number, event.time)
+        turn.fingerprints.add(turn.started.fingerprint)
+        first = self.unseen[-1] if self.unseen else Event()
+        self.show(event.number)
+        message = first.user_message
+        if message.shell:
+            arguments = json.dumps({"command": message.text, "timeout": 3600})
+            turn.open_calls = [ToolCall(id="shell", name="bash", arguments=arguments)]
+        if message.shell or message.compact:
+            turn.errand = first
+            return
+        self.last_turn = turn.started
+        if not message.from_engine:
+            self.request, self._held = first.number, 0
 
     def _apply_to_turn(self, turn: Turn, event: Event) -> None:
         match event.WhichOneof("kind"):
@@ -73,18 +158,34 @@ class History:
                 self.entries.append(event)
                 turn.open_calls = list(event.reply.calls)
                 turn.steps += 1
-                _add(turn.usage, event.reply.usage)
+                add_usage(turn.usage, usage := event.reply.usage)
+                if not event.reply.cut:
+                    add_usage(self.usage, usage)
+                    self.context = usage.tokens_in + usage.tokens_out
+            case "compacted":
+                self._compact(turn, event)
             case "tool_started":
-                turn.call_running = True
+                turn.running = event
+                self._label = f"{event.tool_started.name} {event.tool_started.subject[:100]}"
             case "tool_result" if turn.open_calls:
                 if turn.open_calls[0].id == event.tool_result.call_id:
-                    self.entries.append(event)
-                    del turn.open_calls[0]
-                    turn.call_running, turn.question, turn.choice = False, None, ""
+                    self._add_result(turn, event)
             case "question_asked":
-                turn.question, turn.choice = event.question_asked, ""
+                turn.question, turn.answer = event.question_asked, None
+            case "question_closed" if turn.question and turn.question.kind == "trust":
+                if event.question_closed.choice == "deny":
+                    self.distrusted.update(turn.question.rules)
+                turn.question = None
             case "question_closed":
-                turn.choice = event.question_closed.choice
+                turn.answer = event.question_closed
+
+    def _add_result(self, turn: Turn, event: Event) -> None:
+        if turn.errand:
+            command = turn.errand.user_message.text
+            event = _told(event, prompt("shell", command=command, output=event.tool_result.text))
+        self.entries.append(event)
+        del turn.open_calls[0]
+        turn.running = turn.question = turn.answer = None
 
     def _end_turn(self, up_to: int) -> None:
         if self.turn:
@@ -94,17 +195,51 @@ class History:
 
     def _close_calls(self, turn: Turn) -> None:
         """A failed write can leave a hole in a journal, and every call must have a result."""
-        for call in turn.open_calls:
+        for call in list(turn.open_calls):
             lost = Event()
             lost.tool_result.call_id, lost.tool_result.text = call.id, "The result was lost."
-            self.entries.append(lost)
-        turn.open_calls = []
+            self._add_result(turn, lost)
+
+    def _compact(self, turn: Turn, event: Event) -> None:
+        compacted = event.compacted
+        self._close_calls(turn)
+        self.show(compacted.saw)
+        kept = set(compacted.kept)
+        summary = _told(event, prompt("summarised", summary=compacted.summary))
+        self.entries = [summary, *(entry for entry in self.entries if entry.number in kept)]
+        self.context = compacted.tokens_after
+        add_usage(turn.usage, compacted.usage)
+        add_usage(self.usage, compacted.usage)
+
+    def _mark(self, event: Event) -> Point:
+        # A message that steered a turn was read only after the calls that were under way.
+        since = max(event.number, self.entries[-1].number if self.entries else 0)
+        entries, last = self.entries, self.last_point
+        point = Point(event, entries, len(entries), self.context, self.request, last, since, last)
+        self.points[event.number] = self.last_point = point
+        return point
+
+    def _rewind(self, event: Event) -> None:
+        self._end_turn(up_to=event.number)
+        self._label = "the user's rewind"
+        undoing = self._mark(event)
+        if event.rewound.conversation and (point := self.points.get(event.rewound.to)):
+            self.entries = point.entries[: point.length]
+            self.context, self.request, undoing.earlier = point.context, point.request, point.former
+        elif event.rewound.files:
+            self.entries.append(_told(event, prompt("rewound", what=event.rewound.text)))
 
 
-def _add(total: Usage, step: Usage) -> None:
+def _told(event: Event, text: str) -> Event:
+    """An event that no wire format has a place for, as a message to the model."""
+    return Event(number=event.number, user_message=UserMessage(text=text, from_engine=True))
+
+
+def add_usage(total: Usage, step: Usage) -> None:
     total.tokens_in += step.tokens_in
     total.tokens_out += step.tokens_out
     total.tokens_cached += step.tokens_cached
+    total.tokens_cache_written += step.tokens_cache_written
     if total.HasField("cost_usd") and step.HasField("cost_usd"):
         total.cost_usd += step.cost_usd
     else:

@@ -1,30 +1,40 @@
 """Farhand's own agent: ask the model, record, run the tools, repeat."""
 
-from farhand_proto.events_pb2 import STOP_DONE, STOP_TURN_CAP, Event, Stop
-from farhand_server.agents.agent import Recorder
+from farhand_proto.events_pb2 import STOP_DEADLINE, STOP_DONE, STOP_TURN_CAP, Stop
+from farhand_proto.wire import now
 from farhand_server.agents.calls import Calls
-from farhand_server.agents.history import Turn
-from farhand_server.agents.retries import ask_model
-from farhand_server.providers.model import Model
+from farhand_server.agents.compaction import Compactor
+from farhand_server.agents.history import History, Turn
+from farhand_server.agents.requests import Requests
+from farhand_server.providers.model import Model, ModelError
 
 
 async def take_turn(
-    turn: Turn, recorder: Recorder, model: Model, calls: Calls
+    turn: Turn,
+    history: History,
+    model: Model,
+    requests: Requests,
+    calls: Calls,
+    compactor: Compactor,
 ) -> Stop.ValueType | None:
     """Go on with a turn from wherever its journal stands. Returns None if it waits for a person.
 
     All that it knows is in the history, so a turn that waited goes on the same way a second later
     or after a restart.
     """
-    history = recorder.history
     while True:
-        while turn.open_calls:
-            result = await calls.run(turn, turn.open_calls[0])
-            if result is None:
-                return None
-            recorder.record(Event(tool_result=result))
+        if not await calls.finish(turn):
+            return None
         if history.answered:
             return STOP_DONE
         if turn.started.max_steps and turn.steps >= turn.started.max_steps:
             return STOP_TURN_CAP
-        recorder.record(Event(reply=await ask_model(model, recorder)))
+        if 0 < turn.started.deadline <= now():
+            return STOP_DEADLINE
+        await compactor.make_room()
+        try:
+            await requests.step(model)
+        except ModelError as error:
+            if not error.overflow:
+                raise
+            await compactor.recover(error, turn.steps)

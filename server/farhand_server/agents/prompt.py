@@ -1,12 +1,15 @@
-"""The system prompt."""
+"""The words that the engine puts to a model, from the files in prompts/."""
 
 import platform
 from importlib.resources import files
 
-# Read once: an upgrade may replace the file while this version still runs.
-_TEMPLATE = files(__package__).joinpath("system.md").read_text("utf-8").strip()
+# Read once: an upgrade may replace the files while this version still runs.
+_TEMPLATES = {
+    file.name.removesuffix(".md"): file.read_text("utf-8").strip()
+    for file in files(__package__).joinpath("prompts").iterdir()
+}
 _SYSTEM = {"Darwin": "macOS"}.get(platform.system(), platform.system())
 
 
-def system_prompt(workspace: str) -> str:
-    return _TEMPLATE.format(workspace=workspace, system=_SYSTEM)
+def prompt(name: str, **values: object) -> str:
+    return _TEMPLATES[name].format(system=_SYSTEM, **values)

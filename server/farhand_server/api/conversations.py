@@ -11,6 +11,7 @@ from farhand_server.conversations.fanout import PAGE_EVENTS, watch
 from farhand_server.conversations.journal import Journals
 from farhand_server.conversations.messages import Messages
 from farhand_server.conversations.opening import Opening
+from farhand_server.conversations.rewinding import Rewinding
 from farhand_server.conversations.roster import Roster
 from farhand_server.conversations.rows import Rows
 from farhand_server.store.receipts import Command
@@ -23,6 +24,7 @@ class ConversationsServicer:
     roster: Roster
     opening: Opening
     messages: Messages
+    rewinding: Rewinding
 
     service = pb.DESCRIPTOR.services_by_name["Conversations"]
 
@@ -30,7 +32,7 @@ class ConversationsServicer:
         return await self.opening.open(request, caller)
 
     async def List(self, request: pb.ListRequest, caller: Caller) -> pb.ListReply:
-        return await self.rows.page(request.limit, request.page)
+        return await self.rows.page(request)
 
     async def Watch(self, request: pb.WatchRequest, caller: Caller) -> AsyncIterator[Update]:
         row = self.rows.need(request.conversation)
@@ -50,3 +52,17 @@ class ConversationsServicer:
 
     async def Interrupt(self, request: pb.InterruptRequest, command: Command) -> pb.InterruptReply:
         return await self.messages.interrupt(request, command)
+
+    async def Describe(self, request: pb.DescribeRequest, caller: Caller) -> pb.DescribeReply:
+        return await self.rewinding.describe(request.conversation)
+
+    async def Unqueue(self, request: pb.UnqueueRequest, command: Command) -> pb.UnqueueReply:
+        return await self.messages.unqueue(request, command)
+
+    async def Rewind(self, request: pb.RewindRequest, command: Command) -> pb.RewindReply:
+        return await self.rewinding.rewind(request, command)
+
+    async def Background(
+        self, request: pb.BackgroundRequest, command: Command
+    ) -> pb.BackgroundReply:
+        return await self.messages.background(request, command)

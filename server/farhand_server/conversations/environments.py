@@ -15,12 +15,17 @@ from farhand_server.workspaces.login import LoginShell
 class Means:
     """What a turn needs that no journal may hold."""
 
-    provider: Provider
+    # None for a person's own command, which needs no model.
+    provider: Provider | None
     variables: Variables
 
     @property
     def model(self) -> str:
-        return f"{self.provider.name}/{self.provider.model}"
+        return f"{self.provider.name}/{self.provider.model}" if self.provider else ""
+
+    @property
+    def effort(self) -> str:
+        return self.provider.effort if self.provider else ""
 
 
 class Environments:
@@ -53,17 +58,23 @@ class Environments:
         """With nobody attached, as after a reboot, proxies are named in start-up files alone."""
         return {**await self._login.environment(), **self.lent}
 
-    async def means(self, model: str, given: Environment, caller: Caller) -> Means:
+    async def means(self, model: str, effort: str, given: Environment, caller: Caller) -> Means:
         variables = await self.of(given, caller)
         if _is_local(given, caller):
-            provider = await self._catalog.choose(model, "", [variables])
+            provider = await self._catalog.choose(model, effort, [variables])
         else:
             try:
-                provider = await self._catalog.choose(model, "", [variables, self.lent])
+                provider = await self._catalog.choose(model, effort, [variables, self.lent])
             except Refusal:  # The key may have gone into a start-up file just now.
                 variables = await self.of(given, caller, fresh=True)
-                provider = await self._catalog.choose(model, "", [variables, self.lent])
+                provider = await self._catalog.choose(model, effort, [variables, self.lent])
         return Means(provider, self._catalog.without_keys(variables))
+
+    async def for_commands(self, given: Environment, caller: Caller) -> Means:
+        return Means(None, self._catalog.without_keys(await self.of(given, caller)))
+
+    async def has_a_provider(self, given: Environment, caller: Caller) -> bool:
+        return bool(self._catalog.names(await self.searched(given, caller)))
 
 
 def _is_local(given: Environment, caller: Caller) -> bool:

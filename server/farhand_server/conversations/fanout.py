@@ -43,6 +43,7 @@ class _Cursor:
         self._live_id = 0
         self._live_ends: dict[Part, int] = {}
         self._others: list[str] | None = None
+        self._jobs: int | None = None
         self.caught_up = False
 
     async def first(self, position: Position, with_past: bool) -> Update:
@@ -62,8 +63,8 @@ class _Cursor:
         if (failure := self._journal.failure) and failure is not self._old_failure:
             raise failure
         update = self._complete(Update(events=await self._journal.after(self._number)))
-        has_news = update.events or update.HasField("live") or update.HasField("presence")
-        return update if has_news else None
+        changed = update.HasField("live") or update.HasField("presence") or update.HasField("jobs")
+        return update if update.events or changed else None
 
     def _complete(self, update: Update) -> Update:
         journal = self._journal
@@ -79,6 +80,8 @@ class _Cursor:
                 self._live_ends[delta.part] = delta.offset + len(delta.text)
                 update.live.id = live.id
                 update.live.deltas.append(delta)
+        if journal.jobs != self._jobs:
+            update.jobs = self._jobs = journal.jobs
         others = [name for alarm, name in journal.watchers.items() if alarm is not self._alarm]
         if others != self._others:
             self._others = others

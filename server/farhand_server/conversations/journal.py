@@ -7,8 +7,9 @@ from collections import deque
 from farhand_proto.events_pb2 import Event, Position
 from farhand_proto.wire import now
 from farhand_server.conversations.live import LiveText
+from farhand_server.errors import Refusal
 from farhand_server.store.events import PAGE_BYTES, EventLog
-from farhand_server.store.store import Change, Store, WriteFailed
+from farhand_server.store.store import Change, Store
 
 # No conversation can have this id.
 _ENGINE = "@engine"
@@ -23,7 +24,9 @@ class Journal:
         self.live: LiveText | None = None
         # Each watcher's alarm, and its device's name.
         self.watchers: dict[asyncio.Event, str] = {}
-        self.failure: WriteFailed | None = None
+        self.failure: Refusal | None = None
+        # The conversation's background jobs that are running.
+        self.jobs = 0
         # Every event after `_recent_after`, so that watchers who keep up never read the disk.
         self._recent: deque[tuple[Event, int]] = deque()
         self._recent_after = self.durable
@@ -32,10 +35,10 @@ class Journal:
     def position(self) -> Position:
         return Position(epoch=self.epoch, number=self.newest)
 
-    def append(self, change: Change, event: Event) -> Event:
+    def append(self, change: Change, event: Event, about: str = "") -> Event:
         self.newest += 1
         event.number, event.time = self.newest, now()
-        self.log.add(change, event)
+        self.log.add(change, event, about)
         change.when_stored.append(lambda: self._publish(event))
         return event
 
@@ -47,7 +50,7 @@ class Journal:
         for alarm in self.watchers:
             alarm.set()
 
-    def fail(self, failure: WriteFailed) -> None:
+    def fail(self, failure: Refusal) -> None:
         """Tell those who are watching now that the event that they wait for is not coming."""
         self.failure = failure
         self.live = None
@@ -93,3 +96,7 @@ class Journals:
         if journal is None:
             journal = self._in_use[conversation] = Journal(self._store, conversation)
         return journal
+
+    def forget(self, conversation: str, why: Refusal) -> None:
+        if journal := self._in_use.pop(conversation, None):
+            journal.fail(why)

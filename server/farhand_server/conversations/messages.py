@@ -1,22 +1,26 @@
-"""Sending a message, which starts or steers a turn, and interrupting one."""
+"""Sending a message, which starts, steers or follows a turn, and interrupting one."""
 
+import math
 from dataclasses import dataclass
 
+from farhand_proto import conversations_pb2 as api
 from farhand_proto import events_pb2 as pb
-from farhand_proto.conversations_pb2 import InterruptReply, InterruptRequest, SendReply, SendRequest
 from farhand_proto.wire import MAX_MESSAGE_BYTES, MIB, now
 from farhand_server.agents.history import History
 from farhand_server.conversations.environments import Environments, Means
 from farhand_server.conversations.opening import Opening
 from farhand_server.conversations.roster import Roster
-from farhand_server.conversations.turns import Turns
-from farhand_server.errors import Invalid
+from farhand_server.conversations.turns import Turns, taken_off
+from farhand_server.errors import Invalid, Refusal
 from farhand_server.store.receipts import Command
 from farhand_server.store.store import Change
+from farhand_server.tools.jobs import MOST_RUNNING
 from farhand_server.workspaces.attachments import Attachments
 from farhand_server.workspaces.places import directory
 
 _LONGEST_TIMEOUT = 366 * 24 * 3600
+_MOST_QUEUED = 100
+_MOST_QUEUED_BYTES = 16 * MIB
 
 
 @dataclass(frozen=True)
@@ -26,37 +30,79 @@ class Messages:
     environments: Environments
     attachments: Attachments
 
-    async def send(self, request: SendRequest, command: Command) -> SendReply:
-        message = self._message(request, command)
+    async def send(self, request: api.SendRequest, command: Command) -> api.SendReply:
+        message, caller = self._message(request, command), command.caller
+        may_steer = not (request.queue or request.shell or request.compact)
         # Looking a model up takes time, in which the conversation may change. So look at the
         # conversation again after it, and await nothing from that look until the commit.
         means = None
         turns = await self._existing(request)
-        if turns is None or turns.history.turn is None:
-            wanted = request.model or (turns.row.model if turns else "")
-            means = await self.environments.means(wanted, request.environment, command.caller)
+        project = (
+            None if turns else self.opening.project(request.place, request.environment, caller)
+        )
+        row = turns.row if turns else project and self.opening.draft(request.conversation, project)
+        assert row
+        if not (may_steer and turns and turns.can_be_steered):
+            means = await self._means(row, request, command)
             turns = await self._existing(request)
         self.roster.check_open()
-        command.caller.check()
+        caller.check()
+        started = means and self._started(request, message, means, row)
         change = Change()
-        turns = turns or self._begin(change, request, message, command)
-        reply = SendReply(position=turns.recorder.journal.position())
-        if turn := turns.history.turn:
+        if turns is None:
+            if project is None:
+                raise Refusal("That conversation has just been deleted.")
+            self.opening.store(change, row, project, _first_words(message))
+            turns = self.roster.add(row, History())
+        reply = api.SendReply(position=turns.recorder.journal.position())
+        turn = turns.history.turn
+        if may_steer and turns.can_be_steered:
             turns.steer(change, message)
-            if question := turn.open_question:
-                reply.question.CopyFrom(question)
+        elif turn:
+            assert means and started
+            _check_room(turns, message)
+            turns.enqueue(change, message, started, means)
+            reply.queued = True
         else:
-            assert means
+            assert means and started
             directory(turns.row.workspace)
-            turns.start(change, message, _started(request, message, means), means)
+            turns.start(change, message, started, means)
+        if question := turn and turn.open_question:
+            reply.question.CopyFrom(question)
         reply.conversation.CopyFrom(turns.row)
-        return await command.commit(change, reply)
+        return await command.commit(change, reply, row.id)
 
-    async def interrupt(self, request: InterruptRequest, command: Command) -> InterruptReply:
+    async def unqueue(self, request: api.UnqueueRequest, command: Command) -> api.UnqueueReply:
+        turns, event = await self._queued(request)
+        queued, caller, means = event.message_queued, command.caller, None
+        if request.send:
+            if queued.message.shell:
+                means = await self.environments.for_commands(request.environment, caller)
+            else:
+                model, effort = queued.turn.model, queued.turn.reasoning
+                means = await self.environments.means(model, effort, request.environment, caller)
+            turns, event = await self._queued(request)
+        self.roster.check_open()
+        caller.check()
+        change = Change()
+        if means is None:
+            turns.drop(change, event, by=caller.name)
+        elif not turns.history.turn:
+            directory(turns.row.workspace)
+            turns.start(change, taken_off(event), queued.turn, means)
+        elif turns.can_be_steered and not (queued.message.shell or queued.message.compact):
+            turns.steer(change, taken_off(event))
+        else:
+            raise Refusal("That cannot go until this turn has ended. It stays on the queue.")
+        return await command.commit(change, api.UnqueueReply(message=queued.message), turns.row.id)
+
+    async def interrupt(
+        self, request: api.InterruptRequest, command: Command
+    ) -> api.InterruptReply:
         turns = await self.roster.get(request.conversation)
         turn = turns.history.turn
         change = Change()
-        reply = InterruptReply()
+        reply = api.InterruptReply()
         if turn and not 0 < request.seen < turn.number:
             turns.stop(change, pb.STOP_INTERRUPTED, f"Interrupted by {command.caller.name}.")
             reply.interrupted = True
@@ -64,8 +110,19 @@ class Messages:
         await turns.stopped()
         return reply
 
-    def _message(self, request: SendRequest, command: Command) -> pb.UserMessage:
-        if not request.text.strip() and not request.attachments:
+    async def background(
+        self, request: api.BackgroundRequest, command: Command
+    ) -> api.BackgroundReply:
+        jobs = (await self.roster.get(request.conversation)).jobs
+        if jobs.foreground is None or jobs.foreground.done():
+            raise Refusal("No command is running.")
+        if jobs.running >= MOST_RUNNING:
+            raise Refusal(f"{MOST_RUNNING} jobs are running, which is the most.")
+        jobs.foreground.set_result(None)
+        return await command.commit(Change(), api.BackgroundReply())
+
+    def _message(self, request: api.SendRequest, command: Command) -> pb.UserMessage:
+        if not (request.text.strip() or request.attachments or request.compact):
             raise Invalid("The message is empty.")
         if len(request.text.encode()) > MAX_MESSAGE_BYTES:
             raise Invalid(
@@ -73,35 +130,67 @@ class Messages:
             )
         if not 0 <= request.timeout <= _LONGEST_TIMEOUT:
             raise Invalid("A timeout is a number of seconds, of at most a year.")
+        if not 0 <= request.max_cost < math.inf:
+            raise Invalid("A cap on cost is a number of US dollars.")
+        if request.shell + request.compact + bool(request.attachments) > 1:
+            raise Invalid("A shell command, a compaction and files each need their own message.")
         return pb.UserMessage(
             text=request.text,
             device=command.caller.name,
             fingerprint=command.caller.fingerprint,
             command_id=command.id,
             attachments=self.attachments.name(request.attachments),
+            shell=request.shell,
+            compact=request.compact,
         )
 
-    async def _existing(self, request: SendRequest) -> Turns | None:
+    async def _means(
+        self, row: pb.Conversation, request: api.SendRequest, command: Command
+    ) -> Means:
+        if request.shell:
+            return await self.environments.for_commands(request.environment, command.caller)
+        means = await self.opening.means(row, request, command.caller)
+        if request.max_cost and means.provider and not means.provider.price_known:
+            raise Refusal(
+                f"The price of {means.model} is unknown, so --max-cost cannot be kept. Cap the run "
+                "with --max-turns, --timeout or --max-hours instead."
+            )
+        return means
+
+    def _started(
+        self, request: api.SendRequest, message: pb.UserMessage, means: Means, row: pb.Conversation
+    ) -> pb.TurnStarted:
+        started = pb.TurnStarted(device=message.device, fingerprint=message.fingerprint)
+        if request.shell:
+            return started
+        since = request.since if 0 < request.since < now() else now()
+        for name in ("yolo", "max_steps", "max_cost", "no_compact", "headless", "debug"):
+            setattr(started, name, getattr(request, name))
+        started.model, started.reasoning, started.since = means.model, means.effort, since
+        started.deadline = since + round(request.timeout * 1000) if request.timeout else 0
+        started.window = self.opening.window(means, row)
+        return started
+
+    async def _existing(self, request: api.SendRequest) -> Turns | None:
         if request.HasField("place") and not self.roster.has(request.conversation):
             return None
         return await self.roster.get(request.conversation)
 
-    def _begin(
-        self, change: Change, request: SendRequest, message: pb.UserMessage, command: Command
-    ) -> Turns:
-        project = self.opening.project(request.place, request.environment, command.caller)
-        row = self.opening.draft(request.conversation, project)
-        self.opening.store(
-            change, row, project, message.text.strip() or message.attachments[0].name
+    async def _queued(self, request: api.UnqueueRequest) -> tuple[Turns, pb.Event]:
+        turns = await self.roster.get(request.conversation)
+        if event := turns.history.queued.get(request.number):
+            return turns, event
+        raise Refusal("That message is no longer on the queue.")
+
+
+def _first_words(message: pb.UserMessage) -> str:
+    return message.text.strip() or next((each.name for each in message.attachments), "Untitled")
+
+
+def _check_room(turns: Turns, message: pb.UserMessage) -> None:
+    queued = turns.history.queued.values()
+    size = message.ByteSize() + sum(event.ByteSize() for event in queued)
+    if len(queued) >= _MOST_QUEUED or size > _MOST_QUEUED_BYTES:
+        raise Refusal(
+            f"The queue is full, at {_MOST_QUEUED} messages or {_MOST_QUEUED_BYTES // MIB} MB."
         )
-        return self.roster.add(row, History())
-
-
-def _started(request: SendRequest, message: pb.UserMessage, means: Means) -> pb.TurnStarted:
-    return pb.TurnStarted(
-        model=means.model,
-        yolo=request.yolo,
-        device=message.device,
-        max_steps=request.max_steps,
-        deadline=now() + round(request.timeout * 1000) if request.timeout else 0,
-    )

@@ -7,20 +7,24 @@ from pathlib import Path
 
 from sqlalchemy import insert
 
-from farhand_proto.conversations_pb2 import OpenReply, OpenRequest, Place
+from farhand_proto.conversations_pb2 import OpenReply, OpenRequest, Place, SendRequest
 from farhand_proto.environment_pb2 import Environment
 from farhand_proto.events_pb2 import STATE_IDLE, STATE_RUNNING, STATE_WAITING, Conversation
 from farhand_proto.home import Home
 from farhand_proto.wire import now
 from farhand_server.caller import Caller
-from farhand_server.conversations.environments import Environments
+from farhand_server.conversations.environments import Environments, Means
 from farhand_server.conversations.rows import Rows
 from farhand_server.errors import Invalid, Refusal
+from farhand_server.permissions.gitfiles import branch
+from farhand_server.settings.files import SettingsFiles
+from farhand_server.store.passages import index_title
 from farhand_server.store.schema import conversations
 from farhand_server.store.store import Change
 from farhand_server.workspaces.places import Project, find_project
 
 _LONGEST_TITLE = 72
+_IN_A_TURN = (STATE_RUNNING, STATE_WAITING)
 _INSERT = insert(conversations)
 
 
@@ -29,27 +33,45 @@ class Opening:
     home: Home
     rows: Rows
     environments: Environments
+    settings: SettingsFiles
     # Where `serve` said that devices start, or "".
     devices_start: Callable[[], str]
 
     async def open(self, request: OpenRequest, caller: Caller) -> OpenReply:
-        reply = OpenReply(device=caller.name)
+        reply = OpenReply(device=caller.name, now=now())
         if request.conversation:
             row = self.rows.by_prefix(request.conversation)
         else:
             project = self.project(request.place, request.environment, caller)
             newest = None if request.new else self.rows.newest_in(str(project.path))
             row, reply.new = newest or self.draft(request.new_id, project), newest is None
-        if request.model or row.state not in (STATE_RUNNING, STATE_WAITING):
-            try:
-                wanted = request.model or row.model
-                row.model = (
-                    await self.environments.means(wanted, request.environment, caller)
-                ).model
-            except Refusal as problem:
+        asked = request.model or request.reasoning
+        try:
+            means = await self.means(row, request, caller)
+            reply.window = self.window(means, row)
+            if asked or row.state not in _IN_A_TURN:
+                row.model, row.reasoning = means.model, means.effort
+        except Refusal as problem:
+            if asked or row.state not in _IN_A_TURN:
                 reply.problem = str(problem)
+                known = await self.environments.has_a_provider(request.environment, caller)
+                reply.needs_provider = not known
+        reply.branch = branch(Path(row.workspace))
         reply.conversation.CopyFrom(row)
         return reply
+
+    async def means(
+        self, row: Conversation, request: OpenRequest | SendRequest, caller: Caller
+    ) -> Means:
+        """The model and the effort that are asked for, else the conversation's, else the saved."""
+        settings = self.settings.load(Path(row.workspace)).settings
+        effort = request.reasoning.strip().lower() or row.reasoning or settings.reasoning
+        model = request.model or row.model
+        return await self.environments.means(model, effort, request.environment, caller)
+
+    def window(self, means: Means, row: Conversation) -> int:
+        chosen = self.settings.load(Path(row.workspace)).settings.compaction.window
+        return (chosen or means.provider.window) if means.provider else 0
 
     def project(self, place: Place, environment: Environment, caller: Caller) -> Project:
         default = self.devices_start() if caller.fingerprint else ""
@@ -73,5 +95,6 @@ class Opening:
         title = " ".join(first_words[: 8 * _LONGEST_TITLE].split())
         row.title = title if len(title) <= _LONGEST_TITLE else title[: _LONGEST_TITLE - 1] + "…"
         row.created = row.updated = now()
-        names = ("id", "title", "workspace", "model", "reasoning", "state", "created", "updated")
+        index_title(change, row.id, row.title)
+        names = [column.name for column in conversations.c if column.name != "project"]
         change.add(_INSERT, {n: getattr(row, n) for n in names} | {"project": str(project.path)})

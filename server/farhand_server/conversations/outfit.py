@@ -1,62 +1,160 @@
 """Fits the agent out for one conversation: its model, its tools and their bounds."""
 
+import asyncio
+import functools
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from farhand_proto.events_pb2 import Stop
+from farhand_proto.events_pb2 import STOP_DONE, Conversation, Question, Stop
+from farhand_proto.home import Home
 from farhand_server.agents.agent import Recorder
-from farhand_server.agents.calls import Calls
+from farhand_server.agents.calls import Bounds, Calls
+from farhand_server.agents.compaction import Compactor
 from farhand_server.agents.history import Turn
 from farhand_server.agents.loop import take_turn
-from farhand_server.agents.prompt import system_prompt
+from farhand_server.agents.meter import Meter
+from farhand_server.agents.prompt import prompt
+from farhand_server.agents.requests import Requests
+from farhand_server.agents.tracking import Tracker
 from farhand_server.conversations.environments import Means
-from farhand_server.conversations.questions import Rules
+from farhand_server.conversations.kept import KeptRequests
+from farhand_server.conversations.rows import Rows
+from farhand_server.conversations.rules import Rules, trust_rule
 from farhand_server.permissions.judge import Scope
+from farhand_server.permissions.sandbox import Cell, NoSandbox, Sandbox
 from farhand_server.providers.formats import open_model
 from farhand_server.providers.http import Http
-from farhand_server.providers.model import Model
+from farhand_server.providers.model import Model, Provider
+from farhand_server.settings.files import Loaded, SettingsFiles
+from farhand_server.store.ledger import Account, Ledger
 from farhand_server.tools.belt import schemas
+from farhand_server.tools.jobs import Jobs
 from farhand_server.tools.tool import Context, Seen
+from farhand_server.workspaces.snapshots import Snapshots, Timeline
 
 
 @dataclass(frozen=True)
 class Supplies:
     """What every conversation's agent shares."""
 
-    http: Http
-    rules: Rules
-    # Folders that no tool may touch.
+    home: Home
+    # What no tool may touch.
     closed: tuple[Path, ...]
+    http: Http
+    rows: Rows
+    rules: Rules
+    settings: SettingsFiles
+    ledger: Ledger
+    snapshots: Snapshots
+    kept: KeptRequests
+    sandbox: asyncio.Future[Sandbox | NoSandbox]
 
 
 class Outfit:
-    def __init__(self, supplies: Supplies, workspace: Path) -> None:
+    def __init__(
+        self, supplies: Supplies, row: Conversation, recorder: Recorder, jobs: Jobs
+    ) -> None:
         self._supplies = supplies
-        self._workspace = workspace
-        self._seen: Seen = {}
+        self._id, self._workspace = row.id, Path(row.workspace)
+        self._recorder = recorder
+        self._jobs = jobs
         self._model: Model | None = None
-        self._attached: list[Path] = []
-        self._entries_searched = 0
+        self._cells: dict[tuple[str, ...], Cell] = {}
+        self.seen: Seen = {}
+        self.snapshots = supplies.snapshots.of(self._workspace)
+        self.tracker = Tracker(self.snapshots, recorder)
 
-    async def take_turn(
-        self, turn: Turn, recorder: Recorder, means: Means
-    ) -> Stop.ValueType | None:
-        supplies, workspace = self._supplies, self._workspace
-        if self._model is None or self._model.provider != means.provider:
-            prompt = system_prompt(str(workspace))
-            self._model = open_model(supplies.http, means.provider, prompt, schemas())
+    async def take_turn(self, turn: Turn, means: Means) -> Stop.ValueType | None:
+        supplies, recorder, started = self._supplies, self._recorder, turn.started
+        sandbox = await asyncio.shield(supplies.sandbox)
+        calls = Calls(recorder, self.tracker, lambda: self._bounds(turn, means, sandbox))
+        if (provider := means.provider) is None:
+            await calls.run_for_the_user(turn)
+            return STOP_DONE
+        model = self._model_of(provider)
+        requests = Requests(recorder, self._meter(turn), started.headless, self._keeper(turn))
+        compaction = self._settings().settings.compaction
+        if started.no_compact:
+            compaction = compaction.model_copy(update={"enabled": False})
+        bare_model = functools.partial(open_model, supplies.http, provider, tools=())
+        compactor = Compactor(recorder, requests, model, bare_model, compaction)
+        if turn.errand:
+            await compactor.on_request(turn.errand.user_message.text)
+            return STOP_DONE
+        return await take_turn(turn, recorder.history, model, requests, calls, compactor)
 
-        def scope() -> Scope:
-            yolo = turn.started.yolo
-            rules = frozenset() if yolo else supplies.rules.of(workspace)
-            return Scope(workspace, supplies.closed, self._attachments(recorder), rules, yolo)
+    def _settings(self) -> Loaded:
+        return self._supplies.settings.load(self._workspace)
 
-        context = Context(workspace, means.variables, supplies.closed, self._seen, lambda _: None)
-        return await take_turn(turn, recorder, self._model, Calls(recorder, context, scope))
+    def _model_of(self, provider: Provider) -> Model:
+        if self._model is None or self._model.provider != provider:
+            system = prompt("system", workspace=self._workspace)
+            self._model = open_model(self._supplies.http, provider, system, schemas())
+        return self._model
 
-    def _attachments(self, recorder: Recorder) -> tuple[Path, ...]:
-        entries = recorder.history.entries
-        for entry in entries[self._entries_searched :]:
-            self._attached += (Path(each.path) for each in entry.user_message.attachments)
-        self._entries_searched = len(entries)
-        return tuple(self._attached)
+    def _meter(self, turn: Turn) -> Meter:
+        supplies, started = self._supplies, turn.started
+        account = Account(self._id, supplies.rows.project_of(self._id), started.model)
+        meter = Meter(supplies.ledger, account, lambda: self._settings().settings.limits)
+        if started.max_cost:
+            meter.max_cost = started.max_cost
+            meter.spent = supplies.ledger.cost_of(self._id, started.since)
+        return meter
+
+    def _keeper(self, turn: Turn) -> Callable[[bytes], None] | None:
+        def keep(body: bytes) -> None:
+            # A turn that was stopped has recorded its end already.
+            number = history.newest + (history.turn is turn)
+            self._supplies.kept.write(self._id, number, body)
+
+        history = self._recorder.history
+        return keep if turn.started.debug else None
+
+    def _bounds(self, turn: Turn, means: Means, sandbox: Sandbox | NoSandbox) -> Bounds:
+        supplies, workspace, history = self._supplies, self._workspace, self._recorder.history
+        loaded, yolo = self._settings(), turn.started.yolo
+        settings, rules = loaded.settings, supplies.rules.of(workspace)
+        denied = tuple(settings.permissions.deny)
+        cell = None
+        if isinstance(sandbox, Sandbox) and settings.sandbox.enabled and not yolo:
+            cell = self._cell(sandbox, tuple(settings.sandbox.writable))
+
+        prelude, trust = settings.shell.prelude, None
+        if prelude and loaded.prelude_is_foreign and (rule := trust_rule(prelude)) not in rules:
+            if not yolo and rule not in history.distrusted:
+                text = "Trust this repository's settings, which run this before each command?"
+                trust = Question(kind="trust", text=f"{text}\n{prelude}", rules=[rule])
+                trust.choices.extend(["allow", "deny"])
+            prelude = supplies.settings.load().settings.shell.prelude
+
+        context = Context(
+            workspace,
+            means.variables,
+            supplies.closed,
+            self.seen,
+            emit=lambda _: None,
+            cell=cell,
+            jobs=self._jobs,
+            prelude=prelude,
+            denied=denied,
+            timeline=Timeline(self.snapshots, self._id, lambda: history.changes),
+        )
+        scope = Scope(
+            workspace,
+            supplies.closed,
+            tuple(history.attached),
+            rules,
+            yolo,
+            sandboxed=cell is not None,
+            denied=denied,
+            writable=cell.writable if cell else (),
+        )
+        return Bounds(context, scope, trust)
+
+    def _cell(self, sandbox: Sandbox, writable: tuple[str, ...]) -> Cell:
+        if writable not in self._cells:
+            history, home = self._recorder.history, self._supplies.home
+            cell = sandbox.cell(home, self._id, self._workspace, writable, lambda: history.attached)
+            self._cells = {writable: cell}
+        return self._cells[writable]

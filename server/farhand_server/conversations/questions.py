@@ -1,8 +1,6 @@
-"""Questions and the rules that their answers make, as the store holds them."""
+"""Questions, as the store holds them."""
 
-from pathlib import Path
-
-from sqlalchemy import Connection, bindparam, delete, insert, select, tuple_, update
+from sqlalchemy import Connection, insert, select, tuple_, update
 
 from farhand_proto.events_pb2 import Event, Question, QuestionClosed
 from farhand_proto.inbox_pb2 import InboxReply
@@ -10,7 +8,7 @@ from farhand_server.conversations.journal import Journal
 from farhand_server.conversations.rows import read_page
 from farhand_server.errors import NotFound
 from farhand_server.store.events import PAGE_BYTES
-from farhand_server.store.schema import questions, rules
+from farhand_server.store.schema import questions
 from farhand_server.store.store import Change, Store
 
 _OPEN = (
@@ -18,7 +16,6 @@ _OPEN = (
     .where(questions.c.closed.is_(None))
     .order_by(questions.c.asked, questions.c.id)
 )
-_RULES = select(rules.c.rule).where(rules.c.workspace == bindparam("workspace"))
 
 
 class Questions:
@@ -29,12 +26,12 @@ class Questions:
     def add(self, change: Change, question: Question) -> None:
         row = {"id": question.id, "conversation": question.conversation, "asked": question.asked}
         change.add(insert(questions), row | {"body": question.SerializeToString()})
-        self._engine_journal.append(change, Event(question_asked=question))
+        self._engine_journal.append(change, Event(question_asked=question), question.conversation)
 
-    def close(self, change: Change, closed: QuestionClosed) -> None:
+    def close(self, change: Change, closed: QuestionClosed, conversation: str) -> None:
         named = update(questions).where(questions.c.id == closed.id)
         change.add(named.values(closed=closed.SerializeToString()))
-        self._engine_journal.append(change, Event(question_closed=closed))
+        self._engine_journal.append(change, Event(question_closed=closed), conversation)
 
     def find(self, typed: str) -> tuple[Question, QuestionClosed | None]:
         row = self._store.row(select(questions).where(questions.c.id == typed.strip().lower()))
@@ -57,24 +54,3 @@ class Questions:
             return reply
 
         return await self._store.read(read)
-
-
-class Rules:
-    def __init__(self, store: Store) -> None:
-        self._store = store
-
-    def of(self, workspace: Path) -> frozenset[str]:
-        return frozenset(
-            row.rule for row in self._store.rows(_RULES, {"workspace": str(workspace)})
-        )
-
-    def add(self, change: Change, workspace: Path, question: Question, fingerprint: str) -> None:
-        for rule in question.rules:
-            row = {"workspace": str(workspace), "rule": rule, "fingerprint": fingerprint}
-            change.add(insert(rules).prefix_with("OR IGNORE"), row)
-
-    def drop(self, change: Change, fingerprints: set[str]) -> list[str]:
-        """Remove what these devices allowed, and say what that was."""
-        theirs = rules.c.fingerprint.in_(fingerprints)
-        change.add(delete(rules).where(theirs))
-        return [f"{r.rule} in {r.workspace}" for r in self._store.rows(select(rules).where(theirs))]

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 
 from sqlalchemy import bindparam, delete, insert, select, update
 
@@ -13,13 +14,16 @@ from farhand_server.agents.calls import interrupted
 from farhand_server.agents.history import History
 from farhand_server.conversations.journal import Journal, Journals
 from farhand_server.conversations.questions import Questions
+from farhand_server.permissions.gitfiles import branch
 from farhand_server.providers.model import Sink
+from farhand_server.store.passages import index
 from farhand_server.store.schema import conversations, partials
 from farhand_server.store.store import Change, Store, WriteFailed
 
 _PARTIAL_SECONDS = 1
 _ENDS_LIVE_TEXT = {"reply", "tool_result", "notice", "turn_ended"}
 _STATE_AFTER = {pb.STOP_DONE: pb.STATE_IDLE, pb.STOP_FAILED: pb.STATE_FAILED}
+_CHANGING = ("title", "model", "reasoning", "state", "updated", "pinned", "archived")
 
 _UPDATE_ROW = update(conversations).where(conversations.c.id == bindparam("conversation"))
 _SAVE_PARTIAL = insert(partials).prefix_with("OR REPLACE")
@@ -54,6 +58,7 @@ class JournalRecorder:
         self.row = row
         self.history = history
         self.journal: Journal = records.journals.of(row.id)
+        self.is_void = False
         self._settled = asyncio.Event()
         self._unsettled = 0
         self._settled.set()
@@ -62,6 +67,8 @@ class JournalRecorder:
         self._saved = saved and Reply.FromString(saved.reply)
 
     def record(self, event: Event) -> None:
+        if self.is_void:
+            return
         change = Change()
         self.append(change, event)
         self._records.store.commit(change)
@@ -91,7 +98,11 @@ class JournalRecorder:
     def append(self, change: Change, event: Event) -> None:
         if event.WhichOneof("kind") in _ENDS_LIVE_TEXT:
             self._end_live_text(change)
-        self.history.apply(self.journal.append(change, event))
+        self.history.apply(
+            self.journal.append(change, event, event.message_queued.message.fingerprint)
+        )
+        if not event.user_message.from_engine:
+            index(change, self.row.id, event.number, event.user_message.text or event.reply.text)
         self._unsettled += 1
         self._settled.clear()
         change.when_stored.append(self._settle)
@@ -99,14 +110,16 @@ class JournalRecorder:
 
     def close_question(self, change: Change, closed: QuestionClosed) -> None:
         self.append(change, Event(question_closed=closed))
-        self._records.questions.close(change, closed)
+        self._records.questions.close(change, closed, self.row.id)
 
     def set_state(self, change: Change, state: pb.State.ValueType) -> None:
+        self.row.state, self.row.updated = state, now()
+        self.save_row(change)
+
+    def save_row(self, change: Change) -> None:
         row = self.row
-        row.state, row.updated = state, now()
-        values = {"state": state, "updated": row.updated, "model": row.model}
-        change.add(_UPDATE_ROW, self._key | values)
-        self._records.journals.engine.append(change, Event(conversation_changed=row))
+        change.add(_UPDATE_ROW, self._key | {name: getattr(row, name) for name in _CHANGING})
+        self._records.journals.engine.append(change, Event(conversation_changed=row), row.id)
 
     def end_turn(self, change: Change, stop: pb.Stop.ValueType, error: str = "") -> None:
         """Close all that the turn has open, keeping what had been said so far, and end it."""
@@ -119,11 +132,12 @@ class JournalRecorder:
         if question := turn.open_question:
             self.close_question(change, QuestionClosed(id=question.id))
         for call in list(turn.open_calls):
-            began = turn.call_running
+            began = turn.running is not None
             self.append(change, Event(tool_result=interrupted(call, began=began, output=output)))
             output = ""
         ended = pb.TurnEnded(stop=stop, error=error, steps=turn.steps, usage=turn.usage)
         ended.seconds = max(0, now() - turn.time) / 1000
+        ended.branch = branch(Path(self.row.workspace))
         self.append(change, Event(turn_ended=ended))
         self.set_state(change, _STATE_AFTER.get(stop, pb.STATE_INTERRUPTED))
 

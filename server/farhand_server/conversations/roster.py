@@ -1,4 +1,4 @@
-"""The conversations that are in memory: all that are in a turn, and a few that just were."""
+"""The conversations that are in memory: all that have a turn or jobs, and a few that just had."""
 
 import asyncio
 import weakref
@@ -9,30 +9,36 @@ from farhand_proto import events_pb2 as pb
 from farhand_server.agents.history import History
 from farhand_server.conversations.outfit import Supplies
 from farhand_server.conversations.recorder import Records
-from farhand_server.conversations.rows import Rows
 from farhand_server.conversations.turns import Turns
 from farhand_server.errors import Stopping
 from farhand_server.store.store import Change
 
 _KEPT_WARM = 8
 _CUT = "The engine stopped before this turn was finished. Send a message to go on."
+_JOBS_CUT = "The engine stopped, and its background jobs with it."
 
 
 class Roster:
-    def __init__(self, records: Records, supplies: Supplies, rows: Rows) -> None:
+    def __init__(self, records: Records, supplies: Supplies) -> None:
         self._records = records
         self._supplies = supplies
-        self._rows = rows
+        self._rows = supplies.rows
         self._loaded: weakref.WeakValueDictionary[str, Turns] = weakref.WeakValueDictionary()
         self._loading: dict[str, asyncio.Task[Turns]] = {}
         self._warm: deque[Turns] = deque(maxlen=_KEPT_WARM)
         self._closed = False
         self.in_a_turn: set[Turns] = set()
+        self.with_jobs: set[Turns] = set()
         self.when_idle: Callable[[], None] = lambda: None
 
     @property
     def running(self) -> int:
         return sum(turns.running for turns in self.in_a_turn)
+
+    @property
+    def busy(self) -> bool:
+        """Whether a restart would cut something short."""
+        return bool(self.with_jobs or self.running)
 
     def has(self, conversation: str) -> bool:
         loaded = self._loaded.get(conversation)
@@ -44,8 +50,13 @@ class Roster:
         return turns
 
     async def get(self, conversation: str) -> Turns:
-        """The conversation, sound at the moment that this returns."""
-        while (turns := self._loaded.get(conversation)) is None or turns.broken:
+        """The conversation, sound and not held at the moment that this returns."""
+        turns = self._loaded.get(conversation)
+        while turns is None or turns.broken or turns.hold:
+            if turns and turns.hold:
+                await asyncio.shield(turns.hold)
+                turns = self._loaded.get(conversation)
+                continue
             if conversation not in self._loading:
                 self._loading[conversation] = asyncio.create_task(self._load(conversation))
             turns = await asyncio.shield(self._loading[conversation])
@@ -70,9 +81,15 @@ class Roster:
         change = Change()
         for turns in running:
             turns.stop(change, pb.STOP_INTERRUPTED, _CUT)
+        with_jobs = list(self.with_jobs)
+        for turns in with_jobs:
+            turns.jobs.abandon()
+            if turns.jobs.running:
+                turns.recorder.append(change, pb.Event(notice=pb.Notice(text=_JOBS_CUT)))
         await asyncio.wait([self._records.store.commit(change)])
-        for turns in running:
-            await turns.stopped()
+        await asyncio.gather(
+            *(turns.stopped() for turns in running), *(t.jobs.stop_all() for t in with_jobs)
+        )
 
     async def _load(self, conversation: str) -> Turns:
         try:
@@ -85,9 +102,12 @@ class Roster:
             if history.turn and history.turn.open_question:
                 turns.watch_deadline()
             elif history.turn:
-                change = Change()
+                cut, change = history.turn.running, Change()
                 turns.stop(change, pb.STOP_INTERRUPTED, _CUT)
-                await self._records.store.commit(change)
+                with turns.held("try again"):
+                    await self._records.store.commit(change)
+                    if cut and cut.tool_started.snapshot and not history.has_changes_of(cut.number):
+                        await turns.outfit.tracker.recover(cut)
             self._changed(turns)
             return turns
         finally:
@@ -100,7 +120,11 @@ class Roster:
             self.in_a_turn.discard(turns)
             if turns not in self._warm:
                 self._warm.append(turns)
-        if not turns.running and not self.running:
+        if (turns.jobs.running or turns.jobs.watched) and not turns.broken:
+            self.with_jobs.add(turns)
+        else:
+            self.with_jobs.discard(turns)
+        if not turns.running and not self.busy:
             self.when_idle()
 
 

@@ -3,16 +3,25 @@
 import re
 from typing import Any
 
-from sqlalchemy import Row, bindparam, select, tuple_
+from sqlalchemy import Row, bindparam, func, select, tuple_
 
-from farhand_proto.conversations_pb2 import ListReply
+from farhand_proto.conversations_pb2 import ListReply, ListRequest
 from farhand_proto.events_pb2 import STATE_RUNNING, STATE_WAITING, Conversation
+from farhand_proto.library_pb2 import Project
 from farhand_server.errors import Invalid, NotFound
 from farhand_server.store.schema import conversations as table
 from farhand_server.store.store import Store
 
 _MOST_ROWS = 1000
 _NEWEST_FIRST = select(table).order_by(table.c.updated.desc(), table.c.id.desc())
+_IN_USE = _NEWEST_FIRST.where(~table.c.archived)
+_PROJECTS = (
+    select(table.c.project, func.count())
+    .where(~table.c.archived)
+    .group_by(table.c.project)
+    .order_by(func.max(table.c.updated).desc())
+    .limit(50)
+)
 _BY_ID = select(table).where(table.c.id == bindparam("id"))
 
 
@@ -40,18 +49,31 @@ class Rows:
         return self.need(found[0].id if found else prefix)
 
     def newest_in(self, project: str) -> Conversation | None:
-        row = self._store.row(_NEWEST_FIRST.where(table.c.project == project).limit(1))
+        row = self._store.row(_IN_USE.where(table.c.project == project).limit(1))
         return row and _conversation(row)
+
+    def project_of(self, conversation: str) -> str:
+        row = self._store.row(_BY_ID, {"id": conversation})
+        return row.project if row else ""
+
+    async def projects(self) -> list[Project]:
+        found = await self._store.read(lambda connection: connection.execute(_PROJECTS).all())
+        return [
+            Project(path=path, conversations=count, newest=self.newest_in(path))
+            for path, count in found
+        ]
 
     def in_a_turn(self) -> list[Conversation]:
         query = select(table).where(table.c.state.in_([STATE_RUNNING, STATE_WAITING]))
         return [*map(_conversation, self._store.rows(query))]
 
-    async def page(self, limit: int, page: str) -> ListReply:
-        limit = min(limit or _MOST_ROWS, _MOST_ROWS)
-        query = _NEWEST_FIRST.limit(limit + 1)
-        if page:
-            query = query.where(tuple_(table.c.updated, table.c.id) < read_page(page))
+    async def page(self, request: ListRequest) -> ListReply:
+        limit = min(request.limit or _MOST_ROWS, _MOST_ROWS)
+        query = _NEWEST_FIRST.where(table.c.archived == request.archived).limit(limit + 1)
+        if request.pinned:
+            query = query.where(table.c.pinned)
+        if request.page:
+            query = query.where(tuple_(table.c.updated, table.c.id) < read_page(request.page))
         rows = await self._store.read(lambda connection: connection.execute(query).all())
         reply = ListReply(conversations=map(_conversation, rows[:limit]))
         if len(rows) > limit:

@@ -1,25 +1,32 @@
-"""One conversation's turns: starting, steering, resuming and stopping them.
+"""One conversation's turns: starting, steering, queueing, resuming and stopping them.
 
 Each method decides at once and adds its writes to the caller's change. Nothing is awaited in
 between, so a message can never fall between the end of one turn and the start of the next.
 """
 
 import asyncio
+import contextlib
 import logging
-from collections.abc import Callable
-from pathlib import Path
+from collections.abc import Callable, Iterator
 
 from farhand_proto import events_pb2 as pb
 from farhand_proto.events_pb2 import Event, QuestionClosed, TurnStarted, UserMessage
-from farhand_proto.wire import now
+from farhand_proto.wire import as_text, now
 from farhand_server.agents.history import History, Turn
+from farhand_server.agents.meter import OverBudget
+from farhand_server.agents.prompt import prompt
 from farhand_server.conversations.environments import Means
 from farhand_server.conversations.outfit import Outfit, Supplies
 from farhand_server.conversations.recorder import JournalRecorder, Records
+from farhand_server.errors import Refusal
 from farhand_server.providers.model import ModelError
-from farhand_server.store.store import Change, WriteFailed
+from farhand_server.store.store import Change
+from farhand_server.tools.jobs import Jobs
+from farhand_server.tools.threads import wait_out
 
 log = logging.getLogger(__name__)
+
+_LATE = "The turn reached its time limit."
 
 
 class Turns:
@@ -33,14 +40,21 @@ class Turns:
     ) -> None:
         self._store = records.store
         self._changed = changed
-        self._outfit = Outfit(supplies, Path(row.workspace))
-        self.recorder = JournalRecorder(records, row, history, self._fail)
         self.row = row
         self.history = history
-        # None for a turn that has waited through a restart.
+        self.recorder = JournalRecorder(records, row, history, self.void)
+        self.jobs = Jobs(self._wake)
+        self.jobs.on_change = self._count_jobs
+        self.outfit = Outfit(supplies, row, self.recorder, self.jobs)
+        # Those of the newest turn with a model. None after a restart.
         self.means: Means | None = None
         # A write has failed. This object is void, and the conversation must be read again.
         self.broken = False
+        # While this is set, something works on the conversation that no turn may overlap.
+        self.hold: asyncio.Future[None] | None = None
+        # The paired devices that may be behind the jobs that are running.
+        self.behind_jobs: set[str] = set()
+        self._queued_means: dict[int, Means] = {}
         self._task: asyncio.Task[None] | None = None
         self._deadline: asyncio.TimerHandle | None = None
 
@@ -48,15 +62,31 @@ class Turns:
     def running(self) -> bool:
         return self.row.state == pb.STATE_RUNNING and not self.broken
 
+    @property
+    def can_be_steered(self) -> bool:
+        return bool(self.history.turn and not self.history.turn.errand)
+
     def steer(self, change: Change, message: UserMessage) -> None:
         self.recorder.append(change, Event(user_message=message))
+
+    def enqueue(
+        self, change: Change, message: UserMessage, started: TurnStarted, means: Means
+    ) -> None:
+        queued = Event(message_queued=pb.MessageQueued(message=message, turn=started))
+        self.recorder.append(change, queued)
+        waiting = self.history.queued
+        self._queued_means = {n: m for n, m in self._queued_means.items() if n in waiting}
+        self._queued_means[queued.number] = means
 
     def start(
         self, change: Change, message: UserMessage, started: TurnStarted, means: Means
     ) -> None:
-        self.row.model = started.model
+        if means.provider:
+            self.row.model, self.row.reasoning = started.model, started.reasoning
+        self.row.archived = False
         self.recorder.append(change, Event(user_message=message))
         self.recorder.append(change, Event(turn_started=started))
+        log.info("%s began a turn in %s", started.device, self.row.id)
         self.watch_deadline()
         self._go(change, means)
 
@@ -65,50 +95,115 @@ class Turns:
         self._go(change, means)
 
     def stop(self, change: Change, stop: pb.Stop.ValueType, error: str = "") -> None:
-        """End the turn here and now. Its task is cancelled, and records nothing more."""
-        self.recorder.end_turn(change, stop, error)
+        """End the turn here and now. Its task is cancelled, and records only what files changed."""
+        log.info("The turn in %s ended: %s", self.row.id, error or "done")
+        self._count_jobs()
+        self.recorder.end_turn(change, stop, as_text(error))
         self._let_go()
+        if stop == pb.STOP_DONE:
+            self._start_queued(change)
+        self._changed(self)
 
     async def stopped(self) -> None:
         """Wait until a stopped turn's commands are gone."""
         if self._task and self._task.cancelling():
             await asyncio.wait([self._task])
 
-    def drop_messages(self, change: Change, fingerprints: set[str]) -> None:
-        for event in list(self.history.unseen):
-            if event.user_message.fingerprint in fingerprints:
-                dropped = pb.MessageDropped(number=event.number, device=event.user_message.device)
-                self.recorder.append(change, Event(message_dropped=dropped))
+    def drop(self, change: Change, event: Event, by: str = "") -> None:
+        """Take back a message that is unseen or queued."""
+        device = event.user_message.device or event.message_queued.message.device
+        dropped = pb.MessageDropped(number=event.number, device=device, by=by)
+        self.recorder.append(change, Event(message_dropped=dropped))
+
+    @contextlib.contextmanager
+    def held(self, why: str) -> Iterator[None]:
+        if self.history.turn:
+            raise Refusal(f"A turn is under way. Interrupt it or let it end, and then {why}.")
+        hold = self.hold = asyncio.Future()
+        try:
+            yield
+        finally:
+            self.hold = None
+            hold.set_result(None)
+
+    def void(self, why: Refusal) -> None:
+        if not self.broken:
+            self.broken = self.recorder.is_void = True
+            self.recorder.journal.fail(why)
+            self._let_go()
+            self.jobs.abandon()
+            self._changed(self)
 
     def watch_deadline(self) -> None:
         if (turn := self.history.turn) and turn.started.deadline:
             left = (turn.started.deadline - now()) / 1000
-            self._deadline = asyncio.get_running_loop().call_later(
-                left, self._end, pb.STOP_DEADLINE, "The turn reached its time limit."
-            )
+            loop = asyncio.get_running_loop()
+            self._deadline = loop.call_later(left, self._end, pb.STOP_DEADLINE, _LATE)
+
+    def _start_queued(self, change: Change) -> None:
+        if not (event := self.history.next_queued):
+            return
+        queued, means = event.message_queued, self._queued_means.get(event.number)
+        if means is None and (last := self.means):  # A restart has lost its own.
+            if queued.message.shell:
+                means = Means(None, last.variables)
+            elif (last.model, last.effort) == (queued.turn.model, queued.turn.reasoning):
+                means = last
+        if means:
+            self.start(change, taken_off(event), queued.turn, means)
+
+    def _wake(self, news: str) -> None:
+        """Tell the agent of a job, in a turn like its last one if none is under way."""
+        if self.hold:
+            self.hold.add_done_callback(lambda _: self._wake(news))
+        elif self.means and not self.broken:
+            text = as_text(prompt("job", news=news))
+            message, change = UserMessage(text=text, from_engine=True), Change()
+            if self.can_be_steered:
+                self.steer(change, message)
+            else:
+                begin = self.enqueue if self.history.turn else self.start
+                begin(change, message, self.history.last_turn, self.means)
+            self._store.commit(change)
+
+    def _count_jobs(self) -> None:
+        if not (self.jobs.running or self.jobs.watched):
+            self.behind_jobs.clear()
+        elif turn := self.history.turn:
+            self.behind_jobs |= turn.fingerprints
+        journal = self.recorder.journal
+        if journal.jobs != self.jobs.running:
+            journal.jobs = self.jobs.running
+            journal.wake()
+        self._changed(self)
 
     def _go(self, change: Change, means: Means) -> None:
         assert self.history.turn
-        self.means = means
+        if means.provider and not self.history.turn.errand:
+            self.means = means
         self.recorder.set_state(change, pb.STATE_RUNNING)
         self._task = asyncio.create_task(self._run(self.history.turn, means, self._task))
         self._changed(self)
 
     async def _run(self, turn: Turn, means: Means, earlier: asyncio.Task[None] | None) -> None:
-        if earlier and not earlier.done():
-            await asyncio.wait([earlier])
+        if earlier:
+            await wait_out(earlier)
+        del earlier
+        stop: pb.Stop.ValueType | None
         try:
             await self.recorder.durable()
-            stop = await self._outfit.take_turn(turn, self.recorder, means)
-        except ModelError as error:
+            stop, cause = await self.outfit.take_turn(turn, means), ""
+        except OverBudget as error:
+            stop, cause = pb.STOP_BUDGET, str(error)
+        except (ModelError, Refusal) as error:
             stop, cause = pb.STOP_FAILED, str(error)
         except Exception as error:
             log.exception("A turn of %s failed", self.row.id)
             stop, cause = pb.STOP_FAILED, f"The engine failed with {error!r}. Its log has more."
-        else:
-            cause = (
-                f"The turn took all {turn.steps} of its steps." if stop == pb.STOP_TURN_CAP else ""
-            )
+        if stop == pb.STOP_TURN_CAP:
+            cause = f"The turn took all {turn.steps} of its steps."
+        elif stop == pb.STOP_DEADLINE:
+            cause = _LATE
         if stop is None:
             self._changed(self)
         elif self.history.turn is turn and not self.broken:
@@ -119,16 +214,15 @@ class Turns:
         self.stop(change, stop, error)
         self._store.commit(change)
 
-    def _fail(self, failure: WriteFailed) -> None:
-        if not self.broken:
-            self.broken = True
-            self.recorder.journal.fail(failure)
-            self._let_go()
-
     def _let_go(self) -> None:
         if self._task and self._task is not asyncio.current_task():
             self._task.cancel()
         if self._deadline:
             self._deadline.cancel()
-        self.means = None
-        self._changed(self)
+
+
+def taken_off(queued: Event) -> UserMessage:
+    """The message of a MessageQueued, as it is journaled once it goes."""
+    message = UserMessage(queued=queued.number)
+    message.MergeFrom(queued.message_queued.message)
+    return message

@@ -3,11 +3,11 @@
 from dataclasses import dataclass, replace
 
 from farhand_proto import devices_pb2 as api
-from farhand_proto.events_pb2 import STOP_INTERRUPTED, DeviceActivity
+from farhand_proto.events_pb2 import DeviceActivity
 from farhand_proto.wire import now
 from farhand_server.caller import role_word
-from farhand_server.conversations.questions import Rules
-from farhand_server.conversations.roster import Roster
+from farhand_server.conversations.rules import Rules
+from farhand_server.conversations.shutout import Shutout
 from farhand_server.devices.activity import Activity
 from farhand_server.devices.codes import Codes
 from farhand_server.devices.listeners import Listeners
@@ -22,7 +22,7 @@ class DeviceChanges:
     codes: Codes
     listeners: Listeners
     activity: Activity
-    roster: Roster
+    shutout: Shutout
     rules: Rules
 
     def rows(self) -> list[api.Device]:
@@ -60,18 +60,11 @@ class DeviceChanges:
                 DeviceActivity(kind=DeviceActivity.KIND_REVOKED, device=device.name, text=text),
             )
         reply.rules.extend(self.rules.drop(change, fingerprints))
-        paused = []
-        for turns in list(self.roster.in_a_turn):
-            turns.drop_messages(change, fingerprints)
-            if turns.history.turn and turns.history.turn.fingerprints & fingerprints:
-                cause = "A device that directed this turn was revoked. Send a message to go on."
-                turns.stop(change, STOP_INTERRUPTED, cause)
-                paused.append(turns)
+        paused = self.shutout.begin(change, fingerprints)
         reply.paused.extend(turns.row for turns in paused)
         await command.commit(change, reply)
         await self.listeners.stop(fingerprints)
-        for turns in paused:
-            await turns.stopped()
+        await self.shutout.finish(paused, fingerprints)
         return reply
 
     def _row(self, device: Device) -> api.Device:

@@ -1,4 +1,4 @@
-"""Notices that another version has been installed, and restarts into it when no turn is running."""
+"""Notices that another version has been installed, and restarts into it when nothing is running."""
 
 import asyncio
 import contextlib
@@ -46,7 +46,7 @@ class Upgrades:
                 await asyncio.wait_for(self._asked.wait(), _LOOK_SECONDS)
             self._asked.clear()
             await self._find()
-            if self.waiting and not self._roster.running:
+            if self.waiting and not self._roster.busy:
                 log.info("Restarting into version %s", self.waiting)
                 self._run.restart(self.python)
 

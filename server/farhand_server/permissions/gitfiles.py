@@ -8,6 +8,8 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from farhand_server.permissions.places import spell
+
 _LONGEST_CONFIG = 1 << 20
 _MOST_INCLUDES = 20
 _SETTING = r'(?im)^(?:[ \t]*\[[^\]\n]*\])?[ \t]*{}[ \t]*=[ \t]*"?([^"#;\r\n\0]*[^"#;\s\0])'
@@ -90,6 +92,15 @@ def additions(top: Path) -> list[Path]:
     ):
         found.append(hooks)
     return found
+
+
+def branch(workspace: Path) -> str:
+    """The branch that is checked out, or the beginning of a detached commit, or ""."""
+    tops = (top for top in (workspace, *workspace.parents) if os.path.lexists(top / ".git"))
+    head = _read(_own_folder(top) / "HEAD").strip() if (top := next(tops, None)) else ""
+    name = head.removeprefix("ref: refs/heads/")
+    # A repository that keeps its refs in a reftable has only a placeholder here.
+    return spell(head[:8] if name == head else name[:200].removeprefix(".invalid"))
 
 
 def _own_folder(top: Path) -> Path:

@@ -1,19 +1,19 @@
 """Which model a turn gets, and which there are to choose from."""
 
 import asyncio
-import difflib
 import re
 from collections.abc import Sequence
 from dataclasses import replace
 
 from farhand_proto.providers_pb2 import ConnectReply, ConnectRequest, DisconnectReply
 from farhand_server.errors import Invalid, NotFound, Refusal
-from farhand_server.providers.connections import MACHINE, Connections
+from farhand_server.providers.connections import Connections
 from farhand_server.providers.discovery import Found, discover
 from farhand_server.providers.http import Http
 from farhand_server.providers.lists import Listing, Lists
-from farhand_server.providers.model import Provider
+from farhand_server.providers.model import MACHINE, Provider
 from farhand_server.providers.offers import EFFORTS, Offer
+from farhand_server.providers.trial import tried
 from farhand_server.providers.variables import Variables, first, names_a_provider, provider_settings
 from farhand_server.settings.files import SettingsFiles
 from farhand_server.store.receipts import Command
@@ -45,8 +45,7 @@ class Catalog:
         provider = self._connections.find(name.lower(), environments) if name or not model else None
         if provider is None:
             raise await self._no_provider(wanted, source, environments)
-        model = model or provider.model or await self._only_model(provider)
-        offer = await self._offer(provider, model, effort, source)
+        model, offer = await self._offer(provider, model or provider.model, effort, source)
         settings = self._settings_files.load().settings
         return replace(
             provider,
@@ -66,9 +65,8 @@ class Catalog:
             return ""
         if provider is None:
             return ""
-        listed = [*self._lists.kept(provider).offers]
-        model = model or provider.model or (listed[0] if len(listed) == 1 else "")
-        return model and f"{provider.name}/{model}"
+        provider = replace(provider, model=model or provider.model)
+        return _default_model(provider, self._lists.kept(provider))
 
     async def listings(
         self, environments: Sequence[Variables], *, refresh: bool
@@ -89,29 +87,37 @@ class Catalog:
             raise await self._no_provider("", "", environments)
         return dict(zip(names, await asyncio.gather(*map(listing, names)), strict=True))
 
+    def names(self, environments: Sequence[Variables]) -> list[str]:
+        return self._connections.names(environments)
+
+    def keys(self, variables: Variables) -> set[str]:
+        """Those that are stored, and those in `variables`."""
+        keys = {provider.key for provider in self._connections.stored()}
+        return keys | {value for name, value in variables.items() if _SECRET.fullmatch(name)}
+
     async def running(self, environments: Sequence[Variables]) -> list[Found]:
         return await discover(self._http, environments)
 
     def without_keys(self, variables: Variables) -> dict[str, str]:
         """`variables` as a command may see them."""
-        keys = {provider.key for provider in self._connections.stored()}
-        keys |= {value for name, value in variables.items() if _SECRET.fullmatch(name)}
         # A short one is a local server's dummy, which an unrelated variable may happen to equal.
-        keys = {key for key in keys if len(key) >= 16}
+        keys = {key for key in self.keys(variables) if len(key) >= 16}
         return {n: v for n, v in variables.items() if not _SECRET.fullmatch(n) and v not in keys}
 
     async def connect(
         self, request: ConnectRequest, environments: Sequence[Variables], command: Command
     ) -> ConnectReply:
         standing, source = self._standing(environments)
-        provider = await self._connections.described(request, environments)
+        described = await self._connections.described(request, environments)
+        provider, listed, warning = await tried(self._http, described, request)
         change = Change()
         self._connections.add(provider, change)
         self._lists.forget(provider.name, change)
-        model = provider.model and f"{provider.name}/{provider.model}"
+        model = _default_model(provider, listed)
         reply = ConnectReply(
             name=provider.name, base_url=provider.base_url, model=model, api=provider.api
         )
+        # NEWFIELDS
         if standing not in ("", model, provider.name):
             reply.in_force, reply.chosen_by = standing, source
         return await command.commit(change, reply)
@@ -129,32 +135,25 @@ class Catalog:
         model = self._settings_files.load().settings.model.strip()
         return model, model and f'"model" in {self._settings_files.machine}'
 
-    async def _offer(self, provider: Provider, model: str, effort: str, source: str) -> Offer:
+    async def _offer(
+        self, provider: Provider, wanted: str, effort: str, source: str
+    ) -> tuple[str, Offer]:
+        """A kept list may say yes. Only a new one may say no."""
         listing = self._lists.kept(provider)
-        if not listing.fetched or _objection(listing, provider, model, effort):
+        stale = self._lists.is_stale(provider)
+        doubtful = not listing.fetched or (stale and (provider.preset.local or not wanted))
+        if doubtful or _objection(listing, provider, wanted, effort):
             listing = await self._lists.refresh(provider)
-            if objection := _objection(listing, provider, model, effort):
+            if objection := _objection(listing, provider, wanted, effort):
                 raise Refusal(objection + _blame(source))
-        elif self._lists.is_stale(provider):
+        elif stale:
             self._lists.refresh(provider)
+        model = wanted or _only_model(listing)
         offer = listing.find(model) or await self._lists.unlisted(provider, model)
-        # What a preset or an earlier list says of efforts holds while the list is away.
+        # What a preset says of efforts holds while the list is away.
         if objection := _effort_objection(offer, provider, model, effort):
             raise Refusal(objection)
-        return offer
-
-    async def _only_model(self, provider: Provider) -> str:
-        """A server that has just one model, as a local one often does, need not be told which."""
-        listing = self._lists.kept(provider)
-        if len(listing.offers) != 1 or self._lists.is_stale(provider):
-            listing = await self._lists.refresh(provider)
-        if len(listed := [*listing.offers]) == 1:
-            return listed[0]
-        fix = f"Choose a model with --model {provider.name}/MODEL or FARHAND_MODEL."
-        if listing.problem:
-            raise Refusal(f"{listing.problem} {fix}")
-        some = f" It has {_some(listed)}." if listed else " It lists none."
-        raise Refusal(f"{provider.name} has no default model.{some} {fix}")
+        return model, offer
 
     async def _no_provider(
         self, wanted: str, source: str, environments: Sequence[Variables]
@@ -180,15 +179,23 @@ class Catalog:
         )
 
 
-def _objection(listing: Listing, provider: Provider, model: str, effort: str) -> str:
-    """A list that is empty, or could not be fetched, is no ground for one."""
-    if listing.problem or not listing.offers or model.startswith("@preset/"):
-        return ""
-    if offer := listing.find(model):
-        return _effort_objection(offer, provider, model, effort)
-    close = difflib.get_close_matches(model[:256], listing.offers, n=3, cutoff=0.7)
-    hint = f"Did you mean {' or '.join(close)}?" if close else f"It has {_some([*listing.offers])}."
-    return f'{provider.name} does not offer "{model}". {hint} "farhand models" lists them all.'
+def _only_model(listing: Listing) -> str:
+    """A server that has just one model, as a local one often does, need not be told which."""
+    return next(iter(listing.offers)) if len(listing.offers) == 1 else ""
+
+
+def _default_model(provider: Provider, listing: Listing) -> str:
+    model = provider.model or _only_model(listing)
+    return model and f"{provider.name}/{model}"
+
+
+def _objection(listing: Listing, provider: Provider, wanted: str, effort: str) -> str:
+    if not (model := wanted or _only_model(listing)):
+        why = listing.problem or f"{provider.name} has no default model. {listing.sample}"
+        return f"{why} Choose a model with --model {provider.name}/MODEL or FARHAND_MODEL."
+    if objection := listing.objection(provider.name, model):
+        return f'{objection} "farhand models" lists them all.'
+    return _effort_objection(listing.find(model) or Offer(), provider, model, effort)
 
 
 def _effort_objection(offer: Offer, provider: Provider, model: str, effort: str) -> str:
@@ -198,10 +205,6 @@ def _effort_objection(offer: Offer, provider: Provider, model: str, effort: str)
         f'{provider.name}/{model} does not offer the reasoning effort "{effort}". '
         f"Choose with --reasoning: {', '.join(('auto', *offer.efforts))}."
     )
-
-
-def _some(models: list[str]) -> str:
-    return ", ".join(models[:8]) + ", …" * (len(models) > 8)
 
 
 def _blame(source: str) -> str:

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import json
 import os
 import tomllib
 from dataclasses import dataclass
@@ -11,7 +12,7 @@ from typing import Any
 from farhand_proto.home import Home
 from farhand_server.errors import Invalid
 from farhand_server.settings.reading import Values, build, mistake_in, parse, read_text
-from farhand_server.settings.schema import Settings
+from farhand_server.settings.schema import Settings, fields
 
 PROJECT_FOLDER = ".farhand"
 _FILE = "config.toml"
@@ -59,17 +60,42 @@ class SettingsFiles:
             (document.setdefault(table, {}) if table else document)[name] = value
         elif name in holder:
             del holder[name]
+        elif key in fields():
+            return path
+        else:
+            raise Invalid(mistake_in(key, None, of_project=False))
         path.parent.mkdir(exist_ok=True)
         _replace(path.resolve(), tomlkit.dumps(document), 0o666 if workspace else 0o600)
         return path
+
+    def drop_denial(self, rule: str, workspace: Path) -> bool:
+        """Take a deny rule out of each file that has it. False if neither does."""
+        found = False
+        for path, project in ((self.machine, None), (self.of_project(workspace), workspace)):
+            values = parse(read_text(path), path, of_project=path != self.machine)
+            if rule in (rules := values.get("permissions.deny", [])):
+                rest = [each for each in rules if each != rule]
+                self.set("permissions.deny", spelled(rest) if rest else None, project)
+                found = True
+        return found
+
+
+def spelled(value: object) -> str:
+    """As TOML has it, which for every setting's type is as JSON has it."""
+    whole = int(value) if isinstance(value, float) and value.is_integer() else value
+    return json.dumps(whole, ensure_ascii=False).replace("\x7f", "\\u007f")
+
+
+def value_of(key: str, typed: str) -> Any:
+    return _value(key, typed, of_project=False)
 
 
 def _value(key: str, typed: str, *, of_project: bool) -> Any:
     """The first reading that the key takes: as a TOML value, as bare words, as a list of one."""
     readings: list[Any] = [typed, typed.lower(), [typed]]
     with contextlib.suppress(tomllib.TOMLDecodeError, RecursionError):
-        spelled = typed.lower() if typed.lower() in ("true", "false") else typed
-        readings.insert(0, tomllib.loads(f"value = {spelled}")["value"])
+        literal = typed.lower() if typed.lower() in ("true", "false") else typed
+        readings.insert(0, tomllib.loads(f"value = {literal}")["value"])
     mistakes = [mistake_in(key, reading, of_project=of_project) for reading in readings]
     if all(mistakes):
         raise Invalid(mistakes[0])

@@ -10,7 +10,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from farhand_server.errors import Invalid
-from farhand_server.settings.schema import PROJECT_KEYS, Settings, describe
+from farhand_server.settings.schema import PROJECT_KEYS, Settings, fields
 
 # By dotted key.
 Values = dict[str, Any]
@@ -49,8 +49,8 @@ def parse(text: str, path: Path, *, of_project: bool) -> Values:
 
 
 def mistake_in(key: str, value: Any, *, of_project: bool) -> str:
-    if key not in describe():
-        close = difflib.get_close_matches(key.lower(), describe(), n=1)
+    if key not in fields():
+        close = difflib.get_close_matches(key.lower(), fields(), n=1)
         hint = f"Did you mean {close[0]}?" if close else '"farhand config get" lists them.'
         return f"{key[:80]} is not a setting. {hint}"
     if of_project and key not in PROJECT_KEYS:

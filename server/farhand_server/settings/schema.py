@@ -1,8 +1,10 @@
 """Every setting, with its default and its meaning."""
 
-from typing import Annotated, Literal
+import functools
+from typing import Annotated, Literal, get_args, get_origin
 
 from pydantic import BaseModel, ConfigDict, Field
+from pydantic.fields import FieldInfo
 
 Effort = Literal["auto", "low", "medium", "high", "xhigh", "max"]
 Amount = Annotated[float, Field(ge=0, allow_inf_nan=False)]
@@ -15,7 +17,10 @@ class _Table(BaseModel):
 class Limits(_Table):
     daily_usd: Amount = Field(default=500, description="US dollars a day; 0 for no limit")
     daily_tokens: int = Field(
-        default=100_000_000, ge=0, description="tokens a day at unknown prices; 0 for no limit"
+        default=100_000_000,
+        ge=0,
+        lt=2**63,
+        description="tokens a day at unknown prices; 0 for no limit",
     )
 
 
@@ -27,7 +32,7 @@ class Compaction(_Table):
         default=0.8, ge=0.1, le=0.95, description="the share of the window to do it at"
     )
     window: int = Field(
-        default=0, ge=0, description="the window in tokens; 0 to go by the provider"
+        default=0, ge=0, lt=2**32, description="the window in tokens; 0 to go by the provider"
     )
 
 
@@ -90,13 +95,21 @@ PROJECT_KEYS = (
 )
 
 
-def describe() -> dict[str, str]:
-    """Each dotted key, with its meaning."""
-    keys: dict[str, str] = {}
+@functools.cache
+def fields() -> dict[str, FieldInfo]:
+    """By dotted key."""
+    found: dict[str, FieldInfo] = {}
     for name, field in Settings.model_fields.items():
         table = field.annotation
         if isinstance(table, type) and issubclass(table, _Table):
-            keys |= {f"{name}.{key}": f.description or "" for key, f in table.model_fields.items()}
+            found |= {f"{name}.{key}": inner for key, inner in table.model_fields.items()}
         else:
-            keys[name] = field.description or ""
-    return keys
+            found[name] = field
+    return found
+
+
+def choices(key: str) -> list[str]:
+    kind = fields()[key].annotation
+    if kind is bool:
+        return ["true", "false"]
+    return list(get_args(kind)) if get_origin(kind) is Literal else []

@@ -29,9 +29,10 @@ class EventLog:
         self._store = store
         self._key = {"journal": journal}
 
-    def add(self, change: Change, event: Event) -> None:
+    def add(self, change: Change, event: Event, about: str = "") -> None:
         row = {"number": event.number, "run": self._store.run, "kind": event.WhichOneof("kind")}
-        change.add(_ADD, self._key | row | {"body": event.SerializeToString()})
+        body = event.SerializeToString()
+        change.add(_ADD, self._key | row | {"body": body, "about": about or None})
 
     def newest(self) -> int:
         return self._store.rows(_NEWEST, self._key)[0][0] or 0
@@ -71,6 +72,11 @@ class EventLog:
             return [*map(Event.FromString, connection.scalars(_AFTER, self._key | {"number": 0}))]
 
         return await self._store.read(read)
+
+
+def journals_about(store: Store, subjects: Iterable[str]) -> list[str]:
+    query = select(events.c.journal).where(events.c.about.in_(subjects)).distinct()
+    return [row.journal for row in store.rows(query)]
 
 
 def _page(bodies: Iterable[bytes], most: int) -> tuple[list[Event], bool]:

@@ -29,9 +29,10 @@ class Command:
     caller: Caller
     _store: Store
 
-    async def commit(self, change: Change, reply: R) -> R:
+    async def commit(self, change: Change, reply: R, about: str | None = None) -> R:
+        """`about` is the conversation with which the reply's content is to be deleted."""
         receipt = {"kind": reply.DESCRIPTOR.full_name, "reply": reply.SerializeToString()}
-        change.add(_KEEP, receipt | {"command_id": self.id, "created": now()})
+        change.add(_KEEP, receipt | {"command_id": self.id, "created": now(), "about": about})
         await self._store.commit(change)
         return reply
 

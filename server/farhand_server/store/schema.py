@@ -25,7 +25,9 @@ epochs = Table(
     Column("epoch", Text, nullable=False, unique=True),
 )
 
-# Every journal. `body` is an Event, and `kind` the name of its field that is set.
+# Every journal. `body` is an Event, and `kind` the name of its field that is set. `about`
+# is the conversation that an event of the engine's journal tells of, or the fingerprint of the
+# device that queued a message.
 events = Table(
     "events",
     metadata,
@@ -35,8 +37,11 @@ events = Table(
     Column("kind", Text, nullable=False),
     Column("body", LargeBinary, nullable=False),
     Index("device_log", "journal", "number", sqlite_where=text("kind = 'device_activity'")),
+    Column("about", Text),
+    Index("events_about", "about", sqlite_where=text("about IS NOT NULL")),
 )
 
+# `about` is the conversation whose words the reply may hold.
 receipts = Table(
     "receipts",
     metadata,
@@ -44,6 +49,7 @@ receipts = Table(
     Column("kind", Text, nullable=False),
     Column("reply", LargeBinary, nullable=False),
     Column("created", Integer, nullable=False),
+    Column("about", Text, index=True),
 )
 
 # `project` is where it began: its workspace, unless that is a scratch folder.
@@ -59,6 +65,8 @@ conversations = Table(
     Column("state", Integer, nullable=False, index=True),
     Column("created", Integer, nullable=False),
     Column("updated", Integer, nullable=False),
+    Column("pinned", Boolean, nullable=False),
+    Column("archived", Boolean, nullable=False),
     Index("conversations_by_age", "updated", "id"),
     Index("conversations_by_project", "project", "updated"),
 )
@@ -154,7 +162,8 @@ model_lists = Table(
     Column("body", LargeBinary, nullable=False),
 )
 
-# One row for each model call. `day` is the engine's local date. `cost_usd` is NULL if unknown.
+# One row for each model call. `day` is the engine's local date. `cost_usd` is NULL if unknown,
+# and `capped_tokens` is then what the call counts towards the daily cap on tokens.
 ledger = Table(
     "ledger",
     metadata,
@@ -168,5 +177,18 @@ ledger = Table(
     Column("tokens_out", Integer, nullable=False),
     Column("tokens_cached", Integer, nullable=False),
     Column("cost_usd", Float),
-    Column("paid", Boolean, nullable=False),
+    Column("capped_tokens", Integer, nullable=False),
+    Index("ledger_by_conversation", "conversation", "time"),
+)
+
+# What search looks through. `number` is the event, or 0 for the title. Triggers keep the FTS5 index
+# `words` in step with it.
+passages = Table(
+    "passages",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("conversation", Text, nullable=False),
+    Column("number", Integer, nullable=False),
+    Column("text", Text, nullable=False),
+    Index("passages_by_conversation", "conversation", "number"),
 )

@@ -47,7 +47,7 @@ _Waiting = tuple[Change, "asyncio.Future[None]"]
 
 class Store:
     def __init__(self, path: Path) -> None:
-        self._path = path
+        self.path = path
         self._database = open_database(path)
         self._reader = self._database.connect()
         self.epoch = new_id(16)
@@ -55,7 +55,8 @@ class Store:
             insert(schema.epochs).values(epoch=self.epoch)
         ).lastrowid
         self._loop = asyncio.get_running_loop()
-        self._waiting: queue.SimpleQueue[_Waiting | None] = queue.SimpleQueue()
+        self._waiting: queue.SimpleQueue[list[_Waiting] | None] = queue.SimpleQueue()
+        self._gathered: list[_Waiting] = []
         self._writer = threading.Thread(target=self._write_for_ever, name="store", daemon=True)
         self._writer.start()
 
@@ -80,10 +81,18 @@ class Store:
     def commit(self, change: Change) -> "asyncio.Future[None]":
         """Queue a change. It goes ahead whether or not the result is awaited."""
         done = self._loop.create_future()
-        self._waiting.put((change, done))
+        # All that is decided in one pass of the event loop shares one write to the disk.
+        if not self._gathered:
+            self._loop.call_soon(self._hand_over)
+        self._gathered.append((change, done))
         return done
 
+    def _hand_over(self) -> None:
+        self._waiting.put(self._gathered)
+        self._gathered = []
+
     async def close(self) -> None:
+        self._hand_over()
         self._waiting.put(None)
         await asyncio.to_thread(self._writer.join)
         self._reader.close()
@@ -94,7 +103,7 @@ class Store:
                 taken = [self._waiting.get()]
                 while not self._waiting.empty():
                     taken.append(self._waiting.get())
-                if batch := [waiting for waiting in taken if waiting]:
+                if batch := [waiting for some in taken for waiting in some or ()]:
                     self._write(connection, batch)
                 if None in taken:
                     return
@@ -115,7 +124,7 @@ class Store:
                 return
             log.exception("A write failed")
             cause = getattr(error, "orig", error)
-            failure = WriteFailed(f"The engine cannot write to {self._path}: {cause}.")
+            failure = WriteFailed(f"The engine cannot write to {self.path}: {cause}.")
         self._loop.call_soon_threadsafe(_settle, batch, failure)
 
 

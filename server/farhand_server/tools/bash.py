@@ -3,20 +3,23 @@
 import asyncio
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from pydantic import Field
 
 from farhand_server.permissions.access import Access, Reach, Run
 from farhand_server.tools import command
 from farhand_server.tools.background import jobs_of
-from farhand_server.tools.jobs import MOST_RUNNING
+from farhand_server.tools.jobs import MOST_RUNNING, Job
 from farhand_server.tools.output import Output
+from farhand_server.tools.threads import wait_out
 from farhand_server.tools.tool import BadCall, Context, Failure, Result, Tool
 
 USUAL_SECONDS = 120
 MOST_SECONDS = 3600
 # Linux takes no single argument of 128 KiB or more.
 _LONGEST_COMMAND = 131_000
+_ABOUT_JOBS = "Use jobs to read or stop it, and watch to be woken."
 
 
 class Bash(Tool):
@@ -55,13 +58,16 @@ class Bash(Tool):
         self._check()
         if self.background:
             return self._start_job(context)
-        seconds = min(self.timeout or USUAL_SECONDS, MOST_SECONDS)
         output = Output(context.emit)
         try:
-            status, summary = await self._run(context, output.add, seconds)
+            ended = await self._in_the_foreground(context, output)
         finally:
             output.close()
         text = output.text()
+        if isinstance(ended, Job):
+            note = f"[The user made this job {ended.number}, which is still running. {_ABOUT_JOBS}]"
+            return Result(f"{text}\n{note}".lstrip(), summary=f"job {ended.number}")
+        status, summary = ended
         if status or not text:
             text += f"[{summary}]" if text[-1:] in ("", "\n") else f"\n[{summary}]"
         # A pipe into `tail` hides the status, though not the failure.
@@ -69,6 +75,38 @@ class Bash(Tool):
             text if status or "| tail" in self.command else "", self.reach, context
         )
         return Result(text, failed=status != 0, summary=summary)
+
+    async def _in_the_foreground(self, context: Context, output: Output) -> tuple[int, str] | Job:
+        seconds = min(self.timeout or USUAL_SECONDS, MOST_SECONDS)
+        receivers: list[Callable[[bytes], None]] = [output.add]
+        status = 0
+
+        async def run() -> str:
+            nonlocal status
+            status, summary = await self._run(context, lambda chunk: receivers[-1](chunk), None)
+            return summary
+
+        def adopt(receive: Callable[[bytes], None]) -> asyncio.Task[str]:
+            receivers.append(receive)
+            return running
+
+        running = asyncio.create_task(run())
+        detached: asyncio.Future[None] = asyncio.Future()
+        if jobs := context.jobs:
+            jobs.foreground = detached
+        try:
+            either: list[asyncio.Future[Any]] = [running, detached]
+            await asyncio.wait(either, timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
+            if running.done():
+                return status, running.result()
+            if jobs and detached.done():
+                return jobs.start(self.command, adopt)
+            return -1, _timed_out(seconds)
+        finally:
+            if jobs:
+                jobs.foreground = None
+            if len(receivers) == 1 and running.cancel():
+                await wait_out(running)
 
     def _start_job(self, context: Context) -> Result:
         jobs = jobs_of(context)
@@ -87,7 +125,7 @@ class Bash(Tool):
             return summary
 
         job = jobs.start(self.command, work)
-        text = f"Started job {job.number}. Use jobs to read or stop it, and watch to be woken."
+        text = f"Started job {job.number}. {_ABOUT_JOBS}"
         if context.cell and not self.reach:
             text += ' Nothing else can reach its ports: a server needs access "network".'
         return Result(text, summary=f"job {job.number}")
@@ -101,5 +139,9 @@ class Bash(Tool):
                     self.command, self.reach, context, receive, as_job=self.background
                 )
         except TimeoutError:
-            return -1, f"timed out after {seconds:g} s"
+            return -1, _timed_out(seconds or 0)
         return status, f"exit {status}" if status >= 0 else f"killed by signal {-status}"
+
+
+def _timed_out(seconds: float) -> str:
+    return f"timed out after {seconds:g} s"

@@ -6,6 +6,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from farhand_server.tools.ask import AskUser
 from farhand_server.tools.background import JobsTool, Watch
 from farhand_server.tools.bash import Bash
 from farhand_server.tools.files import EditFile, ReadFile, WriteFile
@@ -26,6 +27,7 @@ _BELT: tuple[type[Tool], ...] = (
     Grep,
     Find,
     Ls,
+    AskUser,
     JobsTool,
     Watch,
     WorkspaceSnapshots,
@@ -79,7 +81,7 @@ def _explain(tool: type[Tool], error: ValidationError) -> str:
 def _schema(tool: type[Tool]) -> Schema:
     full = tool.model_json_schema()
     properties = {
-        name: {key: field[key] for key in ("type", "enum", "description") if key in field}
+        name: {key: field[key] for key in ("type", "items", "enum", "description") if key in field}
         for name, field in full["properties"].items()
     }
     parameters = {"type": "object", "properties": properties, "required": full.get("required", [])}

@@ -62,6 +62,8 @@ class Jobs:
         # Called after `running` or `watched` may have changed.
         self.on_change: Callable[[], None] = lambda: None
         self.all: dict[int, Job] = {}
+        # While a command runs in the foreground: set its result to make a job of it.
+        self.foreground: asyncio.Future[None] | None = None
         self._wake = wake
         self._started = 0
 
@@ -97,12 +99,25 @@ class Jobs:
     async def stop(self, job: Job) -> None:
         """End the job and all that it started. Nobody is woken."""
         tasks = [job.task, *([job.watch] if job.watch else [])]
+        self._cancel(job)
+        await asyncio.wait(tasks)
+        self.on_change()
+
+    def abandon(self) -> None:
+        """End them all, without waiting."""
+        for job in self.all.values():
+            self._cancel(job)
+        self.on_change()
+
+    async def wait_for_abandoned(self) -> None:
+        if ending := [job.task for job in self.all.values() if job.task.cancelling()]:
+            await asyncio.wait(ending)
+
+    def _cancel(self, job: Job) -> None:
         self._unwatch(job)
         # A second cancellation would cut short the clean-up.
         if not job.task.cancelling():
             job.task.cancel()
-        await asyncio.wait(tasks)
-        self.on_change()
 
     async def stop_all(self) -> None:
         await asyncio.gather(*map(self.stop, list(self.all.values())))

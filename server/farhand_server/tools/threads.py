@@ -1,9 +1,9 @@
-"""Blocking work that a cancelled call must not leave half done."""
+"""Work that a cancelled call must not leave half done."""
 
 import asyncio
 import contextlib
 from collections.abc import Callable
-from typing import TypeVar
+from typing import Any, TypeVar
 
 T = TypeVar("T")
 
@@ -17,3 +17,15 @@ async def to_completion(work: Callable[[], T]) -> T:
         with contextlib.suppress(Exception):
             await asyncio.shield(future)
         raise
+
+
+async def wait_out(task: asyncio.Task[Any]) -> None:
+    """Wait for a task's end. A cancellation is held back until then."""
+    cancelled = None
+    while not task.done():
+        try:
+            await asyncio.wait([task])
+        except asyncio.CancelledError as error:
+            cancelled = error
+    if cancelled:
+        raise cancelled

@@ -14,9 +14,13 @@ from farhand_server.store.database import open_database
 from farhand_server.store.store import Change, Store, WriteFailed
 
 
+def is_not_the_index(name, kind, _):
+    return not (kind == "table" and name.startswith("words"))
+
+
 def test_the_migrations_make_the_schema_that_the_code_uses(tmp_path):
     with open_database(tmp_path / "store.db").connect() as connection:
-        context = MigrationContext.configure(connection)
+        context = MigrationContext.configure(connection, opts={"include_name": is_not_the_index})
         assert context.get_current_revision() == schema.REVISION
         assert compare_metadata(context, schema.metadata) == []
         assert connection.exec_driver_sql("PRAGMA synchronous").scalar() == 2

@@ -21,6 +21,7 @@ from farhand_server.permissions.sandbox.reserved import Reserved
 from farhand_server.permissions.sandbox.survey import survey
 from farhand_server.settings.files import PROJECT_FOLDER
 
+_TEMPORARY = "temporary"
 _KEPT_SECONDS = 14 * 24 * 3600
 _RUNTIME = ("/run/user", "/run/secrets", "/run/credentials", "/run/initctl")
 # These would load code, perhaps the workspace's, into the programs that set the sandbox up.
@@ -173,7 +174,7 @@ class Sandbox:
         readable: Callable[[], Iterable[Path]] = tuple,
     ) -> Cell:
         """`writable` is as typed: absolute, from `~`, or relative to the workspace."""
-        folder = Path(os.path.realpath(home.work / "temporary" / conversation))
+        folder = Path(os.path.realpath(home.work / _TEMPORARY / conversation))
         more = []
         for typed in writable:
             named = Path(os.path.normpath(workspace / os.path.expanduser(typed)))
@@ -189,7 +190,16 @@ def _sweep(folders: Path) -> None:
     with contextlib.suppress(OSError):
         for folder in folders.iterdir():
             if time.time() - folder.stat().st_mtime > _KEPT_SECONDS:
-                # Go leaves its downloads in read-only folders.
-                for parent, _, _ in os.walk(folder):
-                    os.chmod(parent, 0o700)
-                shutil.rmtree(folder, ignore_errors=True)
+                _remove(folder)
+
+
+def remove_temporary_files(home: Home, conversation: str) -> None:
+    _remove(home.work / _TEMPORARY / conversation)
+
+
+def _remove(folder: Path) -> None:
+    # Go leaves its downloads in read-only folders.
+    for parent, _, _ in os.walk(folder):
+        with contextlib.suppress(OSError):
+            os.chmod(parent, 0o700)
+    shutil.rmtree(folder, ignore_errors=True)

@@ -21,6 +21,8 @@ def upgrade() -> None:
         Column("kind", Text, nullable=False),
         Column("body", LargeBinary, nullable=False),
         Index("device_log", "journal", "number", sqlite_where=text("kind = 'device_activity'")),
+        Column("about", Text),
+        Index("events_about", "about", sqlite_where=text("about IS NOT NULL")),
     )
     op.create_table(
         "receipts",
@@ -28,6 +30,7 @@ def upgrade() -> None:
         Column("kind", Text, nullable=False),
         Column("reply", LargeBinary, nullable=False),
         Column("created", Integer, nullable=False),
+        Column("about", Text, index=True),
     )
     op.create_table(
         "conversations",
@@ -40,6 +43,8 @@ def upgrade() -> None:
         Column("state", Integer, nullable=False, index=True),
         Column("created", Integer, nullable=False),
         Column("updated", Integer, nullable=False),
+        Column("pinned", Boolean, nullable=False),
+        Column("archived", Boolean, nullable=False),
         Index("conversations_by_age", "updated", "id"),
         Index("conversations_by_project", "project", "updated"),
     )
@@ -122,5 +127,26 @@ def upgrade() -> None:
         Column("tokens_out", Integer, nullable=False),
         Column("tokens_cached", Integer, nullable=False),
         Column("cost_usd", Float),
-        Column("paid", Boolean, nullable=False),
+        Column("capped_tokens", Integer, nullable=False),
+        Index("ledger_by_conversation", "conversation", "time"),
+    )
+    op.create_table(
+        "passages",
+        Column("id", Integer, primary_key=True),
+        Column("conversation", Text, nullable=False),
+        Column("number", Integer, nullable=False),
+        Column("text", Text, nullable=False),
+        Index("passages_by_conversation", "conversation", "number"),
+    )
+    op.execute(
+        "CREATE VIRTUAL TABLE words USING fts5"
+        "(text, content='passages', content_rowid='id', tokenize='unicode61 remove_diacritics 2')"
+    )
+    op.execute(
+        "CREATE TRIGGER passage_added AFTER INSERT ON passages BEGIN "
+        "INSERT INTO words(rowid, text) VALUES (new.id, new.text); END"
+    )
+    op.execute(
+        "CREATE TRIGGER passage_removed AFTER DELETE ON passages BEGIN "
+        "INSERT INTO words(words, rowid, text) VALUES ('delete', old.id, old.text); END"
     )

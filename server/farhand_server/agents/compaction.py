@@ -1,0 +1,175 @@
+"""Replaces the earlier part of a history with a summary, before or after it fills the window."""
+
+import itertools
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from farhand_proto.events_pb2 import Compacted, Event, Notice, Usage, UserMessage
+from farhand_server.agents.agent import Recorder
+from farhand_server.agents.history import add_usage
+from farhand_server.agents.meter import BYTES_A_TOKEN
+from farhand_server.agents.prompt import prompt
+from farhand_server.agents.requests import Requests
+from farhand_server.providers.attachments import text_with_paths
+from farhand_server.providers.model import Model, ModelError
+from farhand_server.settings.schema import Compaction
+
+# Shares of the window: for the newest entries, which are kept word for word; for one part of the
+# record; for the summary; and the least that is worth a model call to win back.
+_TAIL, _PART, _SUMMARY, _WORTHWHILE = 0.15, 0.5, 0.15, 0.1
+_USUAL_WINDOW = 128_000
+_SMALLEST_PART = 1000
+_LONGEST_RESULT = 4000
+
+
+@dataclass
+class Compactor:
+    """One for each turn."""
+
+    recorder: Recorder
+    requests: Requests
+    model: Model
+    # Makes the same model with this system prompt and no tools.
+    bare_model: Callable[[str], Model]
+    settings: Compaction
+    _failed: bool = False
+    # The replies that the turn had had at each overflow.
+    _overflows: tuple[int, ...] = ()
+
+    @property
+    def _window(self) -> int:
+        return self.settings.window or self.model.provider.window
+
+    async def make_room(self) -> None:
+        """Compact, if the next request would pass the threshold."""
+        window = self._window
+        if not (window and self.settings.enabled) or self._failed:
+            return
+        if self._tokens() < window * self.settings.threshold:
+            return
+        try:
+            await self._compact(window, window * _TAIL, least=window * _WORTHWHILE)
+        except ModelError as error:
+            self._failed = True
+            self._say(f"The history could not be summarised, so it is sent whole. {error}")
+
+    async def recover(self, error: ModelError, steps: int) -> None:
+        """Compact after an overflow, keeping less the second time. Raises if that cannot help."""
+        if not self.settings.enabled:
+            raise ModelError(f"{error} Compaction is off: use /compact or /rewind, or start anew.")
+        tries = self._overflows.count(steps)
+        self._overflows += (steps,)
+        # The window is smaller than this request, whatever the provider's list says.
+        window = min(self._window or _USUAL_WINDOW, self._tokens())
+        if tries > 1 or not await self._compact(window, 0 if tries else window * _TAIL):
+            raise ModelError(
+                f"{error} There is nothing more to summarise. Send a shorter message, or choose a "
+                "model with a larger window."
+            )
+
+    async def on_request(self, wish: str) -> None:
+        window = self._window or _USUAL_WINDOW
+        whole = sum(map(_weight, self.recorder.history.entries))
+        if not await self._compact(window, min(window * _TAIL, whole / 4), wish=wish):
+            self._say("There is nothing to summarise yet.")
+
+    def _tokens(self) -> int:
+        """The provider's last count, and a guess at what has come since."""
+        history = self.recorder.history
+        history.show(history.newest)
+        size = self.model.size(history.entries)
+        if not history.context:
+            return round(size / BYTES_A_TOKEN)
+        new = itertools.takewhile(lambda e: not e.HasField("reply"), reversed(history.entries))
+        # A server that silently cuts the prompt counts too few.
+        return round(max(history.context + sum(map(_weight, new)), size / (1.5 * BYTES_A_TOKEN)))
+
+    async def _compact(self, window: int, tail: float, least: float = 0, wish: str = "") -> bool:
+        history = self.recorder.history
+        if not history.entries:
+            return False
+        before, saw = self._tokens(), history.newest
+        start, kept = _choose(history.entries, history.request, tail)
+        numbers = {entry.number for entry in kept}
+        going = [entry for entry in history.entries[:start] if entry.number not in numbers]
+        if sum(map(_weight, going)) <= least:
+            return False
+        self._say(f"Summarising the history, which has about {before:,} tokens.")
+        record = "\n\n".join(map(_as_record, history.entries[:start]))
+        summary, usage = await self._summarise(record, window, wish)
+        told = Event(user_message=UserMessage(text=summary))
+        after = round(self.model.size([told, *kept]) / BYTES_A_TOKEN)
+        compacted = Compacted(summary=summary, usage=usage, saw=saw)
+        compacted.kept.extend(entry.number for entry in kept)
+        compacted.tokens_before, compacted.tokens_after = before, after
+        self.recorder.record(Event(compacted=compacted))
+        return True
+
+    async def _summarise(self, record: str, window: int, wish: str) -> tuple[str, Usage]:
+        longest = max(_SMALLEST_PART, round(window * _SUMMARY * BYTES_A_TOKEN))
+        model = self.bare_model(prompt("summarise", words=min(1500, longest // 10)))
+        wish = wish.strip() and f"The user asks you to keep this in mind: {wish.strip()}"
+        summary, usage = "", Usage(cost_usd=0)
+        size, done = max(_SMALLEST_PART, round(window * _PART * BYTES_A_TOKEN)), 0
+        while part := record[done : done + size].encode()[:size].decode(errors="ignore"):
+            text = prompt("summarise_part", summary=summary, part=part, wish=wish)
+            try:
+                reply = await self.requests.aside(
+                    model, [Event(user_message=UserMessage(text=text))]
+                )
+            except ModelError as error:
+                size = len(part.encode()) // 2
+                if not error.overflow or size < _SMALLEST_PART // 2:
+                    raise
+                continue
+            if not reply.text.strip():
+                raise ModelError(f"{model.provider.name} answered with an empty summary.")
+            add_usage(usage, reply.usage)
+            summary, done = _ends(reply.text.strip(), longest), done + len(part)
+        return summary, usage
+
+    def _say(self, text: str) -> None:
+        self.recorder.record(Event(notice=Notice(text=text)))
+
+
+def _choose(entries: Sequence[Event], request: int, tail: float) -> tuple[int, list[Event]]:
+    """Where the tail starts, and all that is kept: the newest request, its steering, the tail."""
+    start, room = len(entries), tail
+    for index in reversed(range(len(entries))):
+        room -= _weight(entries[index])
+        # An entry with no number stands for a lost result, and `kept` could not name it.
+        if room < 0 or not entries[index].number:
+            break
+        if not entries[index].HasField("tool_result"):  # A result cannot go without its call.
+            start = index
+    said = [
+        (index, entry)
+        for index, entry in enumerate(entries)
+        if entry.HasField("user_message") and not entry.user_message.from_engine
+    ]
+    asked = [each for each in said if each[1].number >= request] or said[-1:]
+    # The request itself and the newest word on it always stay; those between, as room allows.
+    between = asked[1:-1] if sum(_weight(entry) for _, entry in asked[1:-1]) <= tail else []
+    kept = dict([*asked[:1], *between, *asked[-1:]])
+    return start, [*(entry for index, entry in kept.items() if index < start), *entries[start:]]
+
+
+def _weight(entry: Event) -> float:
+    """About its tokens."""
+    if entry.HasField("tool_result"):
+        return len(entry.tool_result.text.encode()) / BYTES_A_TOKEN + 10
+    return entry.ByteSize() / BYTES_A_TOKEN
+
+
+def _as_record(entry: Event) -> str:
+    if entry.HasField("user_message"):
+        speaker = "FARHAND" if entry.user_message.from_engine else "USER"
+        return f"{speaker}: {text_with_paths(entry.user_message)}"
+    if entry.HasField("tool_result"):
+        return f"RESULT of {entry.tool_result.name}: {_ends(entry.tool_result.text)}"
+    calls = (f"AGENT calls {call.name} {_ends(call.arguments)}" for call in entry.reply.calls)
+    return "\n".join([*([f"AGENT: {entry.reply.text}"] if entry.reply.text else []), *calls])
+
+
+def _ends(text: str, most: int = _LONGEST_RESULT) -> str:
+    return text if len(text) <= most else f"{text[: most // 2]}\n[…]\n{text[-most // 2 :]}"

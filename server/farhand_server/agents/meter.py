@@ -1,0 +1,79 @@
+"""Holds each model call to the limits on spend, and writes it in the ledger."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from farhand_proto.events_pb2 import Event, Reply, Usage
+from farhand_server.errors import Refusal
+from farhand_server.providers.model import Model, ModelError, Provider, Sink
+from farhand_server.settings.schema import Limits
+from farhand_server.store.ledger import Account, Ledger
+
+BYTES_A_TOKEN = 3.5
+
+
+class OverBudget(Refusal):
+    """A limit allows no further call."""
+
+
+@dataclass
+class Meter:
+    ledger: Ledger
+    account: Account
+    limits: Callable[[], Limits]
+    max_cost: float = 0
+    # What counts towards max_cost so far.
+    spent: float = 0
+    _lost_count: bool = False
+
+    async def reply(self, model: Model, entries: Sequence[Event], live: Sink) -> Reply:
+        self.check(model.provider)
+        try:
+            reply = await model.reply(entries, live)
+        except ModelError as error:
+            if error.usage:
+                self._add(model, entries, error.usage)
+            raise
+        except asyncio.CancelledError:  # The provider may charge for it, and will not say what.
+            self._add(model, entries, Usage())
+            raise
+        self._add(model, entries, reply.usage)
+        self._lost_count |= not reply.usage.HasField("cost_usd")
+        return reply
+
+    def check(self, provider: Provider) -> None:
+        if self.max_cost and self.spent >= self.max_cost:
+            raise OverBudget(
+                f"This run has cost {_dollars(self.spent)}, which reaches its cap of "
+                f"{_dollars(self.max_cost)}. Go on with a higher --max-cost, or with none."
+            )
+        if self.max_cost and self._lost_count:
+            raise OverBudget(
+                f"{provider.name} did not say what its last call used, so the cap on cost cannot "
+                "be kept. Go on without --max-cost."
+            )
+        limits, today = self.limits(), self.ledger.today()
+        if limits.daily_usd and today.usd >= limits.daily_usd and not provider.preset.local:
+            raise OverBudget(
+                f"Today's calls have cost {_dollars(today.usd)}, which reaches the daily limit of "
+                f'{_dollars(limits.daily_usd)}. "farhand config set limits.daily_usd N" changes it.'
+            )
+        if limits.daily_tokens and today.capped_tokens >= limits.daily_tokens and provider.paid:
+            raise OverBudget(
+                f"Today's calls at unknown prices have used {today.capped_tokens:,} tokens, which "
+                f"reaches the daily cap of {limits.daily_tokens:,}. "
+                '"farhand config set limits.daily_tokens N" changes it.'
+            )
+
+    def _add(self, model: Model, entries: Sequence[Event], usage: Usage) -> None:
+        self.spent += usage.cost_usd
+        capped = 0
+        if model.provider.paid and not usage.HasField("cost_usd"):
+            counted = usage.tokens_in + usage.tokens_out
+            capped = counted or round(model.size(entries) / BYTES_A_TOKEN)
+        self.ledger.add(self.account, usage, capped)
+
+
+def _dollars(amount: float) -> str:
+    return f"${amount:,.2f}" if amount >= 0.1 else f"${amount:.3g}"

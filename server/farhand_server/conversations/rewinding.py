@@ -1,0 +1,145 @@
+"""Going back: the points to go back to, what has changed since, and the rewind itself."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from farhand_proto import conversations_pb2 as api
+from farhand_proto.drafting_pb2 import DiffReply, DiffRequest, FileDiff
+from farhand_proto.events_pb2 import STATE_IDLE, Event, Rewound
+from farhand_proto.wire import MIB, as_text
+from farhand_server.agents.history import History
+from farhand_server.agents.tracking import files_changed
+from farhand_server.conversations.roster import Roster
+from farhand_server.errors import Invalid, NotFound
+from farhand_server.permissions.credentials import is_credential
+from farhand_server.store.receipts import Command
+from farhand_server.store.store import Change
+from farhand_server.tools.diffs import unified
+from farhand_server.tools.tool import count
+from farhand_server.workspaces.snapshots import Plan, trees
+from farhand_server.workspaces.snapshots.archive import Archive
+
+_MOST_POINTS = 200
+_MOST_OVERLAPS = 100
+_MOST_FILES = 1000
+_MOST_DIFF_BYTES = 4 * MIB
+
+
+@dataclass(frozen=True)
+class Rewinding:
+    roster: Roster
+
+    async def describe(self, conversation: str) -> api.DescribeReply:
+        turns = await self.roster.get(conversation)
+        history = turns.history
+        reply = api.DescribeReply(
+            number=history.newest,
+            queued=history.queued.values(),
+            points=_points(history),
+            usage=history.usage,
+            context=history.context,
+            turn=history.last_turn,
+        )
+        await turns.recorder.durable()
+        return reply
+
+    async def rewind(self, request: api.RewindRequest, command: Command) -> api.RewindReply:
+        if not (request.messages or request.files):
+            raise Invalid("Rewind the conversation, the files or both.")
+        turns = await self.roster.get(request.conversation)
+        history, store = turns.history, turns.outfit.snapshots
+        with turns.held("rewind"):
+            if not (point := history.points.get(request.to)):
+                raise NotFound(f"Event {request.to} is not a message or a rewind to go back to.")
+            await turns.stopped()
+            plan, reply = Plan((), (), ()), api.RewindReply()
+            if request.files and (steps := history.steps_since(request.to)):
+                overwrite = request.overlap == request.OVERLAP_OVERWRITE
+                plan = await store.plan_undo(steps, overwrite=overwrite)
+            reply.overlaps.extend(map(as_text, plan.conflicts[:_MOST_OVERLAPS]))
+            if plan.conflicts and request.overlap == request.OVERLAP_ASK:
+                return await command.commit(Change(), reply, turns.row.id)
+            self.roster.check_open()
+            command.caller.check()
+            step = await store.apply(plan) if plan.changes else None
+            rewound = Rewound(to=request.to, conversation=request.messages, files=request.files)
+            rewound.device, rewound.text = command.caller.name, _account(point.event, rewound, plan)
+            change, event = Change(), Event(rewound=rewound)
+            turns.recorder.append(change, event)
+            if step:
+                turns.recorder.append(change, files_changed(step, event.number))
+            turns.recorder.set_state(change, STATE_IDLE)
+            reply.rewound.CopyFrom(rewound)
+            if request.messages:
+                turns.outfit.seen.clear()
+                taken = point.event.user_message
+                reply.text = "" if taken.compact else "!" * taken.shell + taken.text
+            return await command.commit(change, reply, turns.row.id)
+
+    async def diff(self, request: DiffRequest) -> DiffReply:
+        turns = await self.roster.get(request.conversation)
+        await turns.stopped()
+        store = turns.outfit.snapshots
+        if not (steps := turns.history.steps_since(request.since)):
+            return DiffReply()
+        plan = await store.plan_undo(steps, overwrite=True)
+        return await store.run(lambda archive: _diffs(archive, store.workspace, plan))
+
+
+def _points(history: History) -> list[Event]:
+    events: list[Event] = []
+    point = history.last_point
+    while point and len(events) < _MOST_POINTS:
+        events.append(event := Event())
+        event.CopyFrom(point.event)
+        if event.HasField("user_message"):
+            event.user_message.text = event.user_message.text[:300]
+        point = point.earlier
+    return events[::-1]
+
+
+def _account(point: Event, rewound: Rewound, plan: Plan) -> str:
+    parts = ["the conversation"] * rewound.conversation
+    parts += [count(len(plan.changes), "file")] * rewound.files
+    words = " ".join(point.user_message.text[:400].split())
+    target = f'"{words[:60]}{"…" * (len(words) > 60)}"' if words else "a message"
+    target = "the rewind" if point.HasField("rewound") else target
+    text = f"Took {' and '.join(parts)} back to before {target}."
+    for paths, why in (
+        (plan.conflicts, "others changed them too"),
+        (plan.unstored, "they are too large or unreadable"),
+    ):
+        if paths:
+            more = f" and {len(paths) - 5:,} more" * (len(paths) > 5)
+            text += f" Left alone, as {why}: {', '.join(paths[:5])}{more}."
+    return as_text(text)
+
+
+def _diffs(archive: Archive, workspace: Path, plan: Plan) -> DiffReply:
+    """A plan to undo the changes is those changes, read backwards."""
+    reply, room = DiffReply(), _MOST_DIFF_BYTES
+    for path, present, former in plan.changes[:_MOST_FILES]:
+        kind = "changed" if present and former else "added" if present else "removed"
+        file = reply.files.add(path=as_text(trees.show(path)), kind=kind)
+        if is_credential(workspace / os.fsdecode(path)):
+            file.note = "may hold secrets"
+        elif room <= 0:
+            file.note = "too much to show"
+        else:
+            old, new = (
+                archive.objects.get(b"blob", e.oid) if e else b"" for e in (former, present)
+            )
+            if b"\0" in old[:8000] or b"\0" in new[:8000]:
+                file.note = "binary"
+            elif old == new:
+                file.note = "mode" if kind == "changed" else "empty"
+            else:
+                file.diff = as_text(unified(old, new)[0])
+                room -= file.ByteSize()
+    unshown = [(path, "too large or unreadable") for path in plan.unstored]
+    unshown += [(path, "other files are in its place") for path in plan.conflicts]
+    for name, note in unshown[: _MOST_FILES - len(reply.files)]:
+        reply.files.append(FileDiff(path=as_text(name), kind="changed", note=note))
+    reply.more = len(plan.changes) + len(unshown) - len(reply.files)
+    return reply

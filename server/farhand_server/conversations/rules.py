@@ -1,0 +1,41 @@
+"""The rules that answers have made, as the store holds them."""
+
+import hashlib
+from collections.abc import Iterable
+from pathlib import Path
+
+from sqlalchemy import bindparam, delete, insert, select
+
+from farhand_server.store.schema import rules
+from farhand_server.store.store import Change, Store
+
+_RULES = select(rules.c.rule).where(rules.c.workspace == bindparam("workspace"))
+
+
+class Rules:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    def of(self, workspace: Path) -> frozenset[str]:
+        return frozenset(
+            row.rule for row in self._store.rows(_RULES, {"workspace": str(workspace)})
+        )
+
+    def add(self, change: Change, workspace: Path, added: Iterable[str], fingerprint: str) -> None:
+        for rule in added:
+            row = {"workspace": str(workspace), "rule": rule, "fingerprint": fingerprint}
+            change.add(insert(rules).prefix_with("OR IGNORE"), row)
+
+    def remove(self, change: Change, workspace: Path, rule: str) -> None:
+        change.add(delete(rules).where(rules.c.workspace == str(workspace), rules.c.rule == rule))
+
+    def drop(self, change: Change, fingerprints: set[str]) -> list[str]:
+        """Remove what these devices allowed, and say what that was."""
+        theirs = rules.c.fingerprint.in_(fingerprints)
+        change.add(delete(rules).where(theirs))
+        return [f"{r.rule} in {r.workspace}" for r in self._store.rows(select(rules).where(theirs))]
+
+
+def trust_rule(prelude: str) -> str:
+    """Names a repository's own command by its content, so that any change to it asks again."""
+    return f"trust shell.prelude {hashlib.sha256(prelude.encode()).hexdigest()}"
