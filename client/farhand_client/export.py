@@ -1,7 +1,6 @@
 """A conversation's whole journal, as text, Markdown or JSON."""
 
 import re
-import time
 from collections.abc import Iterable, Iterator
 from pathlib import PurePath
 from typing import Any, Literal, NamedTuple
@@ -9,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 from farhand_client.link.follow import older
 from farhand_client.link.link import Link
 from farhand_client.plain import literal, one_line, plain
-from farhand_client.words import count, enum_word
+from farhand_client.words import count, dollars, duration, enum_word, timestamp
 from farhand_proto.events_pb2 import Conversation, Delta, Event, State, Stop, TurnEnded, UserMessage
 
 Format = Literal["markdown", "text", "json"]
@@ -35,10 +34,14 @@ def format_for(path: str) -> Format:
 
 def export(link: Link, row: Conversation, form: Format = "markdown") -> str:
     """Fetches every page, so it blocks. The result is safe to print."""
-    pages = [older(link, row.id, 0)]
+    return render(row, journal(link, row.id), form)
+
+
+def journal(link: Link, conversation: str) -> list[Event]:
+    pages = [older(link, conversation, 0)]
     while pages[-1].has_older:
-        pages.append(older(link, row.id, pages[-1].events[0].number))
-    return render(row, (event for page in reversed(pages) for event in page.events), form)
+        pages.append(older(link, conversation, pages[-1].events[0].number))
+    return [event for page in reversed(pages) for event in page.events]
 
 
 def render(row: Conversation, events: Iterable[Event], form: Format) -> str:
@@ -63,8 +66,8 @@ def conversation_json(row: Conversation) -> dict[str, Any]:
         "model": row.model,
         "pinned": row.pinned,
         "archived": row.archived,
-        "created": _timestamp(row.created),
-        "updated": _timestamp(row.updated),
+        "created": timestamp(row.created),
+        "updated": timestamp(row.updated),
     }
 
 
@@ -75,12 +78,9 @@ def event_json(message: Event | Delta) -> dict[str, Any]:
     fields = MessageToDict(message, preserving_proto_field_name=True)
     if isinstance(message, Delta):
         return {"type": "delta", **fields, "offset": message.offset}
+    fields.get("reply", {}).pop("native", None)
     kind = message.WhichOneof("kind")
     return {"type": kind, **fields, "number": message.number, "time": message.time}
-
-
-def _timestamp(milliseconds: int) -> str:
-    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(milliseconds // 1000))
 
 
 def _as_text(entry: _Entry) -> str:
@@ -172,7 +172,9 @@ def _entries(events: Iterable[Event]) -> Iterator[_Entry]:
                 sizes = f"from about {done.tokens_before:,} tokens to {done.tokens_after:,}"
                 yield _Entry("aside", f"the history was summarised, {sizes}", block=done.summary)
             case "files_changed":
-                yield _Entry("aside", f"changed {', '.join(event.files_changed.paths)}")
+                files = event.files_changed
+                more = f" and {files.more:,} more" if files.more else ""
+                yield _Entry("aside", f"changed {', '.join(files.paths)}{more}")
             case "rewound":
                 back = event.rewound
                 where = f"to before {quoted[back.to]}" if back.to in quoted else "an earlier rewind"
@@ -201,7 +203,8 @@ def _message(message: UserMessage) -> Iterator[_Entry]:
 
 
 def _ending(ended: TurnEnded) -> _Entry:
-    head = f"{enum_word(Stop, ended.stop)} after {count(ended.steps, 'step')}, {ended.seconds:.1f}s"
+    head = f"{enum_word(Stop, ended.stop)} after {count(ended.steps, 'step')}"
+    head += f", {duration(ended.seconds)}"
     if ended.usage.HasField("cost_usd"):
-        head += f", ${ended.usage.cost_usd:.4f}"
+        head += f", {dollars(ended.usage.cost_usd)}"
     return _Entry("aside", head, ended.error)

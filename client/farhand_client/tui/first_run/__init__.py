@@ -1,24 +1,32 @@
 """First run: a model, then the daily limit. Like a place, it takes the whole terminal."""
 
-from typing import NamedTuple
+from contextlib import suppress
 
-from farhand_client.tui.places.visit import Visit
+from farhand_client.tui.first_run.outcome import Outcome
+from farhand_client.tui.places.atlas import Visit
 
-
-class Outcome(NamedTuple):
-    # A provider was stored, so the conversation should be opened afresh.
-    connected: bool = False
-    # The person would like to see the demo.
-    demo: bool = False
-    # What was set, for the chat to print.
-    sentence: str = ""
+__all__ = ["Outcome", "connect", "first_run"]
 
 
 async def first_run(here: Visit) -> Outcome:
     """Both pages, unless the person has skipped them before for this engine."""
-    return Outcome()
+    skipped = here.home.client / "first-run-skipped" / here.link.road.key
+    if skipped.exists():
+        return Outcome()
+    outcome = await _show(here, first=True)
+    if not (outcome.connected or outcome.demo):
+        with suppress(OSError):  # They are then offered again, which does no harm.
+            here.home.make(skipped.parent)
+            skipped.touch()
+    return outcome
 
 
 async def connect(here: Visit) -> Outcome:
     """The model page alone."""
-    return Outcome()
+    return await _show(here, first=False)
+
+
+async def _show(here: Visit, *, first: bool) -> Outcome:
+    from farhand_client.tui.first_run.steps import steps
+
+    return await steps(here, first=first)

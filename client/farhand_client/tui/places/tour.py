@@ -1,7 +1,96 @@
 """One stay in the places: the row of their names, and moving between them."""
 
-from farhand_client.tui.places.visit import Destination, Visit
+import importlib
+from collections.abc import Sequence
+from contextlib import ExitStack
+from functools import partial
+from typing import NamedTuple
+
+from farhand_client.plain import one_line
+from farhand_client.tui.lines import ACCENT, BAD, BLANK, BOLD, DIM, Line, Span, clip, width_of
+from farhand_client.tui.places.atlas import PLACES, Destination, Visit
+from farhand_client.tui.places.live import Feed
+from farhand_client.tui.places.page import Key, Page
+from farhand_client.tui.places.rows import prose
+from farhand_client.tui.places.stage import Stage
+from farhand_proto.events_pb2 import Event
+
+
+class Scene(NamedTuple):
+    """What a place is made from."""
+
+    stage: Stage[Destination | None]
+    here: Visit
+    # The attached machine's journal. A place hears of it through `Page.news`.
+    feed: Feed
+    # Unwound when the person leaves the places.
+    ending: ExitStack
+
+
+class _Tour:
+    def __init__(self, here: Visit, ending: ExitStack) -> None:
+        self.stage = Stage[Destination | None]()
+        self._feed = Feed(self.stage, here.link, self._news)
+        ending.callback(self._feed.close)
+        self._scene = Scene(self.stage, here, self._feed, ending)
+        self._made: dict[int, Page] = {}
+        self._at = 0
+        self._way_out: Destination | None = None
+        self.stage.header, self.stage.keys = self._header, self._keys
+
+    def go(self, at: int) -> None:
+        self._at = at = at % len(PLACES)
+        if at not in self._made:
+            module = importlib.import_module(f"{__package__}.{PLACES[at].name}")
+            self._made[at] = module.make(self._scene)
+        self.stage.show_only(self._made[at])
+        if self._feed.live:
+            self._made[at].news(None)
+
+    def _news(self, events: Sequence[Event] | None) -> None:
+        shown = self._scene.here.conversation
+        if shown and any(event.conversation_deleted == shown for event in events or ()):
+            self._way_out = Destination()
+        for page in list(self.stage.pages):
+            page.news(events)
+
+    def _keys(self) -> list[Key]:
+        keys = [
+            Key((" ".join(place.keys),), partial(self.go, at)) for at, place in enumerate(PLACES)
+        ]
+        if len(self.stage.pages) > 1:
+            return keys
+        field = self.stage.pages[0].field
+        if not (field and field.buffer.text):
+            keys.append(Key(("left",), partial(self.go, self._at - 1)))
+            keys.append(Key(("right",), partial(self.go, self._at + 1), "←→", "places"))
+        leave = Key(("escape", "c-c"), lambda: self.stage.leave(self._way_out), "esc", "leave")
+        return [*keys, leave]
+
+    def _header(self, width: int) -> list[Line]:
+        names = self._names(all_of_them=True)
+        if width_of(names) > width:
+            names = self._names(all_of_them=False)
+        machine, trouble = one_line(self._feed.link.machine), self._feed.trouble
+        room = width - width_of(names)
+        right = clip(((DIM, machine),), room) if room > 4 else BLANK
+        top = (*names, ("", " " * (room - width_of(right))), *right)
+        if not trouble:
+            return [top, BLANK]
+        cut = f"The link to {machine} is cut. Reconnecting…"
+        return [top, *prose(cut if trouble == Feed.RECONNECTING else trouble, BAD, width)]
+
+    def _names(self, *, all_of_them: bool) -> Line:
+        spans: list[Span] = []
+        for at, place in enumerate(PLACES):
+            style = f"{BOLD} underline {ACCENT}" if at == self._at else ""
+            name = place.name.title() if all_of_them or at == self._at else ""
+            spans += [(DIM, f"{at + 1} "), (style, name), ("", "  " if name else "")]
+        return tuple(spans)
 
 
 async def tour(name: str, here: Visit) -> Destination | None:
-    return None
+    with ExitStack() as ending:
+        stay = _Tour(here, ending)
+        stay.go([place.name for place in PLACES].index(name))
+        return await stay.stage.run()

@@ -1,0 +1,111 @@
+"""Keeping a page up to date: the engine's journal says when, and one call at a time says how."""
+
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future
+from functools import partial
+from typing import Any, Generic, TypeVar
+
+import grpc
+
+from farhand_client.link.api import Api
+from farhand_client.link.link import Closed, Link
+from farhand_client.tui.lines import BAD, DIM, Line
+from farhand_client.tui.places.rows import prose
+from farhand_client.tui.places.stage import Stage
+from farhand_proto.engine_pb2 import WatchEngineRequest
+from farhand_proto.events_pb2 import Event, Update
+
+T = TypeVar("T")
+
+
+class Feed:
+    """Follows one engine's journal until `close`. Each connection begins with news of None."""
+
+    RECONNECTING = "reconnecting"
+
+    def __init__(
+        self, stage: Stage[Any], link: Link, news: Callable[[Sequence[Event] | None], object]
+    ) -> None:
+        self.link = link
+        # What is loaded from now on misses no change.
+        self.live = False
+        # Why it is not live, once it has been or never can be.
+        self.trouble = ""
+        # Tells one engine from another, whatever the road.
+        self.epoch = ""
+        self._stage = stage
+        self._news = news
+        self._closed: Future[None] = Future()
+        stage.spawn(self._follow, bool, self._cut)
+
+    def close(self) -> None:
+        self._closed.set_result(None)
+
+    def _follow(self) -> None:
+        for update in self.link.follow(self._watch):
+            self._stage.post(partial(self._updated, update))
+
+    def _watch(self, api: Api) -> Iterator[Update]:
+        call = api.engine.Watch(WatchEngineRequest())
+        self._closed.add_done_callback(lambda _: call.cancel())
+        try:
+            yield from call
+        except grpc.RpcError:
+            if self._closed.done():
+                raise Closed(f"{self.link.machine} is no longer watched.") from None
+            self._stage.post(partial(self._cut, self.RECONNECTING))
+            raise
+
+    def _updated(self, update: Update) -> None:
+        self.live, self.trouble, self.epoch = True, "", update.epoch
+        if update.fresh or update.events:
+            self._news(None if update.fresh else update.events)
+
+    def _cut(self, cause: Exception | str) -> None:
+        self.live, self.trouble = False, str(cause)
+
+
+class Loaded(Generic[T]):
+    """The newest answer to a call. However often it is asked for, one call is under way at most."""
+
+    def __init__(
+        self, stage: Stage[Any], load: Callable[[], T], then: Callable[[T], object] = bool
+    ) -> None:
+        self.value: T | None = None
+        self.failure = ""
+        self.loading = False
+        self._stage = stage
+        self._load = load
+        self._then = then
+        self._stale = False
+
+    def refresh(self) -> None:
+        self._stale = self.loading
+        if not self.loading:
+            self.loading = True
+            self._stage.spawn(self._load, self._arrived, self._failed)
+
+    def instead(self, width: int) -> list[Line]:
+        """What to show in the value's place, if it cannot be shown."""
+        if self.failure:
+            return prose(self.failure, BAD, width)
+        return [((DIM, "Loading…"),)] if self.value is None else []
+
+    def _arrived(self, value: T) -> None:
+        self.value, self.failure = value, ""
+        self._ended()
+        self._then(value)
+
+    def _failed(self, failure: Exception) -> None:
+        self.failure = str(failure)
+        self._ended()
+
+    def _ended(self) -> None:
+        self.loading = False
+        if self._stale:
+            self.refresh()
+
+
+def touches(events: Sequence[Event] | None, *kinds: str) -> bool:
+    """`kinds` are kinds of event, or things that a `changed` event names."""
+    return events is None or any((e.changed or e.WhichOneof("kind")) in kinds for e in events)

@@ -1,0 +1,121 @@
+"""The machines that home shows, each dialled and followed on its own: none holds up another."""
+
+import threading
+import time
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+from farhand_client.errors import Failure, Stopped, Unreachable
+from farhand_client.link.link import Link
+from farhand_client.link.local import LocalRoad
+from farhand_client.link.machines import Machines, PairedMachine
+from farhand_client.link.road import Road
+from farhand_client.tui.places.live import Feed, Loaded, touches
+from farhand_client.tui.places.stage import Stage
+from farhand_proto.events_pb2 import Event
+from farhand_proto.home import Home
+from farhand_proto.library_pb2 import OverviewReply, OverviewRequest
+
+_REDIAL_SECONDS = 5.0
+_IN_AN_OVERVIEW = (
+    *("conversation_changed", "conversation_deleted", "question_asked", "question_closed"),
+)
+
+# By road: the time before which it must not be dialled, and why. It outlasts a visit, because a
+# refused ssh login that is tried at each one gets the address banned.
+_not_before: dict[str, tuple[float, Unreachable]] = {}
+
+
+def other_roads(home: Home, attached: Road) -> list[Road]:
+    roads: list[Road] = [LocalRoad(home, start=False)]
+    for machine in Machines(home).all():
+        if isinstance(machine, PairedMachine):
+            from farhand_client.link.relay import RelayRoad
+
+            roads.append(RelayRoad(machine))
+        else:
+            from farhand_client.link.ssh import SshRoad
+
+            roads.append(
+                SshRoad(machine.name, machine.remote_command, confirm=None, say=lambda _: None)
+            )
+    return [road for road in roads if road.key != attached.key]
+
+
+class Watched:
+    """One machine's overview. `changed` is called on the stage's loop."""
+
+    def __init__(self, stage: Stage[Any], road: Road, changed: Callable[[], object]) -> None:
+        self.road = road
+        self.feed: Feed | None = None
+        self._stage = stage
+        self._changed = changed
+        self._overview = Loaded(stage, self._load, lambda _: changed())
+        self._cause: Exception | None = None
+        self._closed = threading.Event()
+        self._link: Link | None = None
+
+    @property
+    def overview(self) -> OverviewReply | None:
+        """None unless it is known to be current."""
+        return self._overview.value if self.state[0] == "online" else None
+
+    @property
+    def state(self) -> tuple[str, str]:
+        """One word, and the cause of any trouble."""
+        if self.feed is None:
+            words = {type(None): "connecting", Stopped: "stopped", Unreachable: "offline"}
+            return words.get(type(self._cause), "refused"), str(self._cause or "")
+        if self.feed.trouble:
+            cut = self.feed.trouble == Feed.RECONNECTING
+            return ("offline", "Reconnecting…") if cut else ("refused", self.feed.trouble)
+        if self._overview.failure:
+            return "refused", self._overview.failure
+        return "connecting" if self._overview.value is None else "online", ""
+
+    def news(self, events: Sequence[Event] | None) -> None:
+        if touches(events, *_IN_AN_OVERVIEW):
+            self._overview.refresh()
+
+    def dial(self) -> None:
+        self._stage.spawn(self._dial, self._follow, self._failed)
+
+    def close(self) -> None:
+        """For one that was dialled."""
+        self._closed.set()
+        if self._link:
+            # Ending an ssh session can take a moment, which leaving must not.
+            threading.Thread(target=self._link.close, daemon=True).start()
+
+    def _dial(self) -> Link | None:
+        while True:
+            when, cause = _not_before.get(self.road.key, (0.0, None))
+            if cause and (wait := when - time.monotonic()) > 0:
+                self._stage.post(partial(self._failed, cause))
+                self._closed.wait(wait)
+            if self._closed.is_set():
+                return None
+            try:
+                # As a redial, which never prompts.
+                dialled = self.road.dial(first=False)
+            except Unreachable as failure:
+                pause = max(_REDIAL_SECONDS, failure.wait)
+                _not_before[self.road.key] = time.monotonic() + pause, failure
+                continue
+            self._link = Link(self.road, patience=None, dialled=dialled)
+            if self._closed.is_set():
+                self._link.close()
+            return self._link
+
+    def _follow(self, link: Link | None) -> None:
+        if link:
+            self.feed = Feed(self._stage, link, self.news)
+
+    def _failed(self, cause: Exception) -> None:
+        self._cause = cause
+
+    def _load(self) -> OverviewReply:
+        if self.feed is None:
+            raise Failure(f"{self.road.machine} is not connected.")
+        return self.feed.link.call(lambda api: api.library.Overview(OverviewRequest()))

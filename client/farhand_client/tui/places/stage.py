@@ -1,0 +1,224 @@
+"""A full-screen application that shows a stack of pages, and runs their calls off its loop."""
+
+import asyncio
+import base64
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache, partial
+from typing import Any, Generic, TypeVar
+
+from prompt_toolkit.application import Application
+from prompt_toolkit.filters import Condition
+from prompt_toolkit.formatted_text import StyleAndTextTuples
+from prompt_toolkit.key_binding import DynamicKeyBindings, KeyBindings, KeyPressEvent
+from prompt_toolkit.keys import Keys
+from prompt_toolkit.layout import FormattedTextControl, HSplit, Layout, Window
+
+from farhand_client.errors import Failure
+from farhand_client.plain import one_line
+from farhand_client.tui.lines import BAD, BLANK, DIM, GOOD, Line, clip
+from farhand_client.tui.places.page import FIELD, Key, Page
+from farhand_client.tui.places.rows import FLUSH, hints, prose
+from farhand_client.tui.renderer import Terminal, harmless
+
+T = TypeVar("T")
+Result = TypeVar("Result")
+
+# A row any wider parts its two ends too far for the eye.
+_WIDEST = 140
+_MOST_NOTICE_ROWS = 5
+
+
+class Stage(Generic[Result]):
+    """Only `post` and `spawn` may be called from other threads."""
+
+    def __init__(self) -> None:
+        self.pages: list[Page] = []
+        self.header: Callable[[int], list[Line]] = lambda width: []
+        # For every page, unless it has its own use for them.
+        self.keys: Callable[[], list[Key]] = list
+        self._notice = ("", "")
+        self._loop = asyncio.get_running_loop()
+        self._in_burst = False
+        self._upper, self._lower = Window(), Window()
+        self._no_field = FormattedTextControl("", focusable=True, show_cursor=False)
+        self._field = Window(self._no_field)
+        bindings = cache(self._bindings)
+        self._app: Application[Result] = Application(
+            Layout(HSplit([self._upper, self._field, self._lower]), self._field),
+            key_bindings=DynamicKeyBindings(lambda: bindings(tuple(self._pressable()))),
+            full_screen=True,
+            include_default_pygments_style=False,
+            max_render_postpone_time=None,
+            min_redraw_interval=1 / 60,
+            terminal_size_polling_interval=None,
+            refresh_interval=60,  # Ages are shown in minutes.
+            before_render=lambda _: self._compose(),
+            output=Terminal(),
+        )
+        # How long a lone escape waits to become the beginning of another key.
+        self._app.ttimeoutlen = 0.03
+        self._app.key_processor.after_key_press += lambda _: self._key_done()
+
+    async def run(self) -> Result:
+        outer = self._loop.get_exception_handler()
+        self._loop.set_exception_handler(lambda _, why: self._crash(why))
+        try:
+            return await self._app.run_async(set_exception_handler=False, handle_sigint=False)
+        finally:
+            self._loop.set_exception_handler(outer)
+            self.close(self.pages[0])
+
+    def leave(self, result: Result) -> None:
+        if self._app.is_running and not self._app.is_done:
+            self._app.exit(result=result)
+
+    def open(self, page: Page) -> None:
+        self.pages.append(page)
+        self.focus()
+
+    def close(self, page: Page) -> None:
+        """Take away `page` and all above it."""
+        while page in self.pages:
+            self.pages.pop().closed()
+        self.focus()
+
+    def show_only(self, page: Page) -> None:
+        if self.pages:
+            self.close(self.pages[0])
+        self.open(page)
+
+    def focus(self) -> None:
+        """Give the keyboard to the top page's field."""
+        field = self.pages[-1].field if self.pages else None
+        self._field.content = field.control if field else self._no_field
+
+    def copy(self, text: str) -> None:
+        self._app.output.write_raw(f"\x1b]52;c;{base64.b64encode(text.encode()).decode()}\a")
+        self.say("Copied, if this terminal lets programs do that.")
+
+    def say(self, sentence: str) -> None:
+        """Shown until the next key."""
+        self._notice = (sentence, GOOD)
+
+    def complain(self, failure: Exception | str) -> None:
+        self._notice = (str(failure), BAD)
+
+    def do(self, doing: str, work: Callable[[], T], then: Callable[[T], object]) -> None:
+        """Run `work` for the top page, which takes no other work until it has ended."""
+        page = self.pages[-1]
+        if page.doing:
+            return
+        page.doing = doing
+
+        def ended(outcome: Callable[[Any], object], value: object) -> None:
+            page.doing = ""
+            outcome(value)
+
+        self.spawn(work, partial(ended, then), partial(ended, self.complain))
+
+    def spawn(
+        self,
+        work: Callable[[], T],
+        then: Callable[[T], object],
+        failed: Callable[[Exception], object],
+    ) -> None:
+        """`work` runs in a thread; `then` or `failed` follows on the loop."""
+
+        def run() -> None:
+            try:
+                self.post(partial(then, work()))
+            except (Failure, OSError) as failure:
+                self.post(partial(failed, failure))
+            except Exception as error:
+                self.post(partial(self._crash, {"exception": error}))
+
+        threading.Thread(target=run, daemon=True).start()
+
+    def post(self, action: Callable[[], object]) -> None:
+        def run() -> None:
+            if self._app.is_running and not self._app.is_done:
+                action()
+                self._app.invalidate()
+
+        with suppress(RuntimeError):  # The loop has closed.
+            self._loop.call_soon_threadsafe(run)
+
+    def _crash(self, why: dict[str, Any]) -> None:
+        if self._app.is_running and not self._app.is_done:
+            self._app.exit(exception=why.get("exception") or RuntimeError(why["message"]))
+
+    def _keys(self) -> list[Key]:
+        return [*self.pages[-1].keys(), *self.keys()]
+
+    def _pressable(self) -> dict[str, Key]:
+        return {press: key for key in reversed(self._keys()) for press in key.presses}
+
+    def _bindings(self, presses: tuple[str, ...]) -> KeyBindings:
+        bindings = KeyBindings()
+        # Alt and a key arrive together. An escape that came alone need not wait for a second key.
+        alone = Condition(lambda: not self._app.key_processor.input_queue)
+        for press in presses:
+            eager = alone if press == "escape" else True
+            bindings.add(*press.split(), eager=eager)(partial(self._pressed, press))
+        no_field = Condition(lambda: self.pages[-1].field is None)
+        bindings.add(Keys.Any, filter=no_field)(self._typed)
+        bindings.add(Keys.BracketedPaste)(self._pasted)
+        bindings.add("c-z")(lambda event: event.app.suspend_to_background())
+        return bindings
+
+    def _pressed(self, press: str, event: KeyPressEvent) -> None:
+        key = self._pressable()[press]
+        # Keys that arrive together may be a paste that the terminal did not mark as one.
+        if key.deliberate and (self._in_burst or event.key_processor.input_queue):
+            return
+        self._notice = ("", "")
+        try:
+            key.run()
+        except Failure as failure:
+            self.complain(failure)
+
+    def _typed(self, event: KeyPressEvent) -> None:
+        if not event.data.isprintable():
+            return
+        text, waiting = event.data, event.key_processor.input_queue
+        while self.pages[-1].takes_text and waiting and len(waiting[0].key) == 1:
+            text += waiting.popleft().data
+        self.pages[-1].typed(text)
+
+    def _pasted(self, event: KeyPressEvent) -> None:
+        self._notice = ("", "")
+        if field := self.pages[-1].field:
+            field.buffer.insert_text(one_line(event.data))
+        else:
+            self.pages[-1].pasted(event.data.replace("\r\n", "\n").replace("\r", "\n"))
+
+    def _key_done(self) -> None:
+        self._in_burst = bool(self._app.key_processor.input_queue)
+
+    def _compose(self) -> None:
+        height, columns = self._app.output.get_size()
+        width = max(20, min(columns - 2, _WIDEST))
+        page = self.pages[-1]
+        sentence, style = (page.doing, DIM) if page.doing else self._notice
+        notice = prose(sentence, style, width)[:_MOST_NOTICE_ROWS] if sentence else [BLANK]
+        head = self.header(width)
+        foot = [*notice, *hints([(key.label, key.does) for key in self._keys()], width)]
+        room = max(1, height - len(head) - len(foot))
+        body = page.rows(width, room)[:room]
+        rows = [*head, *body, *[BLANK] * (room - len(body)), *foot][:height]
+        fields = [at for at, row in enumerate(rows) if row[:1] == (FIELD,)]
+        at = fields[-1] if page.field and fields else len(rows)
+        self._field.height = int(at < len(rows))
+        for window, shown in ((self._upper, rows[:at]), (self._lower, rows[at + 1 :])):
+            window.content = FormattedTextControl(_fragments(shown, width))
+            window.height = len(shown)
+
+
+def _fragments(rows: list[Line], width: int) -> StyleAndTextTuples:
+    fragments: StyleAndTextTuples = []
+    for row in rows:
+        safe = tuple((style, harmless(text)) for style, text in row)
+        fragments += [("", "" if row[:1] == (FLUSH,) else " "), *clip(safe, width), ("", "\n")]
+    return fragments[:-1]
