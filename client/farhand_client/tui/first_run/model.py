@@ -47,6 +47,8 @@ class ModelPage(Page):
         if way := self._choices.chosen:
             # What was typed for the chat before this page appeared must choose nothing.
             keys.append(Key(("enter",), way.take, "enter", "choose", deliberate=True))
+        if self._offers_demo():
+            keys.append(Key(("d",), self._see_demo, "d", "see the demo", deliberate=True))
         keys.append(Key(("r",), self._known.refresh, "r", "look again for servers", True))
         leave = partial(self._stage.leave, Outcome())
         return [*keys, Key(("escape", "c-c"), leave, "esc", "skip" if self._first else "leave")]
@@ -63,6 +65,12 @@ class ModelPage(Page):
             return [columns(width - 2, Cell(way.name, 26), Cell(way.about, 0, DIM))]
 
         return head + (self._known.instead(width) or self._choices.rows(height - len(head), draw))
+
+    def _offers_demo(self) -> bool:
+        return self._first or bool(self._have.failure)
+
+    def _see_demo(self) -> None:
+        self._stage.leave(Outcome(demo=True))
 
     def _discover(self) -> pb.DiscoverReply:
         def rpc(api: Api) -> pb.DiscoverReply:
@@ -85,7 +93,7 @@ class ModelPage(Page):
         found = [
             _Way(
                 titles.get(each.provider, each.provider),
-                f"ready, with {count(len(each.models), 'model')}",
+                f"{count(len(each.models), 'model')}, ready to use",
                 partial(connecting.use_known, each),
             )
             for each in have
@@ -93,7 +101,7 @@ class ModelPage(Page):
         found += [
             _Way(
                 titles.get(server.name, server.name),
-                f"running at {server.base_url}, with {count(len(server.models), 'model')}",
+                f"{count(len(server.models), 'model')}, running at {server.base_url}",
                 partial(connecting.use_server, server),
             )
             for server in known.running
@@ -111,8 +119,8 @@ class ModelPage(Page):
         ]
         ways += [_Way(p.title, "paste a key", partial(connecting.ask_key, p), p) for p in hosted]
         ways.append(_Way("Another server", "any with OpenAI's chat API", connecting.ask_url))
-        if self._first or (self._have.failure and not found):
-            demo = partial(self._stage.leave, Outcome(demo=True))
+        if self._offers_demo():
+            demo = self._see_demo
             ways += [
                 "",
                 _Way("No model yet? See the demo", "it needs no key, and costs nothing", demo),

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from farhand_client.plain import one_line, plain
-from farhand_client.tui.lines import ACCENT, BLANK, BOLD, DIM, Line
+from farhand_client.tui.lines import ACCENT, BLANK, BOLD, DIM, Line, cells
 from farhand_client.tui.places.atlas import Destination
 from farhand_client.tui.places.dialogs import Ask, Confirm, Dialog
 from farhand_client.tui.places.live import Loaded, touches
@@ -105,12 +105,13 @@ class Conversations(Page):
 
     def _row(self, row: Conversation, width: int) -> Line:
         style, word = state(row)
+        word = word or "open now" * (row.id == self._open)
         wide = width >= 120
         return columns(
             width,
             Cell(row.title or "Untitled"),
-            Cell(word or "open now" * (row.id == self._open), 11, style or DIM),
-            Cell(project(row), 24 if wide else 14, DIM),
+            *[Cell(word, len(word), style or DIM)] * bool(word),
+            Cell(project(row), 24 if wide else 16, DIM),
             *[Cell(row.model.rpartition("/")[2], 22, DIM)] * wide,
             Cell(age(row.updated), -4, DIM),
         )
@@ -212,8 +213,9 @@ class Conversations(Page):
 def _passage(hit: Hit, width: int) -> Line:
     pieces = [plain(piece).replace("\n", " ") for piece in hit.pieces]
     # The first match must be in view.
-    if len(pieces) > 1 and len(pieces[0]) > width // 3:
-        pieces[0] = "…" + pieces[0][-(width // 3) :]
+    if len(pieces) > 1 and cells(pieces[0]) > width // 3 and cells("".join(pieces)) > width:
+        lead = pieces[0][-(width // 3) :]
+        pieces[0] = "…" + (lead.partition(" ")[2] or lead)
     styles = (DIM, f"{BOLD} {ACCENT}")
     return (*INDENT, *((styles[at % 2], piece) for at, piece in enumerate(pieces)))
 

@@ -68,8 +68,7 @@ class Watched:
             words = {type(None): "connecting", Stopped: "stopped", Unreachable: "offline"}
             return words.get(type(self._cause), "refused"), str(self._cause or "")
         if self.feed.trouble:
-            cut = self.feed.trouble == Feed.RECONNECTING
-            return ("offline", "Reconnecting…") if cut else ("refused", self.feed.trouble)
+            return "refused" if self.feed.ended else "offline", self.feed.trouble
         if self._overview.failure:
             return "refused", self._overview.failure
         return "connecting" if self._overview.value is None else "online", ""

@@ -92,16 +92,23 @@ class Reader:
     def __init__(self) -> None:
         self._top = 0
         self._fit = 1
+        # The end then stays in view when the window shrinks.
+        self._at_end = False
 
     def keys(self) -> list[Key]:
-        return _moves(lambda step: setattr(self, "_top", self._top + step), self._fit)
+        def go(step: int) -> None:
+            self._top, self._at_end = max(0, self._top + step), False
+
+        return _moves(go, self._fit)
 
     def rows(self, height: int, text: Sequence[Line]) -> list[Line]:
         if len(text) <= height:
+            self._top, self._at_end = 0, False
             return list(text)
         fit = self._fit = max(1, height - 1)
-        top = self._top = max(0, min(self._top, len(text) - fit))
+        top = self._top = min(_FAR if self._at_end else self._top, len(text) - fit)
         below = len(text) - top - fit
+        self._at_end = not below
         rest = (ACCENT, f"↓ {count(below, 'more line')}") if below else (DIM, "That is all of it")
         return [*text[top : top + fit], (rest, (DIM, " · ↑↓, page up and page down scroll"))]
 

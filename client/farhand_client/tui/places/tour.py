@@ -75,10 +75,7 @@ class _Tour:
         room = width - width_of(names)
         right = clip(((DIM, machine),), room) if room > 4 else BLANK
         top = (*names, ("", " " * (room - width_of(right))), *right)
-        if not trouble:
-            return [top, BLANK]
-        cut = f"The link to {machine} is cut. Reconnecting…"
-        return [top, *prose(cut if trouble == Feed.RECONNECTING else trouble, BAD, width)]
+        return [top, *(prose(trouble, BAD, width) if trouble else [BLANK])]
 
     def _names(self, *, all_of_them: bool) -> Line:
         spans: list[Span] = []
