@@ -16,6 +16,7 @@ import threading
 import time
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import parse_qsl
 
 from harness import validity
 from harness.streams import STREAMS, sse
@@ -65,6 +66,15 @@ class Status:
     headers: dict = field(default_factory=dict)
 
 
+@dataclass
+class Raw:
+    """A whole answer, byte for byte."""
+
+    body: bytes
+    kind: str = "text/event-stream"
+    code: int = 200
+
+
 class Gate:
     def __init__(self):
         self._reached = threading.Event()
@@ -96,6 +106,10 @@ class ScriptedModel(ThreadingHTTPServer):
         self.checks_requests = True
         # For each path that is no model's, a function from the request to the answer.
         self.routes = {}
+        # The same for a GET, from the query.
+        self.pages = {}
+        # If set, any other key gets a 401, except on the `public` paths.
+        self.key, self.public = None, set()
         # The reply when the script has run out.
         self.otherwise = Status(400, "the script has run out")
         self._replies = queue.SimpleQueue()
@@ -211,6 +225,12 @@ class _Handler(BaseHTTPRequestHandler):
             super().finish()
 
     def do_GET(self):
+        if self._turned_away():
+            return
+        path, _, query = self.path.partition("?")
+        if page := self.server.pages.get(path):
+            self._answer(page(dict(parse_qsl(query))))
+            return
         self.server.listed.append(self.path)
         models = self.server.models
         if isinstance(models, list):
@@ -221,6 +241,8 @@ class _Handler(BaseHTTPRequestHandler):
         length = int(self.headers["Content-Length"])
         if len(body := self.rfile.read(length)) < length:
             return
+        if self._turned_away():
+            return
         if route := self.server.routes.get(self.path):
             self._answer(route(json.loads(body)))
             return
@@ -230,20 +252,31 @@ class _Handler(BaseHTTPRequestHandler):
         self.server.headers.append(self.headers)
         self.server.bodies.append(body)
         reply = self.server.next_reply(body)
-        if isinstance(reply, Status):
+        if isinstance(reply, Status | Raw):
             self._answer(reply)
         else:
             self._stream(api, reply if isinstance(reply, list) else [reply])
 
+    def _turned_away(self):
+        given = self.headers.get("Authorization", "").removeprefix("Bearer ")
+        if self.server.key in (None, given) or self.path.partition("?")[0] in self.server.public:
+            return False
+        self._answer(Status(401, f"Incorrect API key provided: {given}"))
+        return True
+
     def _answer(self, value):
-        if isinstance(value, Status):
+        if isinstance(value, Raw):
+            self._send(value.code, value.body, {"Content-Type": value.kind})
+        elif isinstance(value, Status):
             error = {"message": value.message} if isinstance(value.message, str) else value.message
             self._send_json(value.code, {"error": error}, value.headers)
         else:
             self._send_json(200, value, {})
 
     def _send_json(self, code, value, headers):
-        body = json.dumps(value).encode()
+        self._send(code, json.dumps(value).encode(), headers)
+
+    def _send(self, code, body, headers):
         self.send_response(code)
         for name, text in {"Content-Type": "application/json", **headers}.items():
             self.send_header(name, text)

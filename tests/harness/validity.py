@@ -10,7 +10,8 @@ IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 FIELDS = {
     "chat": "model stream stream_options messages tools reasoning_effort"
     " cache_control provider session_id",  # The last three are OpenRouter's.
-    "messages": "model stream max_tokens messages system tools thinking output_config cache_control",
+    "messages": "model stream max_tokens messages system tools thinking output_config"
+    " cache_control",
     "responses": "model stream store input instructions tools reasoning include prompt_cache_key",
 }
 

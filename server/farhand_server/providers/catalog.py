@@ -4,6 +4,7 @@ import asyncio
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import islice
 
 from farhand_proto.providers_pb2 import ConnectReply, ConnectRequest, DisconnectReply
 from farhand_server.errors import Invalid, NotFound, Refusal
@@ -11,9 +12,9 @@ from farhand_server.providers.connections import Connections
 from farhand_server.providers.discovery import Found, discover
 from farhand_server.providers.http import Http
 from farhand_server.providers.lists import Listing, Lists
-from farhand_server.providers.model import MACHINE, Provider
+from farhand_server.providers.model import MACHINE, ModelError, Provider
 from farhand_server.providers.offers import EFFORTS, Offer
-from farhand_server.providers.trial import tried
+from farhand_server.providers.trial import check_key, tried
 from farhand_server.providers.variables import Variables, first, names_a_provider, provider_settings
 from farhand_server.settings.files import SettingsFiles
 from farhand_server.store.receipts import Command
@@ -29,10 +30,16 @@ _SECRET = re.compile(
 
 
 class Catalog:
-    def __init__(self, store: Store, http: Http, settings_files: SettingsFiles) -> None:
+    def __init__(
+        self,
+        store: Store,
+        http: Http,
+        settings_files: SettingsFiles,
+        borrowed: Sequence[Provider] = (),
+    ) -> None:
         self._http = http
         self._settings_files = settings_files
-        self._connections = Connections(store, http)
+        self._connections = Connections(store, http, borrowed)
         self._lists = Lists(store, http)
 
     async def choose(self, wanted: str, effort: str, environments: Sequence[Variables]) -> Provider:
@@ -78,10 +85,15 @@ class Catalog:
                 return Listing(problem=str(error))
             if provider is None:
                 return Listing()
-            kept = self._lists.kept(provider)
-            if refresh or kept.problem or self._lists.is_stale(provider):
-                return await self._lists.refresh(provider)
-            return kept
+            found = self._lists.kept(provider)
+            if refresh or found.problem or self._lists.is_stale(provider):
+                found = await self._lists.refresh(provider)
+            try:
+                if refresh and not found.problem:
+                    await check_key(self._http, provider)
+            except ModelError as error:
+                return replace(found, problem=str(error))
+            return found
 
         if not (names := self._connections.names(environments)):
             raise await self._no_provider("", "", environments)
@@ -117,7 +129,8 @@ class Catalog:
         reply = ConnectReply(
             name=provider.name, base_url=provider.base_url, model=model, api=provider.api
         )
-        # NEWFIELDS
+        reply.warning = warning
+        reply.models.extend([] if model else islice(listed.offers, 100))
         if standing not in ("", model, provider.name):
             reply.in_force, reply.chosen_by = standing, source
         return await command.commit(change, reply)

@@ -2,10 +2,8 @@
 
 from typing import Any
 
-from farhand_server.providers.folding import Call, Fold, as_arguments, openai_usage
+from farhand_server.providers.folding import Call, Fold, as_arguments, error_in, openai_usage
 from farhand_server.providers.model import ModelError, Provider, Sink
-from farhand_server.providers.offers import count, dollars
-from farhand_server.providers.refusals import refusal_in_stream
 
 _FAILED = ("error", "network_error", "insufficient_system_resource")
 _CUT = ("length", "content_filter", "sensitive", "model_context_window_exceeded")
@@ -25,13 +23,17 @@ class ChatFold(Fold):
     def add(self, event: Any) -> None:
         if usage := event.get("usage"):
             self._count(usage)
-        if error := event.get("error"):
-            raise refusal_in_stream(self.provider, error)
-        if not (choices := event.get("choices")):
+        choices = event.get("choices")
+        if error := event.get("error") if choices else error_in(event):
+            raise self.failure(error)
+        if not choices:
             return
         choice = choices[0]
         if delta := choice.get("delta"):
-            if text := delta.get("content") or delta.get("refusal"):
+            text = delta.get("content") or delta.get("refusal")
+            if isinstance(text, list):
+                self._add_parts(text)
+            elif text:
                 self.text.new.append(text)
             if len(delta) > 1 or not text:
                 self._add_the_rest(delta)
@@ -51,13 +53,18 @@ class ChatFold(Fold):
 
     def _stop(self, finish: object, choice: Any) -> None:
         if finish in _FAILED:
-            why = choice.get("error") or f"the reply ended with {finish}"
-            raise refusal_in_stream(self.provider, why)
+            raise self.failure(choice.get("error") or f"the reply ended with {finish}")
         if finish == "model_context_window_exceeded" and not self.flowing and not self.text.new:
             raise ModelError(f"The window of {self.provider.model} is full.", overflow=True)
         if usage := choice.get("usage"):  # Where Moonshot puts it.
             self._count(usage)
-        self.stopped, self.cut = True, finish in _CUT
+        self.stopped, self.cut = True, self.cut or finish in _CUT
+
+    def _add_parts(self, parts: list[Any]) -> None:
+        """Mistral's reasoning models send their content so."""
+        for part in parts:
+            self.reasoning.new += (each.get("text") or "" for each in part.get("thinking") or ())
+            self.text.new.append(part.get("text") or "")
 
     def _add_the_rest(self, delta: Any) -> None:
         for name in ("reasoning_content", "reasoning"):
@@ -83,27 +90,37 @@ class ChatFold(Fold):
     def _add_to_call(self, piece: Any) -> None:
         function = piece.get("function") or {}
         index, call_id, name = piece.get("index"), piece.get("id") or "", function.get("name") or ""
+        arguments = as_arguments(function.get("arguments") or "")
+        if not (call_id or name or arguments or piece.get("extra_content")):
+            return
         call = self._indexed.get(index)
-        # Some servers leave the index out, or give every call the same one.
-        another = call and name and call.name and (call_id != call.id if call_id else index is None)
-        if call is None or another:
-            self.calls.append(call := Call())
+        if index is None and call_id:
+            call = next((each for each in reversed(self.calls) if each.id == call_id), call)
+        if call is None or _is_another(call, call_id, name, arguments, indexed=index is not None):
+            call = self.begin_call()
         self._indexed[index] = self._indexed[None] = call
         call.id, call.name = call.id or call_id, call.name or name
-        call.arguments.append(as_arguments(function.get("arguments") or ""))
+        if arguments:
+            call.arguments.append(arguments)
         if extra := piece.get("extra_content"):
             self._extras[next(i for i, each in enumerate(self.calls) if each is call)] = extra
 
     def _count(self, usage: Any) -> None:
-        self.counted = counted = openai_usage(
-            usage.get("prompt_tokens"),
-            usage.get("completion_tokens"),
-            usage.get("prompt_tokens_details"),
-        )
-        elsewhere = usage.get("prompt_cache_hit_tokens") or usage.get("cached_tokens")
-        counted.tokens_cached = counted.tokens_cached or count(elsewhere)
-        # OpenRouter's credits are US dollars. With the user's own key for a host, it is only a fee.
-        if (own := dollars(usage.get("cost"))) is not None:
-            details = usage.get("is_byok") and usage.get("cost_details")
-            upstream = dollars(details.get("upstream_inference_cost")) if details else None
-            counted.cost_usd = own + (upstream or 0)
+        self.counted = openai_usage(usage, "prompt_tokens", "completion_tokens")
+
+
+def _is_another(call: Call, call_id: str, name: str, arguments: str, *, indexed: bool) -> bool:
+    """Some servers give every call the same index, or none. Others name a call in each piece."""
+    if not (name and call.name):
+        return False
+    if call_id and call.id:
+        if call_id != call.id:
+            return True
+        if indexed:
+            return False
+    if name != call.name:
+        return True
+    if not call.arguments:
+        return not (indexed or arguments)
+    begins = not arguments or arguments.replace(" ", "").startswith(('{"', "{}", "{\n"))
+    return begins and call.arguments[-1].rstrip().endswith("}")

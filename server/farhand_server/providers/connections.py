@@ -1,6 +1,5 @@
 """The providers that the user has connected, and those that an environment names."""
 
-import os
 import re
 from collections.abc import Sequence
 from dataclasses import replace
@@ -13,8 +12,8 @@ from farhand_server.errors import Invalid, NotFound, Refusal
 from farhand_server.providers.discovery import address
 from farhand_server.providers.formats import FORMATS
 from farhand_server.providers.http import Http
-from farhand_server.providers.model import ModelError, Provider
-from farhand_server.providers.presets import PRESETS, preset_of
+from farhand_server.providers.model import MACHINE, ModelError, Provider
+from farhand_server.providers.presets import CUSTOM, PRESETS, preset_of
 from farhand_server.providers.variables import (
     Variables,
     checked_key,
@@ -26,22 +25,22 @@ from farhand_server.providers.variables import (
 from farhand_server.store.schema import providers
 from farhand_server.store.store import Change, Store
 
-MACHINE = os.uname().nodename
-
 _STORED = select(providers).order_by(providers.c.connected.desc())
 
 
 class Connections:
-    def __init__(self, store: Store, http: Http) -> None:
+    def __init__(self, store: Store, http: Http, borrowed: Sequence[Provider] = ()) -> None:
         self._store = store
+        self._borrowed = borrowed
         self._http = http
 
     def stored(self) -> list[Provider]:
         """Newest first."""
-        return [
+        own = [
             Provider(r.name, r.base_url, r.key, r.model, None, r.api, preset_of(r.name, r.base_url))
             for r in self._store.rows(_STORED)
         ]
+        return [*own, *self._borrowed]
 
     def names(self, environments: Sequence[Variables]) -> list[str]:
         """The default first."""
@@ -76,11 +75,16 @@ class Connections:
             raise Invalid(f"{name} is not one of {', '.join(PRESETS)}, so it needs --base-url URL.")
         preset = preset_of(name, url)
         own = url == preset.base_url
+        model = request.model.strip().removeprefix(f"{name}/")
+        if len(model) > 256 or not model.isprintable():
+            raise Invalid("A model's name is one line of up to 256 characters.")
+        # A new key for the same server leaves the choice of model alone.
+        chosen = next((p.model for p in self.stored() if (p.name, p.base_url) == (name, url)), "")
         provider = Provider(
             name,
             url,
             key,
-            request.model.strip().removeprefix(f"{name}/") or (preset.model if own else ""),
+            model or chosen or (preset.model if own else ""),
             proxy(url, environments),
             request.api or (preset.api if own else "chat"),
             preset,
@@ -100,15 +104,18 @@ class Connections:
         change.add(insert(providers).prefix_with("OR REPLACE"), row | {"connected": connected})
 
     def remove(self, name: str, change: Change) -> None:
-        if all(provider.name != name for provider in self.stored()):
-            raise NotFound(f'{MACHINE} has no stored provider "{name}".')
+        if name not in (names := [provider.name for provider in self.stored()]):
+            only = f", only {', '.join(names)}" if names else ""
+            variable = PRESETS.get(name, CUSTOM).key_variable
+            hint = variable and f" If its key is in {variable}, unset that."
+            raise NotFound(f'{MACHINE} has no stored provider "{name[:40]}"{only}.{hint}')
         change.add(delete(providers).where(providers.c.name == name))
 
     async def _redeem(self, provider: Provider, request: ConnectRequest) -> str:
         if not provider.preset.browser_sign_in:
             raise Invalid(f"{provider.name} has no browser sign-in. Give it a key.")
         proof = {"code": request.sign_in_code, "code_verifier": request.sign_in_verifier}
-        again = f'Sign in again with "farhand connect {provider.name}".'
+        again = f'Sign in again with "{provider.connect_command}".'
         try:
             proof["code_challenge_method"] = "S256"
             answer = await self._http.fetch(provider, "/auth/keys", 30, proof)

@@ -24,12 +24,9 @@ class Found:
 
     @property
     def command(self) -> str:
-        words = ["farhand", "connect", self.preset.name]
-        if self.base_url != self.preset.base_url:
-            words += ["--base-url", self.base_url]
-        if len(self.models) > 1:
-            words += ["--model", self.models[0]]
-        return shlex.join(words)
+        command = Provider(self.preset.name, self.base_url, preset=self.preset).connect_command
+        choice = f" --model {shlex.quote(self.models[0])}" if len(self.models) > 1 else ""
+        return command + choice
 
 
 def address(preset: Preset, environments: Sequence[Variables]) -> str:

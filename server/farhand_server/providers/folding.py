@@ -8,7 +8,9 @@ from typing import Any
 from farhand_proto.events_pb2 import Delta, Native, Reply, ToolCall, Usage
 from farhand_proto.wire import MIB, as_text, new_id
 from farhand_server.providers.model import ModelError, Provider, Sink
-from farhand_server.providers.offers import cost, count
+from farhand_server.providers.offers import cost, count, dollars
+from farhand_server.providers.refusals import refusal_in_stream
+from farhand_server.providers.transcript import is_shallow
 
 _LONGEST_REPLY = 4 * MIB
 _LONGEST_NATIVE = 8 * MIB
@@ -63,8 +65,9 @@ class Fold(ABC):
         self.counted: Usage | None = None
         # The model has stopped; it was stopped early; the stream has no more to say.
         self.stopped = self.cut = self.ended = False
+        # The bytes of the events so far.
+        self.read = 0
         self._live = live
-        self._read = 0
 
     @abstractmethod
     def add(self, event: Any) -> None:
@@ -79,28 +82,43 @@ class Fold(ABC):
         """Whether silence now would be a stall, and not the model reading or thinking."""
         return bool(self.text.size or self.reasoning.size or self.calls)
 
-    def feed(self, events: list[bytes]) -> bool:
-        """Returns whether any of them was more than a keep-alive."""
+    def feed(self, events: list[bytes], *, last: bool = False) -> bool:
+        """Returns whether any was more than a keep-alive. The `last` one may be cut anywhere."""
         moved, add = False, self.add
         try:
             for data in events:
-                if self.ended:
-                    break
-                text = data.decode("utf-8", "replace").lstrip()
-                if text.startswith("[DONE]"):
-                    self.done()
-                elif text:
-                    event = _decode(text)[0]
-                    if event.get("type") not in ("ping", "keepalive"):
-                        moved = True
-                        add(event)
+                text, place = data.decode("utf-8", "replace").strip(), 0
+                # A server that leaves out the blank lines has run several events into one.
+                while place < len(text) and not self.ended:
+                    if text[place].isspace():
+                        place += 1
+                    elif text.startswith("[DONE]", place):
+                        self.done()
+                    else:
+                        event, place = _decode(text, place)
+                        if event.get("type") not in ("ping", "keepalive"):
+                            moved = True
+                            add(event)
             self.reasoning.send(self._live)
             self.text.send(self._live)
+        except json.JSONDecodeError:
+            if not last:
+                raise self._unreadable() from None
         except _MALFORMED:
             raise self._unreadable() from None
-        self._read += sum(map(len, events))
+        self.read += sum(map(len, events))
         self._check_size(self.text.size + self.reasoning.size)
         return moved
+
+    def begin_call(self, call_id: Any = "", name: Any = "") -> Call:
+        self.calls.append(call := Call(call_id or "", name or ""))
+        self._check_size(0)
+        return call
+
+    def failure(self, error: Any) -> ModelError:
+        """An error inside the stream voids the reply, even after its last word."""
+        self.stopped = False
+        return refusal_in_stream(self.provider, error)
 
     def done(self) -> None:
         """The stream said [DONE]."""
@@ -119,15 +137,17 @@ class Fold(ABC):
                     ToolCall(
                         id=call_id if unique else f"call_{new_id(16)}",
                         name=as_text(call.name[:256]) or "unnamed",
-                        arguments=as_text("".join(call.arguments)),
+                        # Blank arguments stand for none, but these had only not begun.
+                        arguments=as_text("".join(call.arguments)) or ("{" if self.cut else "{}"),
                     )
                 )
             reply.cut = self.cut and not self.calls
             native = None if reply.cut else self.native()
+            native = native if is_shallow(native) else None
             data = json.dumps(native, separators=(",", ":"), allow_nan=False).encode()
         except _MALFORMED:
             raise self._unreadable() from None
-        self._check_size(len(reply.text) + sum(len(call.arguments) for call in reply.calls))
+        self._check_size(reply.ByteSize())
         if native and len(data) <= _LONGEST_NATIVE:
             reply.native.CopyFrom(Native(origin=self.provider.origin, data=data))
         if usage := self.usage():
@@ -145,25 +165,39 @@ class Fold(ABC):
         return usage
 
     def _check_size(self, size: int) -> None:
-        if size > _LONGEST_REPLY or len(self.calls) > _MOST_CALLS or self._read > _LONGEST_STREAM:
-            self.ended = False
+        if size > _LONGEST_REPLY or len(self.calls) > _MOST_CALLS or self.read > _LONGEST_STREAM:
+            self.stopped = False
             raise ModelError(
                 f"The reply from {self.provider.name} ran past {_LONGEST_REPLY // MIB} MB "
                 f"or {_MOST_CALLS} calls."
             )
 
     def _unreadable(self) -> ModelError:
-        self.ended = False
+        self.stopped = False
         return ModelError(f"{self.provider.name} sent a chunk that cannot be read.", passing=True)
 
 
-def openai_usage(sent: object, received: object, details: Any) -> Usage:
-    details = details or {}
+def error_in(event: Any) -> Any:
+    """The error that an event holds. llama.cpp and vLLM also send one that is nothing else."""
+    return event.get("error") or (isinstance(event.get("message"), str) and event)
+
+
+def openai_usage(usage: Any, sent: str, received: str) -> Usage:
+    """`sent` and `received` are the names of the two counts."""
+    details = usage.get(f"{sent}_details") or {}
+    # DeepSeek and Moonshot have names of their own.
+    cached = usage.get("prompt_cache_hit_tokens") or usage.get("cached_tokens")
+    # OpenRouter's credits are US dollars. With the user's own key for a host, it is only a fee.
+    charged = dollars(usage.get("cost"))
+    if charged is not None and usage.get("is_byok"):
+        upstream = dollars((usage.get("cost_details") or {}).get("upstream_inference_cost"))
+        charged = None if upstream is None else charged + upstream
     return Usage(
-        tokens_in=count(sent),
-        tokens_out=count(received),
-        tokens_cached=count(details.get("cached_tokens")),
+        tokens_in=count(usage.get(sent)),
+        tokens_out=count(usage.get(received)),
+        tokens_cached=count(details.get("cached_tokens") or cached),
         tokens_cache_written=count(details.get("cache_write_tokens")),
+        cost_usd=charged,
     )
 
 

@@ -91,6 +91,8 @@ class _Model:
         said, before = str(error), self._transcript.concessions
         if error.status not in (400, 404, 422) or error.overflow:
             return False
+        if "effort" in said and self.provider.effort != "auto":
+            return False
         if not before.lean and _OPTIONAL_FIELD.search(said):
             self._start_over(replace(before, lean=True))
         elif not before.filled and _REASONING_MISSING.search(said):
@@ -109,4 +111,4 @@ def _may_be_about_images(error: ModelError) -> bool:
     if error.overflow:
         return error.status == 413
     named = error.status not in (0, 401, 402, 429) and _IMAGE.search(str(error))
-    return error.status in (400, 415, 422) or bool(named)
+    return bool(named) or (error.status in (400, 415, 422) and "effort" not in str(error))

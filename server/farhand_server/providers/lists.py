@@ -1,9 +1,11 @@
 """Each provider's own list of models: fetched, priced, and kept in the store."""
 
 import asyncio
+import difflib
 import json
 import re
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from typing import Any
 from urllib.parse import urlencode, urlsplit
 
@@ -20,7 +22,7 @@ from farhand_server.store.store import Change, Store
 _MINUTE = 60_000
 _MOST_MODELS = 20_000
 _MOST_PAGES = 100
-_FETCH_SECONDS = 10
+FETCH_SECONDS = 10
 # OpenRouter's ways to route a model. Any other suffix, such as :free, names another model.
 _ROUTE = re.compile(r"(:(nitro|floor|online|exacto))+$|@preset/.*")
 # What a listed name may have that the name people use lacks.
@@ -46,6 +48,23 @@ class Listing:
                 return offer
         return None
 
+    def objection(self, provider: str, model: str) -> str:
+        """Why it is not offered. A list that is empty, or was not fetched, is no ground."""
+        if self.problem or not self.offers or model.startswith("@preset/") or self.find(model):
+            return ""
+        close = difflib.get_close_matches(model[:256], self.offers, n=3, cutoff=0.7)
+        hint = f"Did you mean {' or '.join(close)}?" if close else self.sample
+        return f'{provider} does not offer "{model[:256]}". {hint}'
+
+    @property
+    def sample(self) -> str:
+        more = f" and {len(self.offers) - 8:,} more" * (len(self.offers) > 8)
+        return (
+            f"It has {', '.join(islice(self.offers, 8))}{more}."
+            if self.offers
+            else "It lists none."
+        )
+
 
 class Lists:
     def __init__(self, store: Store, http: Http) -> None:
@@ -66,9 +85,9 @@ class Lists:
 
     def is_stale(self, provider: Provider) -> bool:
         listing = self.kept(provider)
-        # A server of the user's own comes and goes with other models.
-        minutes = 5 if listing.problem or provider.preset.local or provider.on_loopback else 24 * 60
-        return not 0 <= now() - listing.fetched < minutes * _MINUTE
+        minutes = 5 if listing.problem or provider.on_loopback else 24 * 60
+        # A server of the user's own comes and goes with other models and windows.
+        return provider.preset.local or not 0 <= now() - listing.fetched < minutes * _MINUTE
 
     def refresh(self, provider: Provider) -> "asyncio.Future[Listing]":
         """Goes ahead whether or not it is awaited. A failure is the listing's `problem`."""
@@ -96,7 +115,7 @@ class Lists:
 
     async def _fetch(self, provider: Provider) -> Listing:
         try:
-            rows = await fetch_rows(self._http, provider, _FETCH_SECONDS)
+            rows = await fetch_rows(self._http, provider, FETCH_SECONDS)
         except ModelError as error:
             old = self.kept(provider)
             listing = replace(old, problem=str(error))
@@ -109,12 +128,21 @@ class Lists:
         return self._keep(provider, replace(listing, fetched=now()))
 
     def _keep(self, provider: Provider, listing: Listing) -> Listing:
+        before = self.kept(provider)
         self._kept[provider.name, provider.base_url] = listing
+        if provider.preset.local and listing == replace(before, fetched=listing.fetched):
+            return listing
         row = {"provider": provider.name, "base_url": provider.base_url, "fetched": listing.fetched}
         change = Change()
         change.add(insert(model_lists).prefix_with("OR REPLACE"), row | {"body": _pack(listing)})
         self._store.commit(change)
         return listing
+
+
+async def fetch_names(http: Http, provider: Provider) -> Listing:
+    """The list as it is now, without prices. Raises ModelError."""
+    rows = await fetch_rows(http, provider, FETCH_SECONDS)
+    return Listing(now(), dict.fromkeys(rows, Offer()), _aliases(rows))
 
 
 async def fetch_rows(http: Http, provider: Provider, seconds: float) -> dict[str, Any]:
@@ -165,7 +193,7 @@ async def _completed(provider: Provider, offers: dict[str, Offer]) -> dict[str, 
             offer,
             window=offer.window or book.get(name, unknown).window,
             price=offer.price or book.get(name, unknown).price,
-            efforts=preset.efforts if offer.efforts is None else offer.efforts,
+            efforts=preset.efforts_of(name) if offer.efforts is None else offer.efforts,
         )
         for name, offer in offers.items()
     }

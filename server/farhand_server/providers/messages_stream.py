@@ -4,10 +4,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from farhand_proto.events_pb2 import Usage
-from farhand_server.providers.folding import Call, Fold, as_arguments
+from farhand_server.providers.folding import Fold, as_arguments, error_in
 from farhand_server.providers.model import ModelError, Provider, Sink
 from farhand_server.providers.offers import count
-from farhand_server.providers.refusals import refusal_in_stream
 
 _CUT = ("max_tokens", "model_context_window_exceeded")
 _COUNTS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
@@ -46,8 +45,8 @@ class MessagesFold(Fold):
         elif kind == "message_stop":
             self._stop("")
             self.ended = True
-        elif error := event.get("error"):
-            raise refusal_in_stream(self.provider, error)
+        elif error := error_in(event):
+            raise self.failure(error)
 
     def native(self) -> Any:
         """The blocks in their order, with no more than a mark for each call."""
@@ -71,7 +70,7 @@ class MessagesFold(Fold):
             raise ValueError("a block began twice")
         self._blocks[index] = block = _Block(start)
         if start["type"] == "tool_use":
-            self.calls.append(Call(start.get("id") or "", start.get("name") or "", block.pieces))
+            block.pieces = self.begin_call(start.get("id"), start.get("name")).arguments
         elif start["type"] == "thinking":
             self.reasoning.paragraph()
             self._add_to(block, start)
@@ -92,6 +91,7 @@ class MessagesFold(Fold):
         if reason == "model_context_window_exceeded" and not self._blocks:
             raise ModelError(f"The window of {self.provider.model} is full.", overflow=True)
         if reason == "refusal":
+            self.stopped = False
             raise ModelError(
                 f"{self.provider.model} declined to go on. Reword the request, or choose another "
                 "model."

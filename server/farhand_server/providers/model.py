@@ -1,5 +1,7 @@
 """What the loop needs of a model, whatever its wire format."""
 
+import os
+import shlex
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
@@ -9,6 +11,8 @@ from farhand_proto.events_pb2 import Delta, Event, Reply, Usage
 from farhand_relay.address import is_loopback
 from farhand_server.providers.offers import Offer
 from farhand_server.providers.presets import CUSTOM, Preset
+
+MACHINE = os.uname().nodename
 
 # Takes live text as it comes.
 Sink = Callable[[Delta.Part.ValueType, str], None]
@@ -29,6 +33,8 @@ class Provider:
     offer: Offer = field(default_factory=Offer)
     routing: str = "simple"
     stall_seconds: float = 120
+    # The variable that gave its key, if it is not a stored one.
+    key_source: str = ""
 
     @property
     def window(self) -> int:
@@ -42,6 +48,14 @@ class Provider:
     @property
     def paid(self) -> bool:
         return not self.preset.local and (self.price_known or not self.on_loopback)
+
+    @property
+    def connect_command(self) -> str:
+        words = ["farhand", "connect", self.name]
+        if self.base_url != self.preset.base_url or self.name != self.preset.name:
+            words += ["--base-url", self.base_url]
+            words += ["--api", self.api] * (self.api != "chat")
+        return shlex.join(words)
 
     @property
     def on_loopback(self) -> bool:

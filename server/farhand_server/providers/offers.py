@@ -1,6 +1,5 @@
 """What is known of one model: its window, its efforts and its price."""
 
-import math
 import time
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -48,7 +47,8 @@ def cost(price: Price, sent: int, received: int, cached: int, written: int) -> f
 
 def count(value: object) -> int:
     """A number of tokens from a provider, or 0 if it is none."""
-    return int(value) if isinstance(value, int | float) and 0 <= value < 2**32 else 0
+    number = isinstance(value, int | float) and not isinstance(value, bool) and value
+    return int(number) if 0 <= number < 2**32 else 0
 
 
 def dollars(value: Any) -> float | None:
@@ -56,7 +56,7 @@ def dollars(value: Any) -> float | None:
         amount = float(value)
     except (TypeError, ValueError, OverflowError):
         return None
-    return amount if math.isfinite(amount) and 0 <= amount < 1e9 else None
+    return amount if 0 <= amount < 1e9 and not isinstance(value, bool) else None
 
 
 def read_offer(row: dict[str, Any]) -> Offer:
@@ -86,7 +86,8 @@ def read_offer(row: dict[str, Any]) -> Offer:
 def _price(row: dict[str, Any]) -> Price:
     names = ("prompt", "completion", "input_cache_read", "input_cache_write")
     each = [dollars(_at(row, f"pricing.{name}")) for name in names]
-    if each[0] is None or each[1] is None:
+    # Some lists use the same names for a price that is not by the token. No token costs a cent.
+    if each[0] is None or each[1] is None or max(each[0], each[1]) >= 0.01:
         return ()
     sent, received, cached, written = (round((each[0] if v is None else v) * 1e6, 9) for v in each)
     return (Rate(sent, received, cached, written),)

@@ -1,7 +1,9 @@
 """The providers that Farhand knows by name, read from presets.toml."""
 
 import tomllib
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from fnmatch import fnmatch
 from importlib.resources import files
 
 
@@ -23,8 +25,10 @@ class Preset:
     owner: str = ""
     browser_sign_in: bool = False
     reports_cost: bool = False
-    # The efforts that it honours, where it would quietly take another for the rest.
-    efforts: tuple[str, ...] | None = None
+    # What tells whether a key works, where anybody may read the list of models.
+    key_path: str = ""
+    # By a pattern of model names, the efforts that it honours: it would quietly swap the rest.
+    efforts: Mapping[str, list[str]] = field(default_factory=dict, hash=False)
     # It refuses a past reply that has no reasoning_content, whoever made that reply.
     wants_reasoning: bool = False
     wider_window: str = (
@@ -35,10 +39,14 @@ class Preset:
     def local(self) -> bool:
         return bool(self.host_variable)
 
+    def efforts_of(self, model: str) -> tuple[str, ...] | None:
+        matches = (each for names, each in self.efforts.items() if fnmatch(model.lower(), names))
+        return next(map(tuple, matches), None)
+
 
 CUSTOM = Preset()
 PRESETS = {
-    name: Preset(name, **row | ({"efforts": tuple(row["efforts"])} if "efforts" in row else {}))
+    name: Preset(name, **row)
     for name, row in tomllib.loads(files(__package__).joinpath("presets.toml").read_text()).items()
 }
 _HOSTED = {preset.base_url: preset for preset in PRESETS.values() if not preset.local}

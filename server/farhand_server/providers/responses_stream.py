@@ -1,11 +1,10 @@
 """The OpenAI Responses wire format: the reply."""
 
+from collections import Counter
 from typing import Any
 
-from farhand_server.providers.folding import Call, Fold, as_arguments, openai_usage
+from farhand_server.providers.folding import Fold, as_arguments, error_in, openai_usage
 from farhand_server.providers.model import Provider, Sink
-from farhand_server.providers.offers import dollars
-from farhand_server.providers.refusals import refusal_in_stream
 
 _TEXT = ("response.output_text.delta", "response.refusal.delta")
 _REASONING = ("response.reasoning_summary_text.delta", "response.reasoning_text.delta")
@@ -42,8 +41,8 @@ class ResponsesFold(Fold):
             self._take(event["item"])
         elif kind in _ENDS:
             self._end(kind, event["response"])
-        elif kind == "error" or event.get("error"):
-            raise refusal_in_stream(self.provider, event.get("error") or event)
+        elif error := error_in(event):
+            raise self.failure(error)
 
     def native(self) -> Any:
         """The items in their order, with no more than a mark for each call."""
@@ -64,21 +63,22 @@ class ResponsesFold(Fold):
     def _take(self, item: dict[str, Any]) -> None:
         self._items.append(item)
         if item["type"] == "function_call":
-            arguments = as_arguments(item.get("arguments") or "")
-            self.calls.append(Call(item.get("call_id") or "", item.get("name") or "", [arguments]))
+            call = self.begin_call(item.get("call_id"), item.get("name"))
+            call.arguments.append(as_arguments(item.get("arguments") or ""))
         elif item["type"] == "message" and not (self.text.size or self.text.new):
             self.text.new.append(_text_of(item))
 
     def _end(self, kind: str, response: Any) -> None:
         if usage := response.get("usage"):
-            counts = usage.get("input_tokens"), usage.get("output_tokens")
-            self.counted = openai_usage(*counts, usage.get("input_tokens_details"))
-            if (own := dollars(usage.get("cost"))) is not None:
-                self.counted.cost_usd = own
+            self.counted = openai_usage(usage, "input_tokens", "output_tokens")
         if kind == "response.failed" or response.get("error"):
-            raise refusal_in_stream(self.provider, response.get("error") or "the reply failed")
-        for item in (response.get("output") or [])[len(self._items) :]:
-            self._take(item)
+            raise self.failure(response.get("error") or "the reply failed")
+        # Not every server tells of each item's end. They come in order within their kind.
+        told = Counter(item["type"] for item in self._items)
+        for item in response.get("output") or ():
+            told[item["type"]] -= 1
+            if told[item["type"]] < 0:
+                self._take(item)
         self.cut = kind == "response.incomplete" or response.get("status") == "incomplete"
         self.stopped = self.ended = True
 

@@ -15,6 +15,8 @@ class EventSplitter:
 
     def feed(self, chunk: bytes) -> list[bytes]:
         """The data of each event that this chunk completes. Raises ValueError on an endless one."""
+        if not chunk:
+            return []
         if self._after_cr:
             chunk = chunk.removeprefix(b"\n")
         self._after_cr = chunk.endswith(b"\r")
@@ -30,6 +32,8 @@ class EventSplitter:
         for line in lines:
             if line.startswith(b"data:"):
                 data.append(line[6:] if line[5:6] == b" " else line[5:])
+            elif line.startswith(b"error:"):  # No standard's field, but older llama.cpp's.
+                data.append(b'{"error":%s}' % line[6:])
             elif not line:
                 self._size = 0
                 if data:

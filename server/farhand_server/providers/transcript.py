@@ -20,7 +20,7 @@ from farhand_server.providers.model import Provider, ToolSchema
 IMAGE_BYTES = 6000
 # Stands for an image's data until a request is really made.
 IMAGE_DATA = new_id()
-_DEEPEST_ARGUMENTS = 64
+_DEEPEST = 64
 
 encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), allow_nan=False).encode
 
@@ -180,13 +180,17 @@ def in_order(native: Any, mark: str, calls: list[dict[str, Any]]) -> list[dict[s
 
 def _is_object(arguments: str) -> bool:
     try:
-        level = [json.loads(arguments)]
-        encode(level).encode()  # Python reads NaN and half a surrogate pair; no server does.
+        value = json.loads(arguments)
+        encode(value).encode()  # Python reads NaN and half a surrogate pair; no server does.
     except (ValueError, RecursionError):
         return False
-    if not isinstance(level[0], dict):
-        return False
-    for _ in range(_DEEPEST_ARGUMENTS):
+    return isinstance(value, dict) and is_shallow(value)
+
+
+def is_shallow(value: Any) -> bool:
+    """Whether any parser will read it, however deep in its own stack."""
+    level = [value]
+    for _ in range(_DEEPEST):
         nested = (each for each in level if isinstance(each, dict | list))
         if not (level := [v for n in nested for v in (n.values() if isinstance(n, dict) else n)]):
             return True

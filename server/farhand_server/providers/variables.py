@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from urllib.parse import urlsplit
 
 from farhand_relay.address import proxy_for
 from farhand_server.errors import Invalid
 from farhand_server.providers.model import Provider
-from farhand_server.providers.presets import CUSTOM, PRESETS, Preset
+from farhand_server.providers.presets import PRESETS, Preset
 
 Variables = Mapping[str, str]
 
@@ -47,17 +48,15 @@ def presets_in(variables: Variables) -> list[Preset]:
 
 def provider_in(variables: Variables, preset: Preset) -> Provider:
     """A key goes only to the URL that stood beside it."""
-    name, key = (
-        preset.name,
-        checked_key(variables.get(preset.key_variable, ""), preset.key_variable),
-    )
+    key = checked_key(variables.get(preset.key_variable, ""), preset.key_variable)
     typed = variables.get(preset.url_variable, "").strip()
     url = checked_url(typed, preset.url_variable) if typed else preset.base_url
     if not preset.url_is_any_server and typed:  # Anthropic's own programs add the version.
         url = url.removesuffix("/v1") + "/v1"
+    provider = Provider(preset.name, url, key, key_source=preset.key_variable if key else "")
     if url != preset.base_url and preset.url_is_any_server:
-        return Provider(name, url, key, preset=CUSTOM)
-    return Provider(name, url, key, preset.model, api=preset.api, preset=preset)
+        return provider
+    return replace(provider, model=preset.model, api=preset.api, preset=preset)
 
 
 def proxy(url: str, environments: Sequence[Variables]) -> str | None:
@@ -65,7 +64,7 @@ def proxy(url: str, environments: Sequence[Variables]) -> str | None:
 
 
 def checked_key(typed: str, what: str) -> str:
-    key = typed.strip().removeprefix("\ufeff")
+    key = typed.removeprefix("\ufeff").strip().strip("\"'")
     if not re.fullmatch("[!-~]{0,8192}", key):
         raise Invalid(f"{what} holds spaces or characters that no API key has. Copy it again.")
     return key
