@@ -1,7 +1,14 @@
 """One conversation, driven through the API from the test's own process."""
 
+import operator
+
 from farhand_client.link.follow import older, watch
-from farhand_proto.conversations_pb2 import InterruptRequest, SendRequest
+from farhand_proto.conversations_pb2 import (
+    DescribeRequest,
+    InterruptRequest,
+    RewindRequest,
+    SendRequest,
+)
 from farhand_proto.inbox_pb2 import AnswerRequest
 from farhand_proto.wire import new_id
 
@@ -10,13 +17,13 @@ class Talk:
     def __init__(self, link, workspace):
         self.link = link
         self.id = new_id(12)
-        self._workspace = str(workspace)
+        self.workspace = str(workspace)
         self._updates = None
         self._unread = []
 
     def send(self, text, **fields):
         request = SendRequest(**{"command_id": new_id(), **fields}, conversation=self.id, text=text)
-        request.place.workspace = self._workspace
+        request.place.workspace = self.workspace
         reply = self.link.call(lambda api: api.conversations.Send(request))
         self._updates = self._updates or watch(self.link, self.id, reply.position)
         return reply
@@ -48,6 +55,23 @@ class Talk:
     def interrupt(self, **fields):
         request = InterruptRequest(command_id=new_id(), conversation=self.id, **fields)
         return self.link.call(lambda api: api.conversations.Interrupt(request)).interrupted
+
+    def call(self, method, request):
+        """`method` is such as "conversations.Rewind". The ids that the request lacks are filled."""
+        fields = request.DESCRIPTOR.fields_by_name
+        for name, value in (("command_id", new_id()), ("conversation", self.id)):
+            if name in fields and not getattr(request, name):
+                setattr(request, name, value)
+        if "place" in fields and not request.HasField("place"):
+            request.place.workspace = self.workspace
+        return self.link.call(lambda api: operator.attrgetter(method)(api)(request))
+
+    def describe(self):
+        return self.call("conversations.Describe", DescribeRequest())
+
+    def rewind(self, to, *, messages=True, files=True, **fields):
+        request = RewindRequest(to=to.number, messages=messages, files=files, **fields)
+        return self.call("conversations.Rewind", request)
 
     def events(self, kind=None):
         """The whole journal, or the bodies of one kind of event."""

@@ -1,0 +1,93 @@
+"""Spend, caps and waits."""
+
+import pytest
+
+from farhand_client.errors import Refused
+from farhand_proto import events_pb2 as pb
+from farhand_proto.providers_pb2 import ConnectRequest
+from farhand_proto.settings_pb2 import SetRequest, SpendRequest
+from farhand_proto.wire import now
+from farhand_server.agents.meter import Meter, OverBudget
+from farhand_server.providers.model import Provider
+from farhand_server.settings.schema import Limits
+from farhand_server.store.ledger import Account, Ledger
+from farhand_server.store.store import Change, Store
+from harness.model import Status, Tokens, call
+
+A_DOLLAR = Tokens(sent=500_000, received=50_000)
+
+
+def test_a_cap_on_cost_is_checked_before_each_call_and_spans_a_chat(chat, model):
+    model.offer(price=(1, 10))
+    model.otherwise = [call("ls"), A_DOLLAR]
+    since = now()
+    ended = chat.turn("Go", max_cost=2.5, since=since)
+    assert (ended.stop, ended.steps) == (pb.STOP_BUDGET, 3)
+    assert ended.usage.cost_usd == pytest.approx(3) and "$2.50" in ended.error
+    assert chat.turn("More", max_cost=2.5, since=since).steps == 0
+    assert chat.turn("More", timeout=0.001, since=since).stop == pb.STOP_DEADLINE
+    assert len(model.bodies) == 3
+
+
+def test_an_unknown_price_refuses_a_cap_and_is_never_zero(chat, model, folder):
+    with pytest.raises(Refused, match="price of scripted/one is unknown"):
+        chat.send("Go", max_cost=1)
+    model.script("Done.")
+    assert not chat.turn("Go").usage.HasField("cost_usd")
+    [row] = [r for r in chat.call("spend.Report", SpendRequest()).rows if r.project == str(folder)]
+    assert (row.calls, row.tokens_in, row.unpriced_calls) == (1, 100, 1)
+    assert not row.HasField("cost_usd")
+
+
+def test_the_daily_limit_covers_every_conversation_and_a_restart(devbox, talk, model):
+    model.offer(price=(1, 10))
+    model.otherwise = [call("ls"), A_DOLLAR]
+    talk.call("settings.Set", SetRequest(key="limits.daily_usd", value="2"))
+    assert talk.turn("Go").steps == 2
+    devbox.run("engine", "restart")
+    outcome = devbox.json("exec", "Go on", code=3)
+    assert outcome["stop"] == "budget" and "limits.daily_usd" in outcome["error"]
+    talk.call("settings.Set", SetRequest(key="limits.daily_usd", value="0"))
+    assert talk.turn("Go", max_steps=1).stop == pb.STOP_TURN_CAP
+
+
+async def test_a_cap_on_tokens_stands_in_where_a_paid_provider_has_no_price(tmp_path):
+    store = Store(tmp_path / "store.db")
+    account = Account("one", "/project", "far/model")
+    Ledger(store).add(account, pb.Usage(tokens_in=1000), capped_tokens=1000)
+    await store.commit(Change())
+    meter = Meter(Ledger(store), account, lambda: Limits(daily_tokens=1000))
+    meter.check(Provider("near", "http://127.0.0.1:1/v1"))
+    with pytest.raises(OverBudget, match="daily cap of 1,000"):
+        meter.check(Provider("far", "https://models.invalid/v1"))
+    await store.close()
+
+
+def test_a_long_wait_is_shown_with_its_end_and_ends_only_a_headless_turn(chat, model):
+    model.otherwise = Status(429, "come back later", {"Retry-After": "7200"})
+    ended = chat.turn("Go", headless=True)
+    assert ended.stop == pb.STOP_FAILED and "2 h 0 min, until" in ended.error
+    chat.send("Go")
+    assert chat.next("notice").until - now() == pytest.approx(7_200_000, rel=0.05)
+    assert chat.interrupt()
+    assert len(model.bodies) == 2
+
+
+def test_the_effort_is_the_conversations_and_one_not_offered_is_refused(chat, model):
+    model.otherwise = "Done."
+    chat.turn("One", reasoning="High")
+    chat.turn("Two")
+    assert [request["reasoning_effort"] for request in model.requests] == ["high", "high"]
+    with pytest.raises(Refused, match="one of auto"):
+        chat.send("Three", reasoning="huge")
+
+
+@pytest.mark.parametrize("api", ["chat", "messages", "responses"])
+def test_the_first_request_is_small_and_later_ones_begin_with_it(chat, model, api):
+    provider = ConnectRequest(name="scripted", base_url=model.url, model="one", api=api)
+    chat.call("providers.Connect", provider)
+    model.script(call("ls"), "Done.")
+    chat.turn("Look")
+    first, second = model.bodies
+    assert len(first) <= 8000
+    assert second.startswith(first[: first.index(b"Look")])
