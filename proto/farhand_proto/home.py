@@ -24,6 +24,8 @@ class Home:
         # The Python of a newer Farhand, installed elsewhere, that found an older engine running.
         self.successor = self.state / "successor"
         self.log = self.state / "engine.log"
+        # For the demo's engine: the user's own home, whose models it uses and no command may reach.
+        self.lender: Home | None = None
 
     @classmethod
     def from_environment(cls) -> "Home":

@@ -4,6 +4,7 @@ import asyncio
 import logging
 import signal
 from collections.abc import Callable, Mapping
+from pathlib import Path
 from urllib.parse import quote
 
 from farhand_proto.home import Home
@@ -48,6 +49,7 @@ from farhand_server.life.run import Run
 from farhand_server.life.upgrades import Upgrades
 from farhand_server.life.user_service import UserService
 from farhand_server.permissions.sandbox import probe
+from farhand_server.providers.borrowed import borrowed_providers
 from farhand_server.providers.catalog import Catalog
 from farhand_server.providers.http import Http
 from farhand_server.settings.files import SettingsFiles
@@ -73,10 +75,14 @@ async def run_engine(
     journals, rows, rules = Journals(store), Rows(store), Rules(store)
     records = Records(store, journals, Questions(store, journals.engine))
     settings, ledger, kept = SettingsFiles(home), Ledger(store), KeptRequests(home)
-    catalog = Catalog(store, http, settings)
+    if (lender := handed.get("FARHAND_LENDER")) and Path(lender).is_dir():
+        home.lender = Home(Path(lender))
+    borrowed = borrowed_providers(home.lender)
+    catalog = Catalog(store, http, SettingsFiles(home.lender or home), borrowed)
     environments = Environments(catalog, handed)
     attachments = Attachments(home)
-    private = (home.state, home.client, home.sockets, settings.machine)
+    homes = filter(None, (home, home.lender))
+    private = (p for h in homes for p in (h.state, h.client, h.sockets, SettingsFiles(h).machine))
     closed = tuple(path.resolve() for path in private)
     snapshots, sandbox = Snapshots(home, closed), asyncio.create_task(probe())
     supplies = Supplies(home, closed, http, rows, rules, settings, ledger, snapshots, kept, sandbox)

@@ -144,8 +144,8 @@ class Cell:
         return layout, gits
 
     def _private(self, environment: Mapping[str, str]) -> Iterator[Path]:
-        home = self.home
-        places = list(map(str, (home.root, home.state, home.client, home.sockets)))
+        homes = filter(None, (self.home, self.home.lender))
+        places = [str(place) for h in homes for place in (h.root, h.state, h.client, h.sockets)]
         places += (*_RUNTIME, environment.get("XDG_RUNTIME_DIR", ""))
         for user_home in {os.path.expanduser("~"), environment.get("HOME") or "/"}:
             yield from stores_of(user_home)
