@@ -6,6 +6,7 @@ from functools import partial
 from farhand_client.link.api import Api
 from farhand_client.link.link import Link
 from farhand_client.plain import literal, one_line
+from farhand_client.questions import open_questions
 from farhand_client.tui.entries import question_body
 from farhand_client.tui.lines import ASKING, BLANK, BOLD, DIM, Line, wrap
 from farhand_client.tui.places.atlas import Destination
@@ -17,7 +18,7 @@ from farhand_client.tui.places.stage import Stage
 from farhand_client.tui.places.tour import Scene
 from farhand_proto.engine_pb2 import StatusRequest
 from farhand_proto.events_pb2 import Conversation, Event, Question
-from farhand_proto.inbox_pb2 import AnswerRequest, InboxRequest
+from farhand_proto.inbox_pb2 import AnswerRequest
 from farhand_proto.library_pb2 import OverviewRequest
 from farhand_proto.roles_pb2 import ROLE_APPROVE
 from farhand_proto.wire import new_id
@@ -72,14 +73,7 @@ class Inbox(Page):
         )
 
     def _load(self) -> list[_Waiting]:
-        request = InboxRequest()
-        questions: list[Question] = []
-        while True:
-            reply = self._link.call(lambda api: api.inbox.List(request))
-            questions += reply.questions
-            if not reply.next_page:
-                break
-            request.page = reply.next_page
+        questions = open_questions(self._link)
         if not questions:
             return []
         overview = self._link.call(lambda api: api.library.Overview(OverviewRequest()))
