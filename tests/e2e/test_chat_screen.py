@@ -125,7 +125,7 @@ def test_slash_commands_complete_and_an_unknown_one_is_not_sent(devbox, model):
         chat.type(TAB)
         chat.wait_for("❯ /help")
         chat.type(ENTER)
-        chat.wait_for("Interrupt the turn")
+        chat.wait_for("Interrupt; twice, rewind")
         chat.type(f"/qiut{ENTER}")
         chat.wait_for("There is no command /qiut")
         chat.type(f"{ctrl('u')}/etc/hosts is wrong{ENTER}")

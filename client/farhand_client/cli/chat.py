@@ -1,7 +1,9 @@
 """`farhand chat`, which is also plain `farhand`."""
 
 import argparse
+import os
 import sys
+from typing import TYPE_CHECKING
 
 from farhand_client.cli.target import Target, resolve
 from farhand_client.cli.turn_options import (
@@ -10,6 +12,10 @@ from farhand_client.cli.turn_options import (
     add_turn_options,
 )
 from farhand_client.errors import Failure
+
+if TYPE_CHECKING:
+    from farhand_client.tui.places.visit import Destination
+    from farhand_client.tui.start import Start
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -47,19 +53,62 @@ def open_chat(
     conversation: str,
     workspace: str = "",
     new: bool = False,
+    at: int = 0,
+    draft: str = "",
 ) -> int:
-    from farhand_client.tui.chat import Start, run
+    start = _start(target, args)
+    return _chat(
+        start._replace(workspace=workspace, conversation=conversation, new=new, at=at, draft=draft)
+    )
 
-    return run(
-        Start(
-            home=target.home,
-            road=target.road,
-            dialled=target.dialled,
-            directory=target.directory,
-            workspace=workspace,
-            conversation=conversation,
-            new=new,
-            model=args.model,
-            yolo=args.yolo,
-        )
+
+def open_destination(target: Target, args: argparse.Namespace, there: "Destination") -> int:
+    return _chat(_towards(_start(target, args), there))
+
+
+def _start(target: Target, args: argparse.Namespace) -> "Start":
+    from farhand_client.tui.start import Start
+    from farhand_client.tui.terms import Terms
+
+    return Start(target.home, target.road, target.dialled, Terms(args), target.directory)
+
+
+def _chat(start: "Start") -> int:
+    """One chat after another, for as long as the person goes on to other machines."""
+    from farhand_client.tui.early import EarlyBox
+
+    while True:
+        with EarlyBox() as early:
+            from farhand_client.tui.chat import run
+
+            onward, back = run(start, early)
+        if onward is None:
+            return 0
+        if onward == "demo":
+            os.execv(sys.executable, [sys.executable, "-P", "-m", "farhand_client", "demo"])
+        try:
+            start = _towards(start, onward)
+        except Failure as failure:
+            from farhand_client.cli.output import say
+
+            say(str(failure))
+            start = _towards(start, back._replace(draft=onward.draft))
+
+
+def _towards(start: "Start", there: "Destination") -> "Start":
+    from farhand_client.link.local import LocalRoad
+
+    if road := there.machine:
+        local = isinstance(road, LocalRoad)
+        dialled = None if local else road.dial(first=True)
+        if road.key != start.road.key:
+            start = start._replace(directory=os.getcwd() if local else "")
+            start.terms.change_machine()
+        start = start._replace(road=road, dialled=dialled)
+    return start._replace(
+        conversation=there.conversation,
+        workspace=there.workspace,
+        new=not there.conversation,
+        at=there.at,
+        draft=there.draft,
     )

@@ -109,7 +109,7 @@ def download(
                 if not reply.data or file.tell() >= reply.size:
                     break
                 reply = piece(file.tell())
-        return draft.replace(_claim(folder / name))
+        return draft.replace(claim(folder / name))
     except OSError as error:
         raise Failure(f"Cannot write {name} in {folder}: {error.strerror}.") from None
     finally:
@@ -117,7 +117,7 @@ def download(
             draft.unlink()
 
 
-def _claim(wanted: Path) -> Path:
+def claim(wanted: Path) -> Path:
     others = (wanted.with_stem(f"{wanted.stem}-{number}") for number in itertools.count(2))
     candidate = wanted
     while True:

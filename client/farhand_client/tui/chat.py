@@ -3,35 +3,41 @@
 import functools
 import gc
 import importlib
-import sys
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from farhand_client.tui import keys
+from farhand_client.tui.actions import act
 from farhand_client.tui.box import Box
-from farhand_client.tui.commands import CommandCompleter
-from farhand_client.tui.help import help_lines
+from farhand_client.tui.early import EarlyBox
 from farhand_client.tui.history import PrivateHistory
-from farhand_client.tui.screen import Screen
+from farhand_client.tui.places.visit import Destination
+from farhand_client.tui.screen import Onward, Screen
 from farhand_client.tui.start import Start
 
 if TYPE_CHECKING:
     from farhand_client.tui.parts import Parts
 
-__all__ = ["Start", "run"]
 
-
-def run(start: Start) -> int:
-    # A keystroke takes the interpreter back from a busy thread several times before it is echoed.
-    sys.setswitchinterval(0.0005)
-    box = Box(PrivateHistory(start.home), CommandCompleter())
+def run(start: Start, early: EarlyBox) -> tuple[Onward, Destination]:
+    """Returns where the person goes next, and the way back here."""
+    box = Box(PrivateHistory(start.home))
+    box.give_back(start.draft)
     screen = Screen(box)
 
     @functools.cache
     def parts() -> "Parts":
         from farhand_client.tui.parts import assemble
 
-        return assemble(start, screen, box, lambda: screen.show(help_lines(screen.width)))
+        made = assemble(start, screen, box)
+        first = made.view.shown
+
+        def welcome(_: object) -> None:
+            if first.needs_provider or first.conversation.scratch:
+                act("going.welcome", made)
+
+        first.opened.add_done_callback(lambda opened: screen.post(lambda: welcome(opened)))
+        return made
 
     def load() -> None:
         importlib.import_module("farhand_client.tui.parts")
@@ -40,10 +46,17 @@ def run(start: Start) -> int:
         gc.set_threshold(5000)
         screen.post(parts)
 
-    keys.bind(screen, parts)
+    keys.bind(screen, box, parts)
     try:
         with suppress(EOFError):  # The terminal has gone.
-            screen.run(once_drawn=lambda: screen.spawn(load, vital=True))
+            screen.run(early.hand_over(), once_drawn=lambda: screen.spawn(load, vital=True))
     finally:
-        box.take()
-    return 0
+        if parts.cache_info().currsize:
+            parts().drafts.save()
+    if not screen.onward:
+        return None, Destination()
+    parts().connection.close()
+    parts().outgoing.close()
+    shown = parts().view.shown
+    conversation = shown.conversation.id if shown.stored else ""
+    return screen.onward, Destination(start.road, conversation, shown.project.workspace)

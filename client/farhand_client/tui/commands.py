@@ -2,58 +2,71 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, NamedTuple
-
-from prompt_toolkit.completion import CompleteEvent, Completer, Completion, PathCompleter
-from prompt_toolkit.document import Document
+from collections.abc import Iterator
+from typing import NamedTuple
 
 from farhand_client.errors import Failure
-
-if TYPE_CHECKING:
-    from farhand_client.tui.parts import Parts
 
 
 class Command(NamedTuple):
     name: str
-    # What must follow the name, as help shows it; empty if nothing may.
+    # What follows the name, as help shows it: in brackets if it may be left out.
     takes: str
     summary: str
-    run: Callable[["Parts", str], None]
-    completer: Completer | None = None
+    # A function of the parts and the words, in `actions/`. Its module is loaded on first use.
+    action: str
+    # The words that completion offers after the name.
+    choices: tuple[str, ...] = ()
 
     @property
     def usage(self) -> str:
         return f"/{self.name} {self.takes}".strip()
 
-
-def _attach(parts: "Parts", words: str) -> None:
-    from farhand_client.tui.paths import split_paths
-
-    parts.files.attach(split_paths(words))
+    @property
+    def needs_words(self) -> bool:
+        return bool(self.takes) and not self.takes.startswith("[")
 
 
-def _get(parts: "Parts", words: str) -> None:
-    from farhand_client.tui.paths import unquoted
-
-    parts.files.get(unquoted(words))
-
+KEY_STYLES = ("emacs", "vi")
+NOTICES = ("both", "bell", "desktop", "off")
 
 COMMANDS = (
-    Command(
-        "attach",
-        "PATH...",
-        "Send files from this machine with the next message",
-        _attach,
-        PathCompleter(expanduser=True),
-    ),
-    Command("get", "PATH", "Bring a workspace file into the current directory", _get),
-    Command("help", "", "Show the commands and keys", lambda parts, _: parts.help()),
-    Command("new", "", "Begin a new conversation", lambda parts, _: parts.view.begin_new()),
-    Command("older", "", "Print the page before", lambda parts, _: parts.view.show_older()),
-    Command("quit", "", "Leave; a running turn goes on", lambda parts, _: parts.quit()),
+    Command("help", "", "Show the commands and keys", "reports.show_help"),
+    Command("new", "", "Begin a new conversation", "going.begin_new"),
+    Command("model", "[MODEL] [EFFORT]", "Choose the model and its effort", "models.choose"),
+    Command("resume", "[ID]", "Open an earlier conversation", "going.resume"),
+    Command("rewind", "", "Take back the conversation, its files or both", "rewind.choose"),
+    Command("diff", "", "Show what this conversation has changed", "changes.show"),
+    Command("compact", "[WHAT TO KEEP]", "Summarise the history, to make room", "turn.compact"),
+    Command("queue", "", "Send, edit or cancel a queued message", "turn.show_queue"),
+    Command("improve", "DRAFT", "Preview a clearer draft; nothing is sent", "writing.improve"),
+    Command("drafts", "", "Bring back a discarded draft", "writing.drafts"),
+    Command("attach", "PATH...", "Send local files with the next message", "carrying.attach"),
+    Command("files", "", "List the attached files, and remove one", "carrying.attached"),
+    Command("get", "PATH", "Bring a workspace file to this machine", "carrying.get"),
+    Command("copy", "[code]", "Copy the last reply, or code from it", "carrying.copy", ("code",)),
+    Command("export", "[PATH]", "Save the conversation: .md, .txt or .json", "carrying.export"),
+    Command("calls", "", "Expand a recent tool call or thought", "reading.calls"),
+    Command("older", "", "Print the page before", "reading.older"),
+    Command("status", "", "Show the machine, workspace, model and context", "reports.status"),
+    Command("cost", "", "Show what this conversation has used", "money.cost"),
+    Command("budget", "[daily] [USD|off]", "Show or set a cap", "money.budget", ("daily", "off")),
+    Command("permissions", "", "List this workspace's rules, and drop one", "rules.choose"),
+    Command("workspace", "[PATH]", "Work in another folder", "going.workspace"),
+    Command("home", "", "See every machine at a glance", "going.home"),
+    Command("history", "", "Search and tidy conversations", "going.conversations"),
+    Command("inbox", "", "Answer the questions that wait", "going.inbox"),
+    Command("spend", "", "See the spend by day and model", "going.spend"),
+    Command("devices", "", "Pair and revoke devices", "going.devices"),
+    Command("settings", "", "Change the machine's settings", "going.settings"),
+    Command("connect", "", "Add a model provider", "going.connect"),
+    Command("keys", "[emacs|vi]", "Choose the editing keys", "choices.keys", KEY_STYLES),
+    Command("notify", "[HOW]", "Choose how the chat calls you", "choices.notify", NOTICES),
+    Command("quit", "", "Leave; a running turn goes on", "going.leave"),
 )
 _BY_NAME = {command.name: command for command in COMMANDS}
+# What people bring from other programs.
+_BY_NAME |= {"exit": _BY_NAME["quit"], "clear": _BY_NAME["new"], "undo": _BY_NAME["rewind"]}
 _TYPED = re.compile(r"/([\w-]*)(?:\s+(.*))?", re.DOTALL)
 
 
@@ -73,26 +86,38 @@ def parse(draft: str) -> tuple[Command, str] | None:
         close += difflib.get_close_matches(name, _BY_NAME, n=1)
         hint = f"Did you mean /{close[0]}?" if close else "/help lists them."
         raise Failure(f"There is no command /{name}. {hint} To send it, put a space before it.")
-    if bool(words) != bool(command.takes):
+    if (words and not command.takes) or (command.needs_words and not words):
         raise Failure(f"Write it as: {command.usage}")
     return command, words
 
 
-def is_command(draft: str) -> bool:
+def named(draft: str) -> Command | None:
     typed = _TYPED.fullmatch(draft)
-    return bool(typed and typed[1].lower() in _BY_NAME)
+    return _BY_NAME.get(typed[1].lower()) if typed else None
 
 
-class CommandCompleter(Completer):
-    def get_completions(self, document: Document, event: CompleteEvent) -> Iterator[Completion]:
-        typed = _TYPED.fullmatch(document.text_before_cursor)
-        if not typed:
-            return
-        name, words = typed[1].lower(), typed[2]
-        if words is None:
-            for found in COMMANDS:
-                if found.name.startswith(name):
-                    text = found.name + (" " if found.takes else "")
-                    yield Completion(text, -len(name), found.usage, found.summary)
-        elif event.completion_requested and (command := _BY_NAME.get(name)) and command.completer:
-            yield from command.completer.get_completions(Document(words.split(" ")[-1]), event)
+def needs_words(draft: str) -> bool:
+    return bool((command := named(draft)) and command.needs_words)
+
+
+def takes_local_path(draft: str) -> bool:
+    return " " in draft and named(draft) in (_BY_NAME["attach"], _BY_NAME["export"])
+
+
+def completions(draft: str) -> Iterator[tuple[str, str, str]]:
+    """For the draft's last word: what could take its place, with a label and a note."""
+    typed = _TYPED.fullmatch(draft.lower())
+    if not typed:
+        return
+    name, words = typed[1], typed[2]
+    if words is None:
+        for found in COMMANDS:
+            if found.name.startswith(name):
+                yield f"/{found.name}{' ' * bool(found.takes)}", found.usage, found.summary
+    elif command := _BY_NAME.get(name):
+        yield from ((word, word, "") for word in command.choices if word.startswith(words))
+
+
+def is_attempt(draft: str) -> bool:
+    """Whether it has the shape of a command, known or not."""
+    return bool(_TYPED.fullmatch(draft))

@@ -1,7 +1,11 @@
 """The link, how it is doing, and the news of the engine itself."""
 
 import shlex
+import threading
 import time
+from collections.abc import Callable
+from functools import partial
+from typing import TypeVar
 
 from farhand_client.link import follow
 from farhand_client.link.api import Api
@@ -11,41 +15,81 @@ from farhand_client.tui.lines import ASKING, BOLD
 from farhand_client.tui.screen import Screen
 from farhand_client.tui.start import Start
 from farhand_proto.engine_pb2 import PingRequest
-from farhand_proto.events_pb2 import DeviceActivity
+from farhand_proto.events_pb2 import DeviceActivity, Event
+from farhand_proto.inbox_pb2 import InboxRequest
+
+T = TypeVar("T")
 
 _PING_SECONDS = 3
+# With no key pressed for this long, nobody is reading the round trip.
+_UNATTENDED_SECONDS = 10
 
 
 class Connection:
     def __init__(self, start: Start, screen: Screen) -> None:
         self._screen = screen
+        self._closed = threading.Event()
         self.local = isinstance(start.road, LocalRoad)
+        self.relayed = bool(start.dialled and start.dialled.tls)
         # The words that point another command at this engine.
-        flag = "--at" if start.dialled and start.dialled.tls else "--host"
+        flag = "--at" if self.relayed else "--host"
         self.option = "" if self.local else f" {flag} {shlex.quote(start.road.machine)}"
         # Why the link is cut; empty while it works.
         self.trouble = ""
         self.round_trip: float | None = None
+        # The conversation of each open question.
+        self.questions: dict[str, str] = {}
+        # Told of each event of the engine's journal.
+        self.listeners: list[Callable[[Event], None]] = [self._note]
         self.link = Link(start.road, patience=None, dialled=start.dialled, on_trouble=self._cut)
 
     def keep_watch(self) -> None:
         # Being vital, this watch also ends an idle chat when the link fails for good.
-        self._screen.spawn(self._announce_pairings, vital=True)
+        self._screen.spawn(self._follow_engine, vital=True)
         if not self.local:
             self._screen.spawn(self._time_round_trips, vital=True)
             self._screen.spawn(self._notice_sleep, vital=True)
 
+    def ask(self, rpc: Callable[[Api], T], then: Callable[[T], object] = lambda _: None) -> None:
+        """Make a call behind the screen. `then` gets its reply on the UI loop."""
+        self._screen.spawn(lambda: self._screen.post(partial(then, self.link.call(rpc))))
+
+    def open_questions(self) -> dict[str, str]:
+        """As `questions`, but from the engine. This blocks."""
+        request = InboxRequest()
+        found: dict[str, str] = {}
+        while True:
+            reply = self.link.call(lambda api: api.inbox.List(request))
+            found |= {question.id: question.conversation for question in reply.questions}
+            if not reply.next_page:
+                return found
+            request.page = reply.next_page
+
+    def close(self) -> None:
+        self._closed.set()
+        self.link.close()
+
     def _cut(self, cause: str) -> None:
         self._screen.post(lambda: setattr(self, "trouble", cause))
 
-    def _announce_pairings(self) -> None:
-        for update in follow.watch_engine(self.link):
+    def _follow_engine(self) -> None:
+        for index, update in enumerate(follow.watch_engine(self.link)):
+            if update.fresh or not index:
+                self._screen.post(partial(setattr, self, "questions", self.open_questions()))
             for event in update.events:
-                if event.device_activity.kind == DeviceActivity.KIND_PAIRED:
-                    self._announce(event.device_activity.text)
+                self._screen.post(partial(self._tell, event))
 
-    def _announce(self, sentence: str) -> None:
-        self._screen.post(lambda: self._screen.say(sentence, f"{BOLD} {ASKING}"))
+    def _tell(self, event: Event) -> None:
+        for listener in self.listeners:
+            listener(event)
+
+    def _note(self, event: Event) -> None:
+        if event.HasField("question_asked"):
+            self.questions[event.question_asked.id] = event.question_asked.conversation
+        elif event.HasField("question_closed"):
+            self.questions.pop(event.question_closed.id, None)
+        elif event.device_activity.kind == DeviceActivity.KIND_PAIRED:
+            self._screen.say(event.device_activity.text, f"{BOLD} {ASKING}")
 
     def _time_round_trips(self) -> None:
         warm: Api | None = None
@@ -60,11 +104,12 @@ class Connection:
             seconds = time.monotonic() - sent
             self._screen.post(lambda: setattr(self, "round_trip", seconds))
 
-        while True:
-            self.link.call(ping)
-            time.sleep(_PING_SECONDS)
+        self.link.call(ping)
+        while not self._closed.wait(_PING_SECONDS):
+            attended = time.monotonic() - self._screen.last_key < _UNATTENDED_SECONDS
+            if attended or self.link.connected() is not warm:
+                self.link.call(ping)
 
     def _notice_sleep(self) -> None:
-        while True:
-            time.sleep(1)
+        while not self._closed.wait(_PING_SECONDS):
             self.link.redial_if_slept()

@@ -80,8 +80,8 @@ class Files:
             ]
         )
 
-    def remove_last(self) -> None:
-        self.chosen.pop()
+    def remove(self, file: Chosen) -> None:
+        self.chosen = [other for other in self.chosen if other is not file]
 
     def take(self) -> list[Chosen]:
         taken, self.chosen = self.chosen, []
@@ -139,7 +139,7 @@ class Files:
         self._screen.post(drop)
 
     def _edited(self) -> None:
-        self.chosen = [file for file in self.chosen if file.pasted in self._box.text]
+        self.chosen = [file for file in self.chosen if file.pasted in self._box.whole]
 
     def _getting(self, name: str, done: int, total: int) -> None:
         self._report(f"↓ Getting {_progress(name, done, total)}")

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator
 
 from prompt_toolkit.utils import get_cwidth
 
+from farhand_client.plain import plain
+
 # A prompt-toolkit style and its text; a line is a row of them, with no line feed.
 Span = tuple[str, str]
 Line = tuple[Span, ...]
@@ -14,6 +16,7 @@ BLANK: Line = ()
 # Only the terminal's own colours, and none that a light or a dark theme hides.
 DIM = "dim"
 BOLD = "bold"
+ASIDE = "dim italic"
 ACCENT = "ansicyan"
 GOOD = "ansigreen"
 BAD = "ansired"
@@ -96,6 +99,11 @@ def wrap(spans: Iterable[Span], width: int, first: Line = BLANK, rest: Line = BL
                 add(style, piece)
                 used += cells(piece)
     return [*rows, tuple(row)]
+
+
+def prose(text: str, style: str, width: int, indent: Line = ()) -> list[Line]:
+    lines, width = plain(text).rstrip("\n").split("\n"), min(width, WIDEST_PROSE)
+    return [row for line in lines for row in wrap([(style, line)], width, indent, indent)]
 
 
 def _words(spans: Iterable[Span]) -> Iterator[list[Span]]:

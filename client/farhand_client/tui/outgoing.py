@@ -11,10 +11,11 @@ from farhand_client.link.outbox import Outbox, send
 from farhand_client.tui import entries
 from farhand_client.tui.box import Box
 from farhand_client.tui.files import Chosen, Files
-from farhand_client.tui.lines import BLANK, DIM, Line
+from farhand_client.tui.lines import ASKING, BLANK, DIM, Line
 from farhand_client.tui.screen import Screen
-from farhand_client.tui.start import Start
-from farhand_client.tui.view import Shown, View
+from farhand_client.tui.shown import Shown
+from farhand_client.tui.terms import Terms
+from farhand_client.tui.view import View
 from farhand_proto.conversations_pb2 import SendReply, SendRequest
 from farhand_proto.wire import MAX_MESSAGE_BYTES, MIB, as_text, new_id
 
@@ -34,7 +35,7 @@ class Pending:
 class Outgoing:
     def __init__(
         self,
-        start: Start,
+        terms: Terms,
         link: Link,
         outbox: Outbox,
         screen: Screen,
@@ -42,7 +43,7 @@ class Outgoing:
         view: View,
         files: Files,
     ) -> None:
-        self._start = start
+        self._terms = terms
         self._link = link
         self._outbox = outbox
         self._screen = screen
@@ -50,8 +51,9 @@ class Outgoing:
         self._view = view
         self._files = files
         self._pending: dict[str, Pending] = {}
-        self._to_keep: queue.SimpleQueue[Pending] = queue.SimpleQueue()
+        self._to_keep: queue.SimpleQueue[Pending | None] = queue.SimpleQueue()
         self._to_deliver = threading.Event()
+        self._closed = False
         first = view.shown
         screen.spawn(self._keep_all, vital=True)
         screen.spawn(lambda: self._deliver_all(first), vital=True)
@@ -75,41 +77,57 @@ class Outgoing:
             if pending.shown is shown and key not in shown.replica.messages
         ]
 
-    def send_draft(self) -> None:
-        text = as_text(self._box.text)
-        if len(text.encode()) > MAX_MESSAGE_BYTES:
+    def send_draft(self, *, queue: bool = False) -> None:
+        text, shell = as_text(self._box.whole), self._box.is_shell
+        if shell and not (text := text[1:].strip()):
+            raise Failure("Write the command after the !, as in: !git status")
+        self.send(SendRequest(text=text, shell=shell, queue=queue))
+        self._box.take()
+
+    def send(self, request: SendRequest) -> None:
+        if len(request.text.encode()) > MAX_MESSAGE_BYTES:
             raise Failure(
                 f"A message takes at most {MAX_MESSAGE_BYTES // MIB} MB. "
                 "Save the text as a file, and /attach it."
             )
-        shown = self._view.shown
-        request = SendRequest(
-            command_id=new_id(),
-            place=None if shown.stored else shown.place,
-            text=text,
-            model=self._start.model,
-            yolo=self._start.yolo,
-        )
-        pending = self._pending[request.command_id] = Pending(request, shown, self._files.take())
+        shown, terms = self._view.shown, self._terms
+        request.command_id = new_id()
+        request.model, request.reasoning = as_text(terms.model), terms.reasoning
+        request.yolo, request.no_compact, request.debug = terms.yolo, terms.no_compact, terms.debug
+        if not shown.stored:
+            request.place.CopyFrom(shown.place)
+        files = [] if request.shell or request.compact else self._files.take()
+        pending = self._pending[request.command_id] = Pending(request, shown, files)
         shown.interrupt_next_turn = False
-        self._box.take()
         self._to_keep.put(pending)
 
+    def close(self) -> None:
+        """End its threads. The link must be closed already."""
+        self._to_keep.put(None)
+        self._closed = True
+        self._to_deliver.set()
+
     def rows(self, width: int, free: int) -> list[Line]:
-        waiting = self.here()
-        newest = waiting[-_PENDING_ROWS:]
-        rows = [entries.waiting_message(p.request.text, "pending", width) for p in newest]
-        if more := len(waiting) - len(newest):
-            rows.insert(0, ((DIM, f"  {more} more pending"),))
+        replica = self._view.shown.replica
+        waiting = [(entries.as_typed(message), "queued") for message in replica.queue.values()]
+        waiting += [(entries.as_typed(pending.request), "pending") for pending in self.here()]
+        rows = [entries.waiting_message(*each, width) for each in waiting[-_PENDING_ROWS:]]
+        if more := len(waiting) - len(rows):
+            rows.insert(0, ((DIM, f"  {more} more before these"),))
+        if replica.queue and replica.running:
+            rows.append(((DIM, "  /queue sends, edits or cancels"),))
+        elif replica.queue:
+            rows.append(((ASKING, "  The queue waits for you: /queue sends, edits or cancels"),))
         return [BLANK, *rows] if rows else []
 
     def _keep_all(self) -> None:
         # Apart from delivery, which a cut link holds up, and from the UI loop, which a disk would.
-        while True:
-            pending = self._to_keep.get()
+        while pending := self._to_keep.get():
             request = pending.request
-            request.conversation = pending.shown.id.result()
             try:
+                request.conversation = pending.shown.id.result()
+                if not request.shell:
+                    self._cap(pending)
                 request.attachments.extend(self._files.stage(pending.files))
                 self._outbox.put(request)
             except (Failure, OSError) as failure:
@@ -117,6 +135,11 @@ class Outgoing:
             else:
                 pending.kept.set()
                 self._to_deliver.set()
+
+    def _cap(self, pending: Pending) -> None:
+        if self._terms.max_cost or self._terms.max_hours:
+            pending.shown.opened.result()  # That tells the engine's time.
+            self._terms.cap(pending.request)
 
     def _deliver_all(self, first: Shown) -> None:
         conversation = first.opened.result().id
@@ -134,7 +157,7 @@ class Outgoing:
 
         self._screen.post(adopt)
         told: set[str] = set()
-        while True:
+        while not self._closed:
             self._to_deliver.clear()
             expected = [p for p in (left_behind | self._pending).values() if p.kept.is_set()]
             for request, outcome in self._outbox.deliver(self._files.sending):
@@ -168,12 +191,11 @@ class Outgoing:
     def _refused(self, request: SendRequest, cause: Exception) -> None:
         pending = self._pending.pop(request.command_id, None)
         self._screen.complain(f"Not sent: {cause}")
-        if pending and pending.shown is self._view.shown and self._box.give_back(request.text):
+        draft = entries.draft_of(request)
+        if pending and pending.shown is self._view.shown and self._box.give_back(draft):
             if pending.files or request.attachments:
                 self._screen.say("Its text is back in the box, without its files.")
             return
-        self._box.remember(request.text)
-        self._screen.show(
-            entries.message(request.text, request.attachments, "", self._screen.width)
-        )
+        self._box.remember(draft)
+        self._screen.show(entries.message(draft, request.attachments, "", self._screen.width))
         self._screen.say("That was its text. It is in the history too.")

@@ -1,45 +1,72 @@
 """Builds the parts that need the engine, handing each what it uses."""
 
-from collections.abc import Callable
-from functools import cache
 from typing import NamedTuple
 
 from farhand_client.link.outbox import Outbox
+from farhand_client.tui.activity import Activity
+from farhand_client.tui.attention import Attention
 from farhand_client.tui.box import Box
 from farhand_client.tui.card import Card
 from farhand_client.tui.connection import Connection
+from farhand_client.tui.drafts import Drafts
 from farhand_client.tui.files import Files
-from farhand_client.tui.leaving import leave
+from farhand_client.tui.leaving import Leaving
+from farhand_client.tui.menu import Menu
 from farhand_client.tui.outgoing import Outgoing
+from farhand_client.tui.preferences import Preferences
 from farhand_client.tui.screen import Screen
+from farhand_client.tui.shown import Shown
 from farhand_client.tui.start import Start
 from farhand_client.tui.status import Status
+from farhand_client.tui.suggestions import Suggestions
 from farhand_client.tui.view import View
 
 
 class Parts(NamedTuple):
     """What a row of the key table or the command table can act on. No part holds this."""
 
+    start: Start
     screen: Screen
     box: Box
+    connection: Connection
     view: View
     card: Card
+    menu: Menu
+    suggestions: Suggestions
+    drafts: Drafts
     files: Files
     outgoing: Outgoing
-    quit: Callable[[], None]
-    help: Callable[[], None]
+    preferences: Preferences
+    quit: Leaving
 
 
-def assemble(start: Start, screen: Screen, box: Box, show_help: Callable[[], None]) -> Parts:
+def assemble(start: Start, screen: Screen, box: Box) -> Parts:
     connection = Connection(start, screen)
     link = connection.link
     outbox = Outbox(start.home, link)
     view = View(start, link, screen)
-    view.shown.opened.add_done_callback(lambda _: connection.keep_watch())
-    card = Card(link, screen, box, view)
+    preferences = Preferences(start.home, screen)
+    attention = Attention(screen, preferences, view)
+    drafts = Drafts(start.home, screen, box)
+    card = Card(connection, screen, box, view)
+    menu = Menu(screen, box)
+    suggestions = Suggestions(link, screen, box, view)
     files = Files(link, outbox, screen, box, view)
-    outgoing = Outgoing(start, link, outbox, screen, box, view, files)
-    screen.above = [view.tail, outgoing.rows, files.rows, card.rows]
-    screen.below = [box.completions, Status(start, screen, connection, view).rows]
-    quit_once = cache(lambda: leave(screen, connection, view, outgoing, files))
-    return Parts(screen, box, view, card, files, outgoing, quit_once, show_help)
+    outgoing = Outgoing(start.terms, link, outbox, screen, box, view, files)
+
+    def arrive(shown: Shown) -> None:
+        project = "" if shown.conversation.scratch else shown.conversation.workspace
+        drafts.arrive(f"{start.road.key}:{project}")
+
+    view.on_arrival = arrive
+    view.on_news = attention.of_conversation
+    view.shown.opened.add_done_callback(lambda _: connection.keep_watch())
+    connection.listeners += [attention.of_engine, view.of_engine]
+    activity = Activity(screen, box, view)
+    screen.above = [view.tail, activity.rows, outgoing.rows, files.rows, card.rows, menu.rows]
+    screen.below = [suggestions.rows, Status(start, screen, connection, view).rows]
+    leaving = Leaving(screen, connection, view, outgoing, files)
+    return Parts(
+        *(start, screen, box, connection, view, card, menu, suggestions),
+        *(drafts, files, outgoing, preferences, leaving),
+    )

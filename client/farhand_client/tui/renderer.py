@@ -15,6 +15,7 @@ from prompt_toolkit.renderer import Renderer
 from prompt_toolkit.styles import Attrs, BaseStyle
 
 from farhand_client.plain import literal
+from farhand_client.tui.keyboard import learn_modified_keys
 from farhand_client.tui.lines import Line
 
 
@@ -30,6 +31,7 @@ class Terminal(Vt100_Output):
             sys.stdout, _size, default_color_depth=depth, enable_bell=False, enable_cpr=False
         )
         self._framing = False
+        learn_modified_keys()
 
     @contextmanager
     def frame(self) -> Iterator[None]:
@@ -46,6 +48,16 @@ class Terminal(Vt100_Output):
     def flush(self) -> None:
         if not self._framing:
             super().flush()
+
+    # Whenever pastes are marked, xterm's modifyOtherKeys is at level 1: keys that have no code of
+    # their own, such as shift+enter, are reported, and all others stay as they are.
+    def enable_bracketed_paste(self) -> None:
+        super().enable_bracketed_paste()
+        self.write_raw("\x1b[>4;1m")
+
+    def disable_bracketed_paste(self) -> None:
+        super().disable_bracketed_paste()
+        self.write_raw("\x1b[>4m\x1b[0m")
 
     def erase_down(self) -> None:
         # From the top left corner, tmux would first copy what is erased into the scrollback.
@@ -69,6 +81,8 @@ class ScrollbackRenderer(Renderer):
     def __init__(self, style: BaseStyle, terminal: Terminal, parked: Callable[[], bool]) -> None:
         super().__init__(style, terminal)
         self.finished: list[Line] = []
+        # Another program has the terminal, and a resize is its business.
+        self.suspended = False
         self._terminal = terminal
         self._parked = parked
         self._attributes: dict[str, Attrs] = {}
@@ -83,8 +97,9 @@ class ScrollbackRenderer(Renderer):
                 self._rise(self._cursor_pos.y)
 
     def erase(self, leave_alternate_screen: bool = True) -> None:
-        self._print()
-        super().erase(leave_alternate_screen)
+        if not self.suspended:
+            self._print()
+            super().erase(leave_alternate_screen)
 
     def _print(self) -> None:
         """Write the finished lines in place of the live rows."""

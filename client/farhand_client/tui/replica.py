@@ -1,8 +1,28 @@
-"""What a conversation is doing now, folded from its events."""
+"""What a conversation is doing now, and what it has used, folded from its events."""
 
-from farhand_proto.events_pb2 import Event, Question, ToolStarted, TurnStarted
+from farhand_proto.conversations_pb2 import DescribeReply
+from farhand_proto.events_pb2 import Event, Question, ToolStarted, TurnStarted, Usage, UserMessage
 
-_ONLY_IN_A_TURN = {"turn_started", "reply", "tool_started", "tool_result", "question_asked"}
+ONLY_IN_A_TURN = {"turn_started", "reply", "tool_started", "tool_result", "question_asked"}
+_COUNTS = ("tokens_in", "tokens_out", "tokens_cached", "tokens_cache_written")
+
+
+class Totals:
+    def __init__(self) -> None:
+        self.usage = Usage(cost_usd=0)
+        # Whether any model call is among them.
+        self.calls = False
+        # The tokens that the next request begins with.
+        self.context = 0
+
+    def add(self, usage: Usage) -> None:
+        self.calls = True
+        for name in _COUNTS:
+            setattr(self.usage, name, getattr(self.usage, name) + getattr(usage, name))
+        if usage.HasField("cost_usd") and self.usage.HasField("cost_usd"):
+            self.usage.cost_usd += usage.cost_usd
+        else:
+            self.usage.ClearField("cost_usd")
 
 
 class Replica:
@@ -13,21 +33,38 @@ class Replica:
         self.running = False
         self.turn: TurnStarted | None = None
         self.since = 0
-        self.model = ""
+        self.compacting = False
+        self.waits_until = 0
         self.tool: ToolStarted | None = None
         self.questions: dict[str, Question] = {}
         # The command ids of the messages that it holds.
         self.messages: set[str] = set()
+        # By the numbers of their MessageQueued events.
+        self.queue: dict[int, UserMessage] = {}
+        self.totals = Totals()
+        # The queue and the totals already have the events up to this one.
+        self._described = 0
+
+    @property
+    def runs_a_command(self) -> bool:
+        return bool(self.tool and self.tool.name == "bash")
 
     def apply(self, event: Event) -> None:
         kind = event.WhichOneof("kind")
         self.number = event.number
-        self.running |= kind in _ONLY_IN_A_TURN
+        self.running |= kind in ONLY_IN_A_TURN
+        if event.number > self._described:
+            self._count(event)
         match kind:
             case "user_message":
                 self.messages.add(event.user_message.command_id)
+                self.compacting |= event.user_message.compact
+            case "message_queued":
+                self.messages.add(event.message_queued.message.command_id)
             case "turn_started":
-                self.began(event)
+                self.turn, self.since = event.turn_started, event.time
+            case "notice" | "reply":
+                self.waits_until = event.notice.until
             case "tool_started":
                 self.tool = event.tool_started
             case "tool_result":
@@ -37,8 +74,32 @@ class Replica:
             case "question_closed":
                 self.questions.pop(event.question_closed.id, None)
             case "turn_ended":
-                self.running, self.turn, self.tool, self.since = False, None, None, 0
+                self.running = self.compacting = False
+                self.turn, self.tool, self.since, self.waits_until = None, None, 0, 0
 
-    def began(self, event: Event) -> None:
-        self.running, self.turn, self.since = True, event.turn_started, event.time
-        self.model = event.turn_started.model
+    def describe(self, whole: DescribeReply) -> None:
+        """Take from the engine what the events at hand cannot tell."""
+        self._described, self.totals = whole.number, Totals()
+        self.queue = {event.number: event.message_queued.message for event in whole.queued}
+        if whole.usage.tokens_in or whole.usage.cost_usd:
+            self.totals.add(whole.usage)
+        self.totals.context = whole.context
+        if self.running and not self.turn:
+            self.turn = whole.turn
+
+    def _count(self, event: Event) -> None:
+        match event.WhichOneof("kind"):
+            case "message_queued":
+                self.queue[event.number] = event.message_queued.message
+            case "user_message":
+                self.queue.pop(event.user_message.queued, None)
+            case "message_dropped":
+                self.queue.pop(event.message_dropped.number, None)
+            # The provider never counted a reply that was cut.
+            case "reply" if not event.reply.cut:
+                usage = event.reply.usage
+                self.totals.add(usage)
+                self.totals.context = usage.tokens_in + usage.tokens_out or self.totals.context
+            case "compacted":
+                self.totals.add(event.compacted.usage)
+                self.totals.context = event.compacted.tokens_after

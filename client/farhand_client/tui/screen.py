@@ -5,22 +5,29 @@ import signal
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Awaitable, Callable, Iterable, Iterator
+from typing import Literal, cast
 
-from prompt_toolkit.application import Application
+from prompt_toolkit.application import Application, in_terminal
+from prompt_toolkit.enums import EditingMode
 from prompt_toolkit.formatted_text import StyleAndTextTuples
+from prompt_toolkit.input.typeahead import store_typeahead
+from prompt_toolkit.input.vt100 import Vt100Input
 from prompt_toolkit.key_binding import KeyBindings
+from prompt_toolkit.key_binding.vi_state import InputMode
 from prompt_toolkit.layout import FormattedTextControl, HSplit, Layout, Window
 from prompt_toolkit.styles import Style
 
 from farhand_client.errors import Failure
-from farhand_client.plain import plain
 from farhand_client.tui.box import Box
-from farhand_client.tui.lines import BAD, BLANK, DIM, WIDEST_PROSE, Line, clip, wrap
+from farhand_client.tui.lines import BAD, BLANK, DIM, Line, clip, prose
+from farhand_client.tui.places.visit import Destination
 from farhand_client.tui.renderer import ScrollbackRenderer, Terminal, harmless
 
 # Given the width and the rows that are still free, it returns what it shows now.
 Panel = Callable[[int, int], list[Line]]
+# What follows a chat: one on another machine, the demo, or nothing.
+Onward = Destination | Literal["demo"] | None
 
 _FRAME_SECONDS = 1 / 30
 # The longest that drawing keeps a keystroke waiting.
@@ -35,9 +42,17 @@ class Screen:
         # Top to bottom. The lower a panel, the earlier it gets its rows.
         self.above: list[Panel] = []
         self.below: list[Panel] = []
-        # One line under the box, until the next key.
-        self.hint = ""
-        self._box = box
+        # These two are under the box until the next key, which is told what there was.
+        self.hint = self.last_hint = ""
+        self.keys_shown: Panel | None = None
+        self.had_keys_shown = False
+        # When a key was last pressed, on the monotonic clock; 0 before the first.
+        self.last_key = 0.0
+        # How many times a menu or another program has given the screen back.
+        self.uncovered = 0
+        self.onward: Onward = None
+        self.box = box
+        self._away: asyncio.Task[None] | None = None
         self._loop = asyncio.new_event_loop()
         self._waiting: deque[Iterator[Line]] = deque()
         self._after_blank = False
@@ -55,26 +70,52 @@ class Screen:
             before_render=lambda _: self._compose(),
             output=terminal,
         )
-        self._renderer = ScrollbackRenderer(Style([]), terminal, lambda: box.drawn_cursor)
+        self._renderer = ScrollbackRenderer(
+            Style([("selected", "reverse")]), terminal, lambda: box.drawn_cursor
+        )
         self.app.renderer = self._renderer
         # How long a lone escape waits to become the beginning of another key.
         self.app.ttimeoutlen = 0.03
-        self.app.key_processor.before_key_press += lambda _: setattr(self, "hint", "")
+        self.app.key_processor.before_key_press += lambda _: self._key_pressed()
 
     @property
     def width(self) -> int:
         return self.app.output.get_size().columns
 
-    def run(self, once_drawn: Callable[[], object]) -> None:
-        """Return when the chat is left, or raise what ended it."""
+    @property
+    def is_away(self) -> bool:
+        return self._renderer.suspended
+
+    @property
+    def vi_is_navigating(self) -> bool:
+        is_vi = self.app.editing_mode == EditingMode.VI
+        return is_vi and self.app.vi_state.input_mode == InputMode.NAVIGATION
+
+    @property
+    def vi_is_editing(self) -> bool:
+        """Whether vi has a use for esc."""
+        half_done = self.app.vi_state.operator_func or self.box.buffer.selection_state
+        is_vi = self.app.editing_mode == EditingMode.VI
+        return is_vi and bool(half_done or not self.vi_is_navigating)
+
+    def run(self, typed: str, once_drawn: Callable[[], object]) -> None:
+        """Go on from what was `typed`. Return when the chat is left, or raise what ended it."""
         self._loop.set_exception_handler(lambda _, why: self.leave(why.get("exception")))
-        self._loop.add_signal_handler(signal.SIGTERM, self.leave)
+        for ending in (signal.SIGTERM, signal.SIGHUP):
+            self._loop.add_signal_handler(ending, self.leave)
+        keyboard = cast(Vt100Input, self.app.input)
+        keyboard.vt100_parser.feed(typed)
+        store_typeahead(keyboard, keyboard.flush_keys())
         self._loop.run_until_complete(
             self.app.run_async(lambda: self.post(once_drawn), set_exception_handler=False)
         )
 
     def leave(self, error: BaseException | None = None) -> None:
         if self.app.future is None or self.app.future.done():
+            return
+        if self._away and not self._away.done():
+            self._away.add_done_callback(lambda _: self.leave(error))
+            self._away.cancel()
             return
         while self._waiting and (error is None or isinstance(error, Failure)):
             self._draw_waiting()
@@ -83,6 +124,30 @@ class Screen:
         else:
             self.app.exit()
 
+    def away(self, work: Callable[[], Awaitable[None]]) -> None:
+        """Lend the terminal to a place or an editor. What happens meanwhile is printed after."""
+
+        async def run() -> None:
+            while self._waiting:
+                self._draw_waiting()
+            async with in_terminal():
+                self._renderer.suspended = True
+                try:
+                    await work()
+                except (Failure, OSError) as failure:
+                    self.complain(failure)
+                finally:
+                    self._renderer.suspended = False
+                    self.uncovered += 1
+
+        if not self._away or self._away.done():
+            self._away = self.app.create_background_task(run())
+
+    def signal(self, escape_code: str) -> None:
+        """Send the terminal something that draws nothing."""
+        self.app.output.write_raw(escape_code)
+        self.app.output.flush()
+
     def show(self, lines: Iterable[Line]) -> None:
         """Add to the scrollback, in order. A generator is run in slices, between keystrokes."""
         if not self._waiting:
@@ -90,7 +155,7 @@ class Screen:
         self._waiting.append(iter(lines))
 
     def say(self, text: str, style: str = DIM) -> None:
-        self.show([BLANK, *sentences(text, style, self.width), BLANK])
+        self.show([BLANK, *prose(text, style, self.width), BLANK])
 
     def complain(self, failure: Exception | str) -> None:
         self.say(str(failure), BAD)
@@ -108,10 +173,19 @@ class Screen:
         """Run `action` on the UI loop, and draw what it changed."""
 
         def run() -> None:
-            action()
+            self.attempt(action)
             self.redraw()
 
-        self._loop.call_soon_threadsafe(run)
+        self._loop.call_soon_threadsafe(run, context=self.app.context)
+
+    def later(self, seconds: float, action: Callable[[], object]) -> None:
+        self._loop.call_later(seconds, action)
+
+    def attempt(self, action: Callable[[], object]) -> None:
+        try:
+            action()
+        except (Failure, OSError) as failure:
+            self.complain(failure)
 
     def spawn(self, work: Callable[[], object], *, vital: bool = False) -> threading.Thread:
         """Run `work` in a thread. Its Failure is shown, or ends the chat if it is `vital`."""
@@ -127,6 +201,10 @@ class Screen:
         thread = threading.Thread(target=run, daemon=True)
         thread.start()
         return thread
+
+    def _key_pressed(self) -> None:
+        self.last_hint, self.had_keys_shown = self.hint, bool(self.keys_shown)
+        self.hint, self.keys_shown, self.last_key = "", None, time.monotonic()
 
     def _draw_waiting(self) -> None:
         end = time.monotonic() + _SLICE_SECONDS
@@ -147,20 +225,16 @@ class Screen:
         # A panel that still needs a later frame asks again below.
         self._timer, self._drawn = None, self._loop.time()
         rows, width = self.app.output.get_size()
-        free = rows - self._box.height(width, rows) - 2
-        hint = [((DIM, f"  {self.hint}"),)] if self.hint else []
-        lower = hint + _stack(self.below, width, free - len(hint))
+        free = rows - self.box.height(width, rows) - 2
+        hint = prose(self.hint, DIM, width, (("", "  "),)) if self.hint else []
+        below = [self.keys_shown, *self.below] if self.keys_shown else self.below
+        lower = hint + _stack(below, width, free - len(hint))
         upper = _spaced([*_stack(self.above, width, free - len(lower)), BLANK], self._after_blank)
         # An input method shows its candidates at the real cursor, so such a draft keeps that.
-        self._box.drawn_cursor = any(upper) and self._box.text.isascii()
+        self.box.drawn_cursor = any(upper) and self.app.current_buffer.text.isascii()
         for window, shown in ((self._upper, upper), (self._lower, lower)):
             window.content = FormattedTextControl(_fragments(shown, width))
             window.height = len(shown)
-
-
-def sentences(text: str, style: str, width: int) -> list[Line]:
-    width = min(width, WIDEST_PROSE)
-    return [row for line in plain(text).split("\n") for row in wrap([(style, line)], width)]
 
 
 def _stack(panels: list[Panel], width: int, free: int) -> list[Line]:

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from farhand_client.link.road import Endpoint, Road
+from farhand_client.tui.terms import Terms
 from farhand_proto.home import Home
 
 
@@ -11,10 +12,13 @@ class Start(NamedTuple):
     road: Road
     # A remote road's first connection, made before the chat takes the terminal.
     dialled: Endpoint | None
+    terms: Terms
     # These two are the Place.
     directory: str
-    workspace: str
-    conversation: str
-    new: bool
-    model: str
-    yolo: bool
+    workspace: str = ""
+    conversation: str = ""
+    new: bool = False
+    # The event of a search hit, to show.
+    at: int = 0
+    # For the message box.
+    draft: str = ""

@@ -5,22 +5,23 @@ from typing import NamedTuple
 
 from farhand_client.plain import one_line
 from farhand_client.tui.connection import Connection
-from farhand_client.tui.lines import ACCENT, ASKING, BAD, BOLD, DIM, Line, Span, cells, wrap
+from farhand_client.tui.entries import cost
+from farhand_client.tui.lines import ACCENT, ASKING, BAD, BOLD, DIM, Line, cells, wrap
 from farhand_client.tui.screen import Screen
+from farhand_client.tui.shown import Shown
 from farhand_client.tui.start import Start
-from farhand_client.tui.view import Shown, View
-from farhand_client.words import span
-from farhand_proto.wire import now
+from farhand_client.tui.view import View
+from farhand_client.words import count, tokens
 
 _BETWEEN = " · "
 _INDENT: Line = (("", "  "),)
-YOLO: Span = (f"{BOLD} reverse {BAD}", " YOLO ")
+_NEARLY_FULL = 0.8
 
 
 class _Field(NamedTuple):
     style: str
     text: str
-    # What it says when the line would not fit.
+    # What it says when that saves a row.
     short: str = ""
 
 
@@ -33,20 +34,23 @@ class Status:
 
     def rows(self, width: int, free: int) -> list[Line]:
         shown = self._view.shown
-        turn = shown.replica.turn
-        model = one_line(
-            turn.model if turn else self._start.model or shown.replica.model
-        ) or one_line(shown.conversation.model)
-        others = [one_line(name) for name in shown.others]
+        turn, questions = shown.replica.turn, self._connection.questions
+        others = ", ".join(map(one_line, shown.others))
+        elsewhere = sum(where != shown.conversation.id for where in questions.values())
+        yolo = self._start.terms.yolo or (turn and turn.yolo)
         fields = [
-            _Field(*YOLO) if self._start.yolo or (turn and turn.yolo) else None,
+            _Field(f"{BOLD} reverse {BAD}", " YOLO " if yolo else ""),
+            _Field(f"{BOLD} {ACCENT}", "NORMAL" if self._screen.vi_is_navigating else ""),
             self._machine(),
             self._workspace(shown),
-            _Field(DIM, model, model.rpartition("/")[2]),
-            self._activity(shown),
-            _Field(DIM, f"with {', '.join(others)}") if others else None,
+            self._model(shown),
+            *self._use(shown),
+            _Field(ACCENT, count(shown.jobs, "job") if shown.jobs else ""),
+            _Field(ASKING, "waiting" if shown.replica.questions and self._screen.box.lent else ""),
+            _Field(ASKING, f"{elsewhere} in the inbox" if elsewhere else ""),
+            _Field(DIM, others and f"with {others}"),
         ]
-        rows = _fit([field for field in fields if field and field.text], width)
+        rows = _fit([field for field in fields if field.text], width)
         if trouble := one_line(self._connection.trouble):
             rows += wrap([(BAD, trouble)], width, _INDENT, _INDENT)
         return rows
@@ -65,40 +69,48 @@ class Status:
         path, home = one_line(shown.conversation.workspace), os.path.expanduser("~/")
         if self._connection.local and path.startswith(home):
             path = f"~/{path.removeprefix(home)}"
-        return _Field(DIM, path, os.path.basename(path))
+        branch = shown.branch and f" ({one_line(shown.branch)})"
+        return _Field(DIM, path + branch, os.path.basename(path) + branch)
 
-    def _activity(self, shown: Shown) -> _Field | None:
-        replica = shown.replica
-        if replica.questions:
-            return _Field(ASKING, "waiting for an answer", "waiting")
-        if not replica.running:
-            return None
-        doing = "writing" if shown.transcript.writing else "thinking"
-        if replica.tool:
-            doing = f"running {one_line(replica.tool.name)}"
-        if self._view.interrupting and self._view.interrupting.is_alive():
-            doing = "interrupting"
-        self._screen.redraw(after=1 - (now() - replica.since) % 1000 / 1000)
-        if replica.since:
-            doing += f" {span((now() - replica.since) / 1000)}"
-        return _Field(ACCENT, f"{doing} (esc interrupts)", doing)
+    def _model(self, shown: Shown) -> _Field:
+        turn = shown.replica.turn
+        model, effort = (
+            (turn.model, turn.reasoning) if turn and turn.model else self._view.next_model
+        )
+        model = one_line(f"{model} {'' if effort == 'auto' else effort}") if model else ""
+        return _Field(DIM, model, model.rpartition("/")[2])
+
+    def _use(self, shown: Shown) -> list[_Field]:
+        totals, fields = shown.replica.totals, []
+        if totals.context:
+            share = totals.context / shown.window if shown.window else 0
+            used = f"{share:.0%}" if shown.window else tokens(totals.context)
+            fields.append(_Field(ASKING if share >= _NEARLY_FULL else DIM, f"{used} context"))
+        if totals.calls:
+            fields.append(_Field(DIM, cost(totals.usage)))
+        if (usage := totals.usage).tokens_cached and usage.tokens_in:
+            fields.append(_Field(DIM, f"{usage.tokens_cached / usage.tokens_in:.0%} cached"))
+        return fields
 
 
 def _fit(fields: list[_Field], width: int) -> list[Line]:
-    """One row if shortening will do it; else more, because every field matters."""
-
-    def length(row: list[_Field]) -> int:
-        return 2 + cells(_BETWEEN.join(field.text for field in row))
-
+    """As few rows as shortening can give, with as little of it as that takes. All fields matter."""
+    tries = [_break(fields, width)]
     for index, field in enumerate(fields):
-        if field.short and length(fields) > width:
+        if field.short and len(tries[-1]) > 1:
             fields[index] = field._replace(text=field.short)
-    rows: list[list[_Field]] = [[]]
-    for field in fields:
-        if rows[-1] and length([*rows[-1], field]) > width:
-            rows.append([])
-        rows[-1].append(field)
+            tries.append(_break(fields, width))
     return [
         (*_INDENT, *[span for f in row for span in ((DIM, _BETWEEN), (f.style, f.text))][1:])
-        for row in rows
+        for row in min(tries, key=len)
+        if row
     ]
+
+
+def _break(fields: list[_Field], width: int) -> list[list[_Field]]:
+    rows: list[list[_Field]] = [[]]
+    for field in fields:
+        if 2 + cells(_BETWEEN.join(each.text for each in [*rows[-1], field])) > width:
+            rows.append([])
+        rows[-1].append(field)
+    return rows

@@ -1,16 +1,32 @@
 """Turns a conversation's events and live text into finished lines, each once, and a live tail."""
 
+from collections import deque
 from collections.abc import Iterator
 
 from farhand_client.plain import one_line
 from farhand_client.tui import entries
-from farhand_client.tui.lines import ACCENT, BLANK, DIM, WIDEST_PROSE, Line, wrap
+from farhand_client.tui.lines import ACCENT, ASIDE, BAD, BLANK, DIM, WIDEST_PROSE, Line, prose, wrap
 from farhand_client.tui.markdown.stream import MarkdownStream
-from farhand_client.tui.screen import sentences
-from farhand_proto.events_pb2 import Delta, Event, Live, Reply, ToolStarted, UserMessage
+from farhand_client.words import clock, tokens
+from farhand_proto.events_pb2 import (
+    STOP_DONE,
+    Compacted,
+    Delta,
+    Event,
+    Live,
+    MessageDropped,
+    Question,
+    Reply,
+    ToolResult,
+    ToolStarted,
+    UserMessage,
+)
 
 _KEPT_OF_A_TAIL = 4000
 _REASONING_ROWS = 2
+_FOLDED_KEPT = 50
+_FROM_ENGINE = "[From Farhand, not from the user.] "
+_LONG_WAIT_MILLISECONDS = 60_000
 
 
 class _Making:
@@ -34,6 +50,20 @@ class Transcript:
         self._among_calls = False
         # A diff that a card had to print, and that its result need not repeat.
         self.printed_diff = ""
+        # What ctrl+o can expand, oldest first, and how many of the newest it has.
+        self.folded: deque[ToolResult] = deque(maxlen=_FOLDED_KEPT)
+        self.expanded = 0
+        self.last_reply = ""
+        self._questions: dict[str, Question] = {}
+        # The turn is a command of the person's own.
+        self._is_shell = False
+        # The turn's tool calls so far; None if it began before this page.
+        self._calls: int | None = None
+
+    @property
+    def output(self) -> str:
+        """The last of what the running command has printed."""
+        return self._making.output
 
     @property
     def writing(self) -> bool:
@@ -48,27 +78,37 @@ class Transcript:
             case "reply":
                 yield from self._reply(event.reply, width)
             case "tool_result":
-                yield from self._void(width)
-                yield from self._apart(call=True)
-                done = event.tool_result
-                yield from entries.result(done, width, with_diff=done.diff != self.printed_diff)
-                self.printed_diff = ""
+                yield from self._result(event.tool_result, width)
+            case "turn_started":
+                self._calls = 0
+            case "question_asked":
+                self._questions[event.question_asked.id] = event.question_asked
             case "question_closed":
+                closed = event.question_closed
                 yield from self._apart(call=True)
-                yield entries.answer(event.question_closed)
+                yield from entries.answer(closed, self._questions.pop(closed.id, None), width)
             case "notice":
                 yield from self._void(width)
                 yield from self._apart()
-                yield from sentences(event.notice.text, f"{DIM} italic", width)
+                text, until = event.notice.text, event.notice.until
+                if until - event.time >= _LONG_WAIT_MILLISECONDS:
+                    text += f" The turn goes on by itself at {clock(until)}."
+                yield from prose(text, ASIDE, width)
             case "message_dropped":
-                sender = event.message_dropped.device
+                yield from self._dropped(event.message_dropped, width)
+            case "compacted":
+                yield from self._compacted(event.compacted, width)
+            case "rewound":
                 yield from self._apart()
-                dropped = f"{sender} was revoked, so the model will not see its message."
-                yield from sentences(dropped, f"{DIM} italic", width)
+                rewound = event.rewound
+                by = "" if rewound.device == self._device else f"{rewound.device}: "
+                yield from entries.aside("↶", f"{by}{rewound.text} /rewind can undo it.", width)
             case "turn_ended":
                 yield from self._void(width)
-                yield from self._apart()
-                yield from entries.ending(event.turn_ended, width)
+                if not (self._is_shell and event.turn_ended.stop == STOP_DONE):
+                    yield from self._apart()
+                    yield from entries.ending(event.turn_ended, width, self._calls or 0)
+                self._is_shell = False
 
     def live(self, live: Live, width: int) -> Iterator[Line]:
         if live.id != self._making.id:
@@ -96,7 +136,7 @@ class Transcript:
             rows = making.markdown.rest(width)
             rows = rows if making.printed else self._opening(width) + rows
         elif words := one_line(making.last_reasoning[-_REASONING_ROWS * 2 * WIDEST_PROSE :]):
-            thinking = wrap([(f"{DIM} italic", words)], min(width, WIDEST_PROSE))
+            thinking = wrap([(ASIDE, words)], min(width, WIDEST_PROSE))
             rows = [BLANK, *thinking[-_REASONING_ROWS:]]
         if tool:
             rows += [] if self._among_calls else [BLANK]
@@ -128,6 +168,9 @@ class Transcript:
         return [BLANK, entries.thought(reasoning, width), BLANK] if reasoning.strip() else [BLANK]
 
     def _reply(self, reply: Reply, width: int) -> Iterator[Line]:
+        if reply.reasoning.strip():
+            self.folded.append(ToolResult(name="Thought", text=reply.reasoning))
+        self.last_reply = reply.text if reply.text.strip() else self.last_reply
         streamed = "".join(self._making.pieces)
         # After a crash, the engine has kept a little less than it had streamed.
         if not (reply.text.startswith(streamed) or (reply.cut and streamed.startswith(reply.text))):
@@ -142,8 +185,35 @@ class Transcript:
             yield entries.thought(reply.reasoning, width)
         yield from self._end(rest, width)
 
+    def _result(self, done: ToolResult, width: int) -> Iterator[Line]:
+        yield from self._void(width)
+        self.folded.append(done)
+        if self._is_shell:
+            yield from entries.output(done.text.removesuffix(f"[{done.summary}]"), width)
+            yield ((BAD if done.failed else DIM, f"─ {one_line(done.summary)}"),)
+            return
+        if self._calls is not None:
+            self._calls += 1
+        yield from self._apart(call=True)
+        yield from entries.result(done, width, with_diff=done.diff != self.printed_diff)
+        self.printed_diff = ""
+
+    def _dropped(self, dropped: MessageDropped, width: int) -> Iterator[Line]:
+        # A message that was cancelled has only left the queue's rows, and the canceller knows.
+        if not dropped.by or (dropped.by != self._device and not self.writing):
+            revoked = f"{dropped.device} was revoked, so the model will not see its message."
+            cancelled = f"{dropped.by} cancelled a queued message."
+            yield from self._apart()
+            yield from prose(cancelled if dropped.by else revoked, ASIDE, width)
+
+    def _compacted(self, done: Compacted, width: int) -> Iterator[Line]:
+        sizes = f"about {tokens(done.tokens_before)} tokens to {tokens(done.tokens_after)}"
+        self.folded.append(ToolResult(name="Summary", text=done.summary, summary=sizes))
+        yield from self._apart()
+        yield from entries.aside("≡", f"Summarised the history, from {sizes} · ctrl+o", width)
+
     def _void(self, width: int) -> Iterator[Line]:
-        mark = [((f"{DIM} italic", "[The unfinished reply above was discarded.]"),)]
+        mark = [((ASIDE, "[The unfinished reply above was discarded.]"),)]
         yield from self._end([BLANK, *mark] if self._making.printed else [], width)
 
     def _end(self, last: list[Line], width: int) -> Iterator[Line]:
@@ -156,8 +226,14 @@ class Transcript:
 
     def _message(self, message: UserMessage, width: int) -> Iterator[Line]:
         yield from self._apart()
+        if message.from_engine:
+            told = message.text.removeprefix(_FROM_ENGINE).strip()
+            self.folded.append(ToolResult(name="Told the agent", text=told))
+            yield from entries.aside("•", told.partition("\n")[0][:400], width)
+            return
+        self._is_shell |= message.shell
         sender = "" if message.device == self._device else message.device
-        yield from entries.message(message.text, message.attachments, sender, width)
+        yield from entries.message(entries.as_typed(message), message.attachments, sender, width)
 
     def _apart(self, *, call: bool = False) -> list[Line]:
         """A blank line stands between entries, except within a run of tool calls."""

@@ -1,68 +1,97 @@
 """The conversation that is on the screen: opening it, following it, and stopping its turn."""
 
 import threading
-from collections.abc import Iterator
-from concurrent.futures import Future
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 
+from farhand_client.errors import Refused
 from farhand_client.link import follow
 from farhand_client.link.api import Api
 from farhand_client.link.link import Closed, Link
 from farhand_client.plain import one_line
-from farhand_client.tui.lines import BAD, BLANK, BOLD, DIM, Line, wrap
+from farhand_client.tui import pages
+from farhand_client.tui.entries import divider
+from farhand_client.tui.lines import BAD, BLANK, BOLD, DIM, Line, prose, wrap
 from farhand_client.tui.markdown import inline
 from farhand_client.tui.replica import Replica
-from farhand_client.tui.screen import Screen, sentences
+from farhand_client.tui.screen import Screen
+from farhand_client.tui.shown import Shown
 from farhand_client.tui.start import Start
 from farhand_client.tui.transcript import Transcript
-from farhand_proto.conversations_pb2 import InterruptRequest, OpenReply, OpenRequest, Place
+from farhand_proto import conversations_pb2 as pb
 from farhand_proto.events_pb2 import Conversation, Event, Update
 from farhand_proto.wire import as_text, new_id
 
 _TAIL_ROWS = 12
 
 
-class Shown:
-    """One conversation, for as long as it is on the screen."""
-
-    def __init__(self, place: Place) -> None:
-        self.place = place
-        # Messages wait for the id. That of a conversation begun with /new is known at once.
-        self.id: Future[str] = Future()
-        self.opened: Future[Conversation] = Future()
-        self.left: Future[None] = Future()
-        self.conversation = Conversation()
-        self.device = ""
-        self.stored = False
-        self.replica = Replica()
-        self.transcript = Transcript("")
-        self.others: list[str] = []
-        # The first event on the screen, while there are older ones.
-        self.oldest = 0
-        self.interrupt_next_turn = False
-
-
 class View:
     def __init__(self, start: Start, link: Link, screen: Screen) -> None:
-        self._start = start
+        self._terms = start.terms
         self._link = link
         self._screen = screen
-        self._paging = threading.Lock()
         self.interrupting: threading.Thread | None = None
-        place = Place(directory=as_text(start.directory), workspace=as_text(start.workspace))
+        # Told when a conversation has opened, and of each event that has happened since.
+        self.on_arrival: Callable[[Shown], None] = lambda shown: None
+        self.on_news: Callable[[Event], None] = lambda event: None
+        # The last one that opened. The screen goes back to it if the next is refused.
+        self._settled: Shown | None = None
+        self._terms.since = 0
+        place = pb.Place(directory=as_text(start.directory), workspace=as_text(start.workspace))
         self.shown = Shown(place)
-        self._open(OpenRequest(conversation=start.conversation, new=start.new, new_id=new_id(12)))
+        self.open(start.conversation, place, new=start.new, at=start.at)
 
-    def begin_new(self) -> None:
-        old = self.shown
-        old.left.set_result(None)
-        self._screen.show(old.transcript.leave(self._screen.width))
-        if old.replica.running:
-            self._screen.say(f"The turn goes on in conversation {old.conversation.id}.")
-        workspace = "" if old.conversation.scratch else old.conversation.workspace
-        self.shown = Shown(Place(workspace=workspace) if workspace else old.place)
-        self.shown.id.set_result(new_id(12))
-        self._open(OpenRequest(new=True, new_id=self.shown.id.result()))
+    @property
+    def next_model(self) -> tuple[str, str]:
+        """The model and the effort that the next turn would have."""
+        row = self.shown.conversation
+        return self._terms.model or row.model, self._terms.reasoning or row.reasoning
+
+    def open(
+        self,
+        conversation: str = "",
+        place: pb.Place | None = None,
+        *,
+        new: bool = False,
+        at: int = 0,
+    ) -> None:
+        """Show a conversation: the one named, else the place's last, else a new one."""
+        shown = self.shown = Shown(self.shown.project if place is None else place, at)
+        request = pb.OpenRequest(
+            conversation=as_text(conversation), place=shown.place, new=new, new_id=new_id(12)
+        )
+        if new:
+            shown.id.set_result(request.new_id)
+
+        def ask() -> None:
+            try:
+                reply = self._ask(request, self._terms.model, self._terms.reasoning)
+            except Refused as refusal:
+                cause = refusal
+                self._screen.post(lambda: self._refused(shown, cause))
+            else:
+                self._screen.post(lambda: self._opened(shown, reply))
+
+        self._screen.spawn(ask, vital=True)
+
+    def look_again(self, shown: Shown, model: str, reasoning: str) -> pb.OpenReply:
+        """What the next turn would be with that model and effort. This blocks."""
+        row = shown.opened.result()
+        request = pb.OpenRequest(place=shown.place, new=True, new_id=row.id)
+        return self._ask(
+            pb.OpenRequest(conversation=row.id) if shown.stored else request, model, reasoning
+        )
+
+    def refresh(self) -> None:
+        """The providers or the settings may have changed."""
+        shown = self.shown
+
+        def ask() -> None:
+            with suppress(Refused):  # It was deleted, of which the engine's journal tells.
+                reply = self.look_again(shown, self._terms.model, self._terms.reasoning)
+                self._screen.post(lambda: shown.take(reply))
+
+        self._screen.spawn(ask)
 
     def now_stored(self, conversation: Conversation) -> None:
         """The engine has this conversation, so it can be watched if it is the one on the screen."""
@@ -71,113 +100,135 @@ class View:
             shown.conversation, shown.stored = conversation, True
             self._screen.spawn(lambda: self._watch(shown), vital=True)
 
+    def of_engine(self, event: Event) -> None:
+        shown = self.shown
+        if shown.stored and event.conversation_deleted == shown.conversation.id:
+            self._gone(shown, f"Conversation {shown.conversation.id} was deleted.")
+        elif shown.stored and event.conversation_changed.id == shown.conversation.id:
+            shown.conversation.title = event.conversation_changed.title
+
     def interrupt(self) -> None:
         """Stop the turn that is running, or else the one that a pending message starts."""
         shown = self.shown
         shown.interrupt_next_turn = not shown.replica.running
         if shown.replica.running:
-            request = InterruptRequest(
+            request = pb.InterruptRequest(
                 command_id=new_id(), conversation=shown.conversation.id, seen=shown.replica.number
             )
             self.interrupting = self._screen.spawn(
                 lambda: self._link.call(lambda api: api.conversations.Interrupt(request))
             )
 
-    def show_older(self) -> None:
-        shown = self.shown
-
-        def fetch() -> None:
-            with self._paging:
-                if not shown.oldest:
-                    self._screen.post(lambda: self._screen.say("There is nothing older."))
-                    return
-                page = follow.older(self._link, shown.conversation.id, shown.oldest)
-                shown.oldest = page.events[0].number if page.has_older else 0
-                lines = self._older(shown, list(page.events), page.has_older)
-                self._screen.post(lambda: self._screen.show(lines))
-
-        self._screen.spawn(fetch)
+    def describe(self, shown: Shown) -> pb.DescribeReply:
+        request = pb.DescribeRequest(conversation=shown.conversation.id)
+        return self._link.call(lambda api: api.conversations.Describe(request))
 
     def tail(self, width: int, free: int) -> list[Line]:
         return self.shown.transcript.tail(self.shown.replica.tool, width)[-_TAIL_ROWS:]
 
-    def _open(self, request: OpenRequest) -> None:
-        shown = self.shown
-        request.place.CopyFrom(shown.place)
-        request.model = self._start.model
+    def _ask(self, request: pb.OpenRequest, model: str, reasoning: str) -> pb.OpenReply:
+        request.model, request.reasoning = as_text(model), reasoning
 
-        def ask() -> None:
-            def rpc(api: Api) -> OpenReply:
-                request.environment.CopyFrom(api.environment)
-                return api.conversations.Open(request)
+        def rpc(api: Api) -> pb.OpenReply:
+            request.environment.CopyFrom(api.environment)
+            return api.conversations.Open(request)
 
-            reply = self._link.call(rpc)
-            self._screen.post(lambda: self._opened(shown, reply))
+        return self._link.call(rpc)
 
-        self._screen.spawn(ask, vital=True)
+    def _refused(self, shown: Shown, cause: Refused) -> None:
+        if not self._settled:
+            self._screen.leave(cause)
+            return
+        if not shown.id.done():
+            shown.id.set_exception(cause)
+        shown.opened.set_exception(cause)
+        if shown is self.shown:
+            self.shown = self._settled
+        self._screen.complain(cause)
 
-    def _opened(self, shown: Shown, reply: OpenReply) -> None:
-        conversation = shown.conversation = reply.conversation
-        shown.device, shown.transcript = reply.device, Transcript(reply.device)
+    def _opened(self, shown: Shown, reply: pb.OpenReply) -> None:
+        shown.take(reply)
+        conversation, shown.transcript = reply.conversation, Transcript(reply.device)
+        if not self._terms.since:
+            self._terms.attach(reply.now)
         if not shown.id.done():
             shown.id.set_result(conversation.id)
         shown.opened.set_result(conversation)
         if shown is not self.shown:
             return
         width = self._screen.width
+        if old := self._settled:
+            old.left.set_result(None)
+            self._screen.show(old.transcript.leave(width))
+            if old.replica.running and old.conversation.id != conversation.id:
+                self._screen.say(f"The turn goes on in conversation {old.conversation.id}.")
+        self._settled = shown
         name = "new conversation" if reply.new else f"conversation {one_line(conversation.id)}"
-        lines = [BLANK, *wrap([(BOLD, "Farhand"), (DIM, f" · {name} · /help")], width)]
+        lines = [BLANK, *wrap([(BOLD, "Farhand"), (DIM, f" · {name} · /help · ? for keys")], width)]
         if conversation.scratch:
             where = "Outside a project, the workspace is a scratch folder:"
-            lines += sentences(f"{where} {conversation.workspace}", DIM, width)
-        if reply.problem:
-            lines += [BLANK, *sentences(reply.problem, BAD, width)]
+            lines += prose(f"{where} {conversation.workspace}", DIM, width)
+        # A first chat without a provider has first run to offer, before it need complain.
+        if reply.problem and (old or not reply.needs_provider):
+            lines += [BLANK, *prose(reply.problem, BAD, width)]
         self._screen.show(lines)
+        self.on_arrival(shown)
         if not reply.new:
             self.now_stored(conversation)
+
+    def _gone(self, shown: Shown, why: str) -> None:
+        if shown is self.shown:
+            self._screen.say(why)
+            self.open(new=True)
 
     def _watch(self, shown: Shown) -> None:
         def hand_over(lines: Iterator[Line]) -> None:
             self._screen.post(lambda: self._screen.show(lines))
 
-        with suppress(Closed):
+        try:
             for update in follow.watch(self._link, shown.conversation.id, until=shown.left):
                 inline.parser()  # Imported here, where it holds up no keystroke.
                 hand_over(self._apply(shown, update))
-                if update.fresh and update.has_older:
-                    hand_over(self._recall(shown, self._turn_before(shown, list(update.events))))
+                partial = update.fresh and update.has_older
+                if partial or any(event.HasField("rewound") for event in update.events):
+                    events = list(update.events)
+                    before = pages.state_before(self._link, shown, events) if partial else []
+                    hand_over(self._recall(shown, before, self.describe(shown)))
+                if shown.at:
+                    hand_over(pages.hit(self._link, shown, self._screen.width))
+        except Closed:
+            return
+        except Refused as refusal:
+            why = str(refusal)
+            self._screen.post(lambda: self._gone(shown, why))
 
-    def _turn_before(self, shown: Shown, page: list[Event]) -> list[Event]:
-        """`page`, from the start of its turn, which may be yolo or have a question open."""
-        events, more = page, True
-        while more and not any(
-            e.HasField("turn_started") or e.HasField("turn_ended") for e in page
-        ):
-            reply = follow.older(self._link, shown.conversation.id, events[0].number)
-            page, more = list(reply.events), reply.has_older
-            events = page + events
-        return events
-
-    def _recall(self, shown: Shown, events: list[Event]) -> Iterator[Line]:
+    def _recall(self, shown: Shown, events: list[Event], whole: pb.DescribeReply) -> Iterator[Line]:
         for event in events:
             shown.replica.apply(event)
+        shown.replica.describe(whole)
         yield from ()
 
     def _apply(self, shown: Shown, update: Update) -> Iterator[Line]:
-        if shown is not self.shown:
+        if shown.left.done():
             return
         width = self._screen.width
         if update.fresh:
             if shown.replica.number:
-                yield from (BLANK, _divider("Starting afresh from the engine's history"))
+                yield from (BLANK, divider("Starting afresh from the engine's history"))
             shown.replica, shown.transcript = Replica(), Transcript(shown.device)
             shown.oldest = update.events[0].number if update.has_older else 0
             if update.has_older:
-                yield from (BLANK, _divider("There is more above: /older prints it"))
+                yield from (BLANK, divider("There is more above: /older prints it"))
         if update.HasField("presence"):
             shown.others = list(update.presence.others)
+        if update.HasField("jobs"):
+            shown.jobs = update.jobs
         for event in update.events:
             shown.replica.apply(event)
+            if event.time >= shown.opened_at:
+                shown.learn(event)
+                self.on_news(event)
+            self._terms.count(shown.conversation.id, event)
             yield from shown.transcript.event(event, width)
         if update.HasField("live"):
             yield from shown.transcript.live(update.live, width)
@@ -185,15 +236,3 @@ class View:
             self.interrupt()
         elif any(event.HasField("turn_ended") for event in update.events):
             shown.interrupt_next_turn = False
-
-    def _older(self, shown: Shown, events: list[Event], more: bool) -> Iterator[Line]:
-        transcript = Transcript(shown.device)
-        yield from (BLANK, _divider("An older page"))
-        for event in events:
-            yield from transcript.event(event, self._screen.width)
-        before = "/older prints the one before" if more else "it was the first"
-        yield from (BLANK, _divider(f"End of the older page: {before}"), BLANK)
-
-
-def _divider(words: str) -> Line:
-    return ((DIM, f"── {words} ──"),)

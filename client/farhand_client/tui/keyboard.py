@@ -1,0 +1,35 @@
+"""Teaches prompt-toolkit the keys that a terminal reports with their modifiers."""
+
+from prompt_toolkit.input.ansi_escape_sequences import ANSI_SEQUENCES
+from prompt_toolkit.keys import Keys
+
+# prompt-toolkit has no names for these, so they borrow those of keys that no keyboard has.
+CTRL_COMMA, CTRL_PERIOD, SHIFT_SPACE = Keys.ControlF24, Keys.ControlF23, Keys.ControlF22
+
+_SHIFT, _ALT, _CTRL = 1, 2, 4
+_TAB, _ENTER, _ESCAPE, _BACKSPACE = 9, 13, 27, 127
+_MEANINGS: dict[tuple[int, int], Keys | tuple[Keys, ...]] = {
+    (_ENTER, _SHIFT): Keys.ControlJ,
+    (_ENTER, _ALT): Keys.ControlJ,
+    (_ENTER, _CTRL): Keys.ControlM,
+    (_TAB, _SHIFT): Keys.BackTab,
+    (_BACKSPACE, _SHIFT): Keys.ControlH,
+    (_BACKSPACE, _ALT): (Keys.Escape, Keys.ControlH),
+    (_BACKSPACE, _CTRL): (Keys.Escape, Keys.ControlH),
+    (ord(" "), _SHIFT): SHIFT_SPACE,
+    (ord(","), _CTRL): CTRL_COMMA,
+    (ord("."), _CTRL): CTRL_PERIOD,
+    (ord("-"), _CTRL): Keys.ControlUnderscore,
+    (ord("_"), _CTRL | _SHIFT): Keys.ControlUnderscore,
+}
+
+
+def learn_modified_keys() -> None:
+    """In xterm's form and in kitty's. One without a meaning is ignored, not typed as digits."""
+    for code in (_TAB, _ENTER, _ESCAPE, *range(ord(" "), _BACKSPACE + 1)):
+        for held in range(1, 8):
+            key = _MEANINGS.get((code, held), Keys.Ignore)
+            if held == _CTRL and chr(code).islower():
+                key = Keys(f"c-{chr(code)}")
+            ANSI_SEQUENCES[f"\x1b[27;{held + 1};{code}~"] = key
+            ANSI_SEQUENCES[f"\x1b[{code};{held + 1}u"] = key
