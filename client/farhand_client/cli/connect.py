@@ -175,7 +175,8 @@ def _first_line(descriptors: list[int]) -> str:
 
 
 def _report(args: argparse.Namespace, machine: str, reply: ConnectReply) -> None:
-    sentence = f"Connected {reply.name} on {machine}, at {reply.base_url}."
+    done = "Stored" if reply.warning else "Connected"
+    sentence = f"{done} {reply.name} on {machine}, at {reply.base_url}."
     if reply.in_force:
         sentence += f" New conversations still get {reply.in_force}, chosen by {reply.chosen_by}."
     elif reply.model:

@@ -80,8 +80,6 @@ def refusal(
     passing = status in _PASSING or (status >= 500 and status != 501)
     passing = passing and headers.get("x-should-retry") != "false"
     wait = _wait(status, headers, said) if passing else None
-    if wait:
-        sentence += f" It asks for a wait of {wait:g} s."
     return ModelError(sentence, passing=passing, wait=wait, status=status)
 
 

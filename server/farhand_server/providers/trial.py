@@ -27,7 +27,7 @@ async def tried(
     except ModelError as error:
         if error.status == 401 and not request.sign_in_code:
             raise Refusal(f"{error} {_UNCHANGED}") from None
-        warnings.append(f"It is stored unchecked. {error}")
+        warnings.append(f"It could not be checked. {error}")
     if listing.find(typed := request.model.strip()):  # Such as OpenRouter's own openrouter/auto.
         provider = replace(provider, model=typed)
     elif not provider.model and provider.preset.model in listing.offers:  # Behind a gateway.

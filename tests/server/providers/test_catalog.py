@@ -1,5 +1,7 @@
 """Which model a turn gets: providers, their lists, prices and efforts, over a real store."""
 
+from pathlib import Path
+
 import pytest
 
 from farhand_proto.home import Home
@@ -221,5 +223,12 @@ async def test_connect_refuses_what_is_clearly_wrong_and_keeps_what_it_had(desk,
     assert (await desk.connect(key="new-key", model="mock/auto")).model == "mock/mock/auto"
     assert (await desk.connect("second", key="new-key")).models == ["one", "mock/auto"]
     model.models = Status(404, "no such page")
-    assert "unchecked" in (await desk.connect("listless", key="new-key", model="any")).warning
+    assert "not be checked" in (await desk.connect("listless", key="new-key", model="any")).warning
     assert (await desk.choose()).name == "listless"
+
+
+def test_the_manual_has_each_preset_as_it_is():
+    manual = (Path(__file__).parents[3] / "docs/models.md").read_text()
+    for preset in PRESETS.values():
+        cells = filter(None, (preset.name, preset.api, preset.key_variable, preset.model))
+        assert "".join(f"| `{cell}` " for cell in cells) in manual
