@@ -141,6 +141,10 @@ class Terminal:
         while data:
             data = data[os.write(self._master, data) :]
 
+    def press(self, keys, shown):
+        self.type(keys)
+        return self.wait_for(shown)
+
     def paste(self, text):
         self.type("\x1b[200~" + text.replace("\n", "\r") + "\x1b[201~")
 
