@@ -1,25 +1,29 @@
 """Runs one turn with no screen, for `exec` and `chat --once`."""
 
 import argparse
-import shlex
 import signal
 import sys
 from pathlib import Path
 
 from farhand_client.cli.outcome import Outcome
 from farhand_client.cli.output import print_json, say
-from farhand_client.cli.target import Target, resolve
-from farhand_client.cli.transcript import event_json
-from farhand_client.errors import Failure, Refused, ShutOut, Unreachable
+from farhand_client.cli.target import Target, command_line, resolve
+from farhand_client.errors import Failure, Refused, ShutOut, explain
 from farhand_client.link.follow import watch
 from farhand_client.link.link import Link
 from farhand_client.link.outbox import Outbox, send
-from farhand_client.plain import literal, one_line, plain
+from farhand_client.plain import one_line, plain
+from farhand_client.words import clock
 from farhand_proto import events_pb2 as pb
 from farhand_proto.conversations_pb2 import InterruptRequest, OpenRequest, SendReply, SendRequest
-from farhand_proto.wire import MAX_MESSAGE_BYTES, MIB, as_text, new_id
+from farhand_proto.wire import MAX_MESSAGE_BYTES, MIB, new_id
 
-_STOPS = {pb.STOP_DONE: "done", pb.STOP_TURN_CAP: "turn-cap", pb.STOP_DEADLINE: "deadline"}
+_STOPS = {
+    pb.STOP_DONE: "done",
+    pb.STOP_TURN_CAP: "turn-cap",
+    pb.STOP_DEADLINE: "deadline",
+    pb.STOP_BUDGET: "budget",
+}
 
 
 def run_headless(args: argparse.Namespace, prompt: str) -> int:
@@ -28,12 +32,13 @@ def run_headless(args: argparse.Namespace, prompt: str) -> int:
         _run(args, _read_prompt(prompt), outcome)
     except BrokenPipeError:
         raise
-    except (Failure, OSError) as failure:
-        outcome.error = str(failure)
+    except Exception as failure:
+        outcome.error = explain(failure)
         if isinstance(failure, ShutOut):
             outcome.stop = "error"
-        elif isinstance(failure, Unreachable) and outcome.stop == "incomplete":
-            outcome.error += f' The turn may go on: see "farhand resume {outcome.conversation}".'
+        elif outcome.stop == "incomplete":
+            resume = command_line(args, "resume", outcome.conversation)
+            outcome.error += f' The turn may go on: see "{resume}".'
     except KeyboardInterrupt:
         outcome.error = "Left by Ctrl+C."
     if args.json or args.stream_json:
@@ -47,6 +52,8 @@ def run_headless(args: argparse.Namespace, prompt: str) -> int:
 
 def _read_prompt(prompt: str) -> str:
     if prompt == "-":
+        if sys.stdin.isatty():
+            say("Type the prompt, then Ctrl+D on a line of its own.")
         data = sys.stdin.buffer.read(MAX_MESSAGE_BYTES + 1)
         if len(data) > MAX_MESSAGE_BYTES:
             raise Failure(f"A prompt may have {MAX_MESSAGE_BYTES // MIB} MB. Use --attach FILE.")
@@ -54,7 +61,8 @@ def _read_prompt(prompt: str) -> str:
             return data.decode("utf-8-sig").replace("\r\n", "\n")
         except UnicodeDecodeError as error:
             raise Failure(f"The prompt is not UTF-8 text (at byte {error.start}).") from None
-    return as_text(prompt)
+    # Bytes that the locale has no reading for are most likely UTF-8.
+    return prompt.encode(errors="surrogateescape").decode(errors="replace")
 
 
 def _run(args: argparse.Namespace, prompt: str, outcome: Outcome) -> None:
@@ -77,8 +85,19 @@ def _run(args: argparse.Namespace, prompt: str, outcome: Outcome) -> None:
 
 
 def _request(args: argparse.Namespace, prompt: str, target: Target, link: Link) -> SendRequest:
-    request = SendRequest(command_id=new_id(), text=prompt, model=args.model, yolo=args.yolo)
-    request.max_steps, request.timeout = args.max_turns or 0, args.timeout or 0
+    request = SendRequest(
+        command_id=new_id(),
+        text=prompt,
+        model=args.model,
+        reasoning=args.reasoning,
+        yolo=args.yolo,
+        max_steps=args.max_turns,
+        timeout=min(filter(None, [args.timeout, (args.max_hours or 0) * 3600]), default=0),
+        max_cost=args.max_cost,
+        no_compact=args.no_compact,
+        debug=args.debug,
+        headless=True,
+    )
     if args.conversation:
         opening = OpenRequest(conversation=args.conversation)
         request.conversation = link.call(
@@ -86,8 +105,7 @@ def _request(args: argparse.Namespace, prompt: str, target: Target, link: Link) 
         ).conversation.id
     else:
         request.conversation = new_id(12)
-        request.place.directory = target.directory
-        request.place.workspace = target.path(args.workspace)
+        request.place.CopyFrom(target.place(args.workspace))
     # What a chat left unsent goes first, to keep the order in which it was all typed.
     for waiting, result in Outbox(target.home, link).deliver():
         if isinstance(result, Refused):
@@ -109,6 +127,12 @@ def _interrupt(link: Link, conversation: str) -> None:
         link.call(lambda api: api.conversations.Interrupt(request))
     except Failure as failure:
         say(str(failure))
+
+
+def _stream(message: pb.Event | pb.Delta) -> None:
+    from farhand_client.export import event_json
+
+    print_json(event_json(message))
 
 
 class _Run:
@@ -133,7 +157,7 @@ class _Run:
                     return
             if self._args.stream_json:
                 for delta in update.live.deltas:
-                    print_json(event_json(delta))
+                    _stream(delta)
             if self._question and update.caught_up:
                 self._give_up_on(self._question)
                 return
@@ -153,40 +177,38 @@ class _Run:
             case "reply":
                 outcome.answer = event.reply.text or outcome.answer
                 outcome.steps += 1
-                outcome.tokens_in += event.reply.usage.tokens_in
-                outcome.tokens_out += event.reply.usage.tokens_out
-                known = event.reply.usage.HasField("cost_usd")
-                known = known and (outcome.steps == 1 or outcome.spend_usd is not None)
-                so_far = outcome.spend_usd or 0
-                outcome.spend_usd = so_far + event.reply.usage.cost_usd if known else None
-            case "tool_result":
-                if (changed := event.tool_result.changed) and changed not in outcome.files:
-                    outcome.files.append(changed)
+                outcome.used.add_call(event.reply.usage)
+            case "compacted":
+                outcome.used.add_call(event.compacted.usage)
+            case "tool_result" if event.tool_result.changed:
+                outcome.files[event.tool_result.changed] = None
+            case "files_changed":
+                outcome.files |= dict.fromkeys(event.files_changed.paths)
+                outcome.more_files |= bool(event.files_changed.more)
             case "question_asked":
                 self._question = event.question_asked
             case "question_closed":
                 self._question = None
             case "turn_ended":
+                if outcome.used.lacks_a_call(event.turn_ended.usage):
+                    outcome.used.add_call(pb.Usage())
                 outcome.end(_STOPS.get(event.turn_ended.stop, "incomplete"), event.turn_ended.error)
                 return True
         return False
 
     def _print(self, event: pb.Event) -> None:
         if self._args.stream_json:
-            print_json(event_json(event))
-        elif event.HasField("notice"):
-            say(event.notice.text)
+            _stream(event)
+        if event.HasField("notice"):
+            until = event.notice.until
+            say(event.notice.text + (f" Waiting until {clock(until)}." if until else ""))
         elif self._show_calls and event.HasField("tool_result"):
             result = event.tool_result
             say(one_line(f"· {result.name} {result.subject[:100]} ({result.summary})"))
 
     def _give_up_on(self, question: pb.Question) -> None:
-        args = self._args
-        where = ["--host", args.host] if args.host else ["--at", args.at] if args.at else []
-        command = shlex.join(["farhand", "answer", question.id, "allow", *where])
+        from farhand_client.cli.inbox import details
+
         self._outcome.question = question.id
-        self._outcome.end(
-            "question",
-            f'{literal(question.text)}\nThe turn waits for an answer: run "{command}" '
-            f"(or {', '.join(question.choices[1:])}). With --yolo nothing is asked.",
-        )
+        lines = [*details(self._args, question), "The turn waits for that answer."]
+        self._outcome.end("question", "\n".join(lines))

@@ -1,12 +1,14 @@
 """`farhand inbox`: the questions that wait for a person."""
 
 import argparse
+from collections.abc import Iterator
 from typing import Any
 
-from farhand_client.cli.output import print_json, say, timestamp
-from farhand_client.cli.target import resolve
+from farhand_client.cli.output import BOLD, print_json, say, styled
+from farhand_client.cli.target import command_line, resolve
+from farhand_client.link.link import Link
 from farhand_client.plain import literal
-from farhand_client.words import ago
+from farhand_client.words import ago, timestamp
 from farhand_proto.events_pb2 import Question
 from farhand_proto.inbox_pb2 import InboxRequest
 
@@ -17,30 +19,43 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     link = resolve(args).link()
-    request = InboxRequest()
-    questions: list[Question] = []
-    while True:
-        reply = link.call(lambda api: api.inbox.List(request))
-        questions += reply.questions
-        if not reply.next_page:
-            break
-        request.page = reply.next_page
+    questions = list(open_questions(link))
     if args.json:
         print_json([_as_json(question) for question in questions])
     elif questions:
-        print("\n\n".join(map(_as_text, questions)))
+        print("\n\n".join(_as_text(args, question) for question in questions))
     else:
         say(f"Nothing waits for you on {link.machine}.")
     return 0
 
 
-def _as_text(question: Question) -> str:
+def open_questions(link: Link) -> Iterator[Question]:
+    request = InboxRequest()
+    while True:
+        reply = link.call(lambda api: api.inbox.List(request))
+        yield from reply.questions
+        if not reply.next_page:
+            return
+        request.page = reply.next_page
+
+
+def details(args: argparse.Namespace, question: Question) -> list[str]:
+    """The question in full, and a command to paste for each answer."""
     lines = [*question.text.split("\n"), *question.diff.split("\n")[:-1]]
     if question.rules:
-        lines.append(f"always would allow: {', '.join(question.rules)}")
-    lines.append(f"farhand answer {question.id} {'|'.join(question.choices)}")
+        lines.append(f'"always" would add: {", ".join(question.rules)}')
+    if question.kind == "permission":
+        lines.append('Words after "deny" say what to do instead.')
+    for choice in [*question.choices, *(["your own words"] if question.kind == "ask" else [])]:
+        # After a space, it is not taken for an option.
+        command = command_line(args, "answer", question.id, " " * choice.startswith("-") + choice)
+        lines.append(f"  {command}")
+    return [literal(line) for line in lines]
+
+
+def _as_text(args: argparse.Namespace, question: Question) -> str:
     head = f"{question.id}  {question.kind}, {ago(question.asked)}, in {question.conversation}"
-    return literal("\n  ".join([head, *lines]))
+    return "\n  ".join([styled(literal(head), BOLD), *details(args, question)])
 
 
 def _as_json(question: Question) -> dict[str, Any]:

@@ -87,7 +87,7 @@ def _run(words: list[str]) -> int:
     name = name.lower()
     args = parser_of(name).read(words)
     # A relay's errors belong in its service's log, and a version is not worth the imports.
-    if name not in ("relay", "version"):
+    if name not in ("relay", "version", "bridge"):
         streams.catch_stray_errors()
     code: int = args.run(args)
     return code

@@ -3,8 +3,10 @@
 import time
 
 from farhand_client.cli.output import print_json
+from farhand_client.tally import Tally
 
-_EXIT_CODES = {"done": 0, "error": 1, "incomplete": 2, "deadline": 3, "turn-cap": 3, "question": 4}
+_EXIT_CODES = {"done": 0, "error": 1, "incomplete": 2, "question": 4}
+_EXIT_CODES |= dict.fromkeys(["budget", "deadline", "turn-cap"], 3)
 
 
 class Outcome:
@@ -13,12 +15,14 @@ class Outcome:
         self.stop = "error"
         self.error = ""
         self.answer = ""
-        self.files: list[str] = []
+        # Keys only: each file once, in the order of its first change.
+        self.files: dict[str, None] = {}
+        self.more_files = False
         self.conversation = ""
         self.model = ""
         self.question = ""
-        self.spend_usd: float | None = None
-        self.tokens_in = self.tokens_out = self.steps = 0
+        self.used = Tally()
+        self.steps = 0
 
     def end(self, stop: str, error: str = "") -> "Outcome":
         self.stop, self.error = stop, error
@@ -35,11 +39,12 @@ class Outcome:
                 "stop": self.stop,
                 "answer": self.answer,
                 "error": self.error or None,
-                "files": self.files,
+                "files": [*self.files],
+                "more_files": self.more_files,
                 "conversation": self.conversation or None,
                 "model": self.model or None,
-                "spend_usd": self.spend_usd,
-                "tokens": {"in": self.tokens_in, "out": self.tokens_out},
+                "spend_usd": self.used.spend_usd if self.used.calls else None,
+                "tokens": {"in": self.used.tokens_in, "out": self.used.tokens_out},
                 "seconds": round(time.monotonic() - self._began, 3),
                 "steps": self.steps,
                 "question": self.question or None,

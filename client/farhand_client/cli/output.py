@@ -1,11 +1,15 @@
 """How commands print: results on stdout, all else on stderr, and foreign text made harmless."""
 
 import argparse
+import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 from farhand_client.plain import one_line, plain
 from farhand_client.words import timestamp as timestamp
+
+# ECMA-48's codes, of the terminal's own colours only.
+BOLD, DIM, RED, GREEN, YELLOW = "1", "2", "31", "32", "33"
 
 
 def say(sentence: str) -> None:
@@ -29,11 +33,39 @@ def report(args: argparse.Namespace, value: object, sentence: str) -> None:
         print(plain(sentence), flush=True)
 
 
-def print_table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+def print_table(
+    headings: Sequence[str], rows: Sequence[Sequence[str]], *, numbers: Container[int] = ()
+) -> None:
+    """The columns in `numbers` are set to the right."""
     table = [[one_line(cell) for cell in row] for row in (headings, *rows)]
-    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    widths = [max(map(_cells, column)) for column in zip(*table, strict=True)]
     for row in table:
-        print("  ".join(map(str.ljust, row, widths)).rstrip())
+        gaps = (" " * (width - _cells(cell)) for cell, width in zip(row, widths, strict=True))
+        padded = (
+            gap + cell if column in numbers else cell + gap
+            for column, (cell, gap) in enumerate(zip(row, gaps, strict=True))
+        )
+        line = "  ".join(padded).rstrip()
+        print(styled(line, DIM) if row is table[0] else line)
+
+
+def _cells(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    from unicodedata import combining, east_asian_width
+
+    return sum(2 if east_asian_width(each) in "WF" else not combining(each) for each in text)
+
+
+def styled(text: str, style: str) -> str:
+    """`text` in a style, if stdout is a terminal that wants them."""
+    wanted = not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+    return f"\x1b[{style}m{text}\x1b[0m" if wanted and sys.stdout.isatty() else text
+
+
+def columns() -> int | None:
+    """The width of stdout, if it is a terminal."""
+    return (os.get_terminal_size().columns or 80) if sys.stdout.isatty() else None
 
 
 def can_ask() -> bool:

@@ -1,8 +1,9 @@
 """A command's parser: argparse, with subcommands, examples in help, and "did you mean"."""
 
 import argparse
+import contextlib
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple, NoReturn
 
 from farhand_client.errors import Failure
@@ -149,6 +150,22 @@ def did_you_mean(typed: str, known: Iterable[str]) -> str:
     close = begun[:3] or difflib.get_close_matches(word, bare, n=1, cutoff=0.66)
     names = " or ".join(f'"{bare[each]}"' for each in close)
     return names and f" Did you mean {names}?"
+
+
+def number(
+    kind: type[int] | type[float], *, zero: bool = False, most: int = 10**9
+) -> Callable[[str], float]:
+    """An argument's type: a number above 0, or from 0 up with `zero`."""
+
+    def read(typed: str) -> float:
+        with contextlib.suppress(ValueError):
+            if 0 <= (value := kind(typed)) <= most and (value or zero):
+                return value
+        what = "a whole number" if kind is int else "a number"
+        least = "from 0" if zero else "above 0,"
+        raise argparse.ArgumentTypeError(f'"{typed}" is not {what} {least} up to {most:,}')
+
+    return read
 
 
 class _Formatter(argparse.HelpFormatter):

@@ -13,6 +13,7 @@ from farhand_proto.home import Home
 
 if TYPE_CHECKING:
     from farhand_client.link.link import Link
+    from farhand_proto.conversations_pb2 import Place
 
 
 _HEADLESS_PATIENCE = 300
@@ -21,10 +22,24 @@ _HEADLESS_PATIENCE = 300
 class Target(NamedTuple):
     home: Home
     road: Road
-    # Where the person is, on the engine's machine; "" leaves it to the engine.
-    directory: str
+    # Where the person is, on the engine's machine. "" leaves it to the engine; None is deleted.
+    whereabouts: str | None
     # The first connection of a remote road. It is made before anything else, as it may prompt.
     dialled: Endpoint | None = None
+
+    @property
+    def directory(self) -> str:
+        if self.whereabouts is None:
+            raise Failure("The current directory no longer exists. Change to one that does.")
+        return self.whereabouts
+
+    def place(self, workspace: str | None) -> "Place":
+        """The place that --workspace names, or else the one that the person is in."""
+        from farhand_proto.conversations_pb2 import Place
+
+        return (
+            Place(workspace=self.path(workspace)) if workspace else Place(directory=self.directory)
+        )
 
     def link(self, patience: float | None = _HEADLESS_PATIENCE) -> "Link":
         """A link for a command that has no screen: it reports cuts on stderr."""
@@ -38,7 +53,8 @@ class Target(NamedTuple):
     def path(self, typed: str | None) -> str:
         """A path from the command line, as the engine should get it."""
         if typed and isinstance(self.road, LocalRoad):
-            return os.path.abspath(os.path.expanduser(typed))
+            path = os.path.expanduser(typed)
+            return os.path.normpath(path if os.path.isabs(path) else f"{self.directory}/{path}")
         return typed or ""
 
 
@@ -51,13 +67,17 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print one JSON value")
 
 
-def resolve(args: argparse.Namespace, *, may_pair: bool = False, start: bool = True) -> Target:
-    """Dial a remote road. Without `start`, an engine that is not running raises Stopped."""
-    home = Home.from_environment()
+def check_options(args: argparse.Namespace) -> None:
     if args.host is not None and args.at is not None:
         raise Failure("Give --host or --at, not both.")
     if args.remote_command and args.host is None:
         raise Failure("--remote-command needs --host.")
+
+
+def resolve(args: argparse.Namespace, *, may_pair: bool = False, start: bool = True) -> Target:
+    """Dial a remote road. Without `start`, an engine that is not running raises Stopped."""
+    home = Home.from_environment()
+    check_options(args)
     if args.host is not None:
         return _over_ssh(home, *_split(args.host), args.remote_command or "", start)
     if args.at is not None:
@@ -68,7 +88,16 @@ def resolve(args: argparse.Namespace, *, may_pair: bool = False, start: bool = T
     try:
         return Target(home, LocalRoad(home), os.getcwd())
     except FileNotFoundError:
-        raise Failure("The current directory no longer exists. Change to one that does.") from None
+        return Target(home, LocalRoad(home), None)
+
+
+def command_line(args: argparse.Namespace, *words: str) -> str:
+    """A command to suggest, pointed at the same machine as this one was."""
+    import shlex
+
+    given = {"--host": args.host, "--at": args.at, "--remote-command": args.remote_command}
+    where = (word for option, value in given.items() if value for word in (option, value))
+    return shlex.join(["farhand", *words, *where])
 
 
 def _split(address: str) -> tuple[str, str]:

@@ -2,7 +2,8 @@
 
 import argparse
 import os
-from collections.abc import Callable
+
+from farhand_client.cli.parser import number
 
 
 def add_turn_options(parser: argparse.ArgumentParser) -> None:
@@ -14,16 +15,18 @@ def add_turn_options(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--reasoning",
-        type=str.lower,
         choices=["auto", "low", "medium", "high", "xhigh", "max"],
         help="the reasoning effort (default: the conversation's, else the setting)",
     )
     parser.add_argument("--yolo", action="store_true", help="no questions and no sandbox")
     parser.add_argument(
-        "--max-cost", metavar="USD", type=_positive(float), help="spend at most this in this run"
+        "--max-cost", metavar="USD", type=_dollars, help="spend at most this in this run"
     )
     parser.add_argument(
-        "--max-hours", metavar="N", type=_positive(float), help="work for at most this long"
+        "--max-hours",
+        metavar="N",
+        type=number(float, most=10**5),
+        help="work for at most this long",
     )
     parser.add_argument("--no-compact", action="store_true", help="never summarise the history")
     parser.add_argument("--debug", action="store_true", help='keep each request, for "farhand why"')
@@ -36,20 +39,11 @@ def add_start_options(parser: argparse.ArgumentParser) -> None:
 
 def add_headless_options(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("without a screen")
-    group.add_argument(
-        "--max-turns", metavar="N", type=_positive(int), help="at most N model calls"
-    )
-    group.add_argument(
-        "--timeout", metavar="SECONDS", type=_positive(float), help="stop after this"
-    )
+    group.add_argument("--max-turns", metavar="N", type=number(int), help="at most N model calls")
+    group.add_argument("--timeout", metavar="SECONDS", type=number(float), help="stop after this")
     group.add_argument("--attach", metavar="FILE", action="append", help="send a local file along")
     group.add_argument("--stream-json", action="store_true", help="print an event a line")
 
 
-def _positive(kind: Callable[[str], float]) -> Callable[[str], float]:
-    def number(typed: str) -> float:
-        if not 0 < (value := kind(typed)) < 2**31:
-            raise argparse.ArgumentTypeError(f"{typed} is not a number above 0 and below 2^31")
-        return value
-
-    return number
+def _dollars(typed: str) -> float:
+    return number(float)(typed.strip().removeprefix("$"))
