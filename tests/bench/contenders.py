@@ -40,7 +40,8 @@ class Farhand(Contender):
     @classmethod
     @contextlib.contextmanager
     def on(cls, road, folder, model, **options):
-        with open_road(road, folder / road, model, files=FILES, sandbox=True, **options) as opened:
+        options |= {"files": FILES, "sandbox": True, "quick_acks": False}
+        with open_road(road, folder / road, model, **options) as opened:
             yield cls(opened)
 
     @property

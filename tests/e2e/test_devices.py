@@ -39,7 +39,7 @@ def laptop(tmp_path):
 
 
 def unmasked(recorded):
-    """One direction of a websocket: its HTTP head, and its frames' payloads as the relay has them."""
+    """One direction of a websocket: its HTTP head, and its payloads as the relay has them."""
     head, _, rest = bytes(recorded).partition(b"\r\n\r\n")
     reader, payloads = StreamReader(), []
     reader.feed_data(rest)

@@ -2,14 +2,17 @@
 
 import asyncio
 import contextlib
+import socket
 import threading
 import time
 
 
 class Proxy:
-    def __init__(self, target_port, *, round_trip=0.0, record=False):
+    def __init__(self, target_port, *, round_trip=0.0, record=False, quick_acks=True):
         self.target_port = target_port
         self.round_trip = round_trip
+        # An ssh login waits three times for a delayed acknowledgement, 40 ms each.
+        self._quick_acks = quick_acks and hasattr(socket, "TCP_QUICKACK")
         # One bytearray for each direction of each connection.
         self.recorded = [] if record else None
         self.connections = 0
@@ -88,6 +91,7 @@ class Proxy:
             writer.close()
 
     async def _pump(self, reader, writer, writers, state):
+        [source] = [each.get_extra_info("socket") for each in writers if each is not writer]
         in_flight = asyncio.Queue(256)
         delivering = asyncio.create_task(self._deliver(in_flight, writer, writers, state))
         if self.recorded is not None:
@@ -97,6 +101,9 @@ class Proxy:
                 if self.recorded is not None:
                     record += data
                 await in_flight.put((time.monotonic() + self.round_trip / 2, data))
+                if self._quick_acks:
+                    with contextlib.suppress(OSError):  # What it has read outlasts the socket.
+                        source.setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, 1)
         await in_flight.put((time.monotonic() + self.round_trip / 2, b""))
         await delivering
 

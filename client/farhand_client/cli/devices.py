@@ -4,50 +4,59 @@ import argparse
 import time
 from typing import Any
 
-from farhand_client.cli.output import print_json, print_table, report, say, timestamp
+from farhand_client.cli.output import print_json, print_table, report, say
+from farhand_client.cli.parser import Parser, number
 from farhand_client.cli.target import resolve
 from farhand_client.errors import Failure
 from farhand_client.link.link import Link
-from farhand_client.words import DEVICE_ROLES, ago, enum_word, span
+from farhand_client.words import DEVICE_ROLES, ago, enum_word, span, timestamp
 from farhand_proto import devices_pb2 as pb
 from farhand_proto.events_pb2 import DeviceActivity, Event
 from farhand_proto.roles_pb2 import Role
 from farhand_proto.wire import new_id, now
 
-_USAGE = {
-    "list": "",
-    "revoke": "NAME|--all",
-    "rename": "NAME NEW-NAME",
-    "role": f"NAME {'|'.join(DEVICE_ROLES)}",
-    "log": "",
-}
 
-
-def configure(parser: argparse.ArgumentParser) -> None:
+def configure(parser: Parser) -> None:
     parser.epilog = "Example: farhand devices revoke old-laptop"
-    actions = "; ".join(f"{action} {usage}".strip() for action, usage in _USAGE.items())
-    parser.add_argument("action", nargs="?", choices=_USAGE, default="list", help=actions)
-    parser.add_argument("words", nargs="*", metavar="NAME")
-    parser.add_argument("--all", action="store_true", help="for revoke: every device")
-    parser.add_argument("--limit", metavar="N", type=int, default=200, help="for log: how many")
+    parser.subcommand("list", "List the paired devices.", "farhand devices")
+    revoke = parser.subcommand(
+        "revoke", "Shut a device out, and pause what it started.", "farhand devices revoke phone"
+    )
+    revoke.add_argument("name", nargs="*", metavar="NAME", help="the device")
+    revoke.add_argument("--all", action="store_true", help="every device, and any open code")
+    rename = parser.subcommand("rename", "Rename a device.", "farhand devices rename mbp laptop")
+    rename.add_argument("name", metavar="NAME", help="the device")
+    rename.add_argument("new_name", metavar="NEW-NAME", help="what to call it")
+    role = parser.subcommand(
+        "role", "Set what a device may do.", "farhand devices role phone watch"
+    )
+    role.add_argument("name", nargs="+", metavar="NAME", help="the device")
+    role.add_argument(
+        "role", choices=DEVICE_ROLES, help="watch reads; approve also answers; control also directs"
+    )
+    log = parser.subcommand(
+        "log", "Tell who paired, connected, answered or was refused.", "farhand devices log"
+    )
+    log.add_argument("--limit", metavar="N", type=number(int), default=200, help="the newest N")
 
 
 def run(args: argparse.Namespace) -> int:
-    match args.action, args.words, args.all:
-        case "list", [], False:
+    match args.action:
+        case "list":
             _list(resolve(args).link(), args)
-        case "log", [], False if args.limit > 0:
+        case "log":
             _log(resolve(args).link(), args)
-        case ("revoke", [], True) | ("revoke", [_, *_], False):
+        case "revoke" if args.all == bool(args.name):
+            raise Failure("Give one device's name, or --all.")
+        case "revoke":
             _revoke(resolve(args).link(), args)
-        case "rename", [name, new_name], False if new_name.strip():
-            _change(args, pb.ChangeDeviceRequest(name=name, new_name=new_name))
-        case "role", [*name, role], False if name and role.lower() in DEVICE_ROLES:
-            value = Role.Value(f"ROLE_{role.upper()}")
-            _change(args, pb.ChangeDeviceRequest(name=" ".join(name), role=value))
-        case _:
-            usage = f"farhand devices {args.action} {_USAGE[args.action]}".strip()
-            raise Failure(f'Use "{usage}".')
+        case "rename" if not args.new_name.strip():
+            raise Failure("The new name is empty.")
+        case "rename":
+            _change(args, pb.ChangeDeviceRequest(name=args.name, new_name=args.new_name))
+        case "role":
+            role = Role.Value(f"ROLE_{args.role.upper()}")
+            _change(args, pb.ChangeDeviceRequest(name=" ".join(args.name), role=role))
     return 0
 
 
@@ -86,7 +95,7 @@ def _log(link: Link, args: argparse.Namespace) -> None:
 
 
 def _revoke(link: Link, args: argparse.Namespace) -> None:
-    request = pb.RevokeRequest(command_id=new_id(), name=" ".join(args.words), all=args.all)
+    request = pb.RevokeRequest(command_id=new_id(), name=" ".join(args.name), all=args.all)
     reply = link.call(lambda api: api.devices.Revoke(request))
     lines = [f"Revoked {', '.join(reply.revoked)}." if reply.revoked else "No device was paired."]
     lines += (

@@ -4,24 +4,29 @@ import argparse
 import fcntl
 import time
 
-from farhand_client.cli.output import report, say, timestamp
+from farhand_client.cli.output import report, say
+from farhand_client.cli.parser import Parser
 from farhand_client.cli.target import Target, resolve
 from farhand_client.errors import Stopped
 from farhand_client.link.link import Link
 from farhand_client.link.local import LocalRoad
-from farhand_client.words import ago, count
+from farhand_client.words import ago, count, timestamp
 from farhand_proto.engine_pb2 import InstallRequest, StatusReply, StatusRequest, StopRequest
 
+_ACTIONS = {
+    "status": "Show the engine, without starting it. Exits 1 if none runs.",
+    "start": "Start it, unless it runs.",
+    "stop": "Stop it, interrupting any running turns.",
+    "restart": "Restart it, interrupting any running turns.",
+    "install": "Have systemd or launchd start it after a reboot.",
+    "uninstall": "Undo install. The engine goes on running.",
+}
 
-def configure(parser: argparse.ArgumentParser) -> None:
+
+def configure(parser: Parser) -> None:
     parser.epilog = "Example: farhand engine restart --host devbox"
-    parser.add_argument(
-        "action",
-        nargs="?",
-        choices=["status", "start", "stop", "restart", "install", "uninstall"],
-        default="status",
-        help="install has the engine start by itself after a reboot; uninstall undoes that",
-    )
+    for action, summary in _ACTIONS.items():
+        parser.subcommand(action, summary, f"farhand engine {action}")
 
 
 def run(args: argparse.Namespace) -> int:

@@ -6,10 +6,11 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from farhand_client.cli.output import print_json, print_table, report, say
+from farhand_client.cli.parser import Parser
 from farhand_client.errors import Failure, Stopped, Unreachable
+from farhand_client.link.known import known_roads
 from farhand_client.link.link import Link
-from farhand_client.link.local import LocalRoad
-from farhand_client.link.machines import Machine, Machines, PairedMachine
+from farhand_client.link.machines import Machines, PairedMachine
 from farhand_client.link.road import Road
 from farhand_proto.engine_pb2 import PingRequest, StatusRequest
 from farhand_proto.home import Home
@@ -17,23 +18,22 @@ from farhand_proto.home import Home
 _MOST_AT_ONCE = 64
 
 
-def configure(parser: argparse.ArgumentParser) -> None:
+def configure(parser: Parser) -> None:
     parser.epilog = "Example: farhand machines forget otter-lamp-42"
-    parser.add_argument("action", nargs="?", choices=["list", "forget"], default="list")
-    parser.add_argument("name", nargs="*", help="for forget: the machine")
     parser.add_argument("--json", action="store_true", help="print one JSON value")
+    parser.subcommand("list", "Ask each for its round trip and its work.", "farhand machines")
+    forget = parser.subcommand(
+        "forget", "Forget one, with its pairing.", "farhand machines forget otter-lamp-42"
+    )
+    forget.add_argument("name", nargs="+", metavar="NAME", help="as the list shows it")
 
 
 def run(args: argparse.Namespace) -> int:
     home = Home.from_environment()
-    if (args.action == "forget") != bool(args.name):
-        raise Failure('Use "farhand machines" or "farhand machines forget NAME".')
     if args.action == "forget":
         _forget(Machines(home), args)
         return 0
-    roads = [("local", LocalRoad(home, start=False)), *map(_road, Machines(home).all())]
-    with ThreadPoolExecutor(_MOST_AT_ONCE) as pool:
-        rows = list(pool.map(lambda each: _ask(*each), roads))
+    rows = survey(home)
     if args.json:
         print_json(rows)
         return 0
@@ -45,19 +45,15 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def _road(machine: Machine) -> tuple[str, Road]:
-    if isinstance(machine, PairedMachine):
-        from farhand_client.link.relay import RelayRoad
-
-        return "relay", RelayRoad(machine)
-    from farhand_client.link.ssh import SshRoad
-
-    return "ssh", SshRoad(machine.name, machine.remote_command, confirm=None, say=say)
+def survey(home: Home) -> list[dict[str, Any]]:
+    """A row for each machine, this one first."""
+    with ThreadPoolExecutor(_MOST_AT_ONCE) as pool:
+        return list(pool.map(_ask, known_roads(home)))
 
 
-def _ask(kind: str, road: Road) -> dict[str, Any]:
-    row: dict[str, Any] = {"name": road.machine, "road": kind, "state": "online", "error": None}
-    row |= dict.fromkeys(["round_trip_ms", "running", "questions", "version"])
+def _ask(road: Road) -> dict[str, Any]:
+    row: dict[str, Any] = {"name": road.machine, "road": road.kind, "state": "online"}
+    row |= dict.fromkeys(["error", "round_trip_ms", "running", "questions", "version"])
     try:
         # As a redial: nothing may prompt while many are asked at once.
         link = Link(road, patience=0, dialled=road.dial(first=False))

@@ -14,6 +14,7 @@ import ssl
 import sys
 from pathlib import Path
 
+from farhand_client.cli.parser import number
 from farhand_client.errors import Failure
 from farhand_relay.address import parse_listen, url_of
 from farhand_relay.errors import RelayError
@@ -33,6 +34,7 @@ _OTHER_FILES = 128
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = "Example: farhand relay --listen 0.0.0.0:8700"
     parser.add_argument(
         "--listen", required=True, metavar="HOST:PORT", help="where to listen; port 0 picks one"
     )
@@ -57,7 +59,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         limits.add_argument(
             f"--max-{name.replace('_', '-')}",
             dest=name,
-            type=_count,
+            type=number(int),
             default=getattr(Limits, name),
             metavar="N",
             help=f"{meaning} (default: %(default)s)",
@@ -80,8 +82,8 @@ async def _serve(args: argparse.Namespace) -> None:
     host, port = parse_listen(args.listen)
     tls = _tls(args.cert, args.key)
     stop = asyncio.Event()
-    for number in (signal.SIGTERM, signal.SIGINT):
-        asyncio.get_running_loop().add_signal_handler(number, stop.set)
+    for ending in (signal.SIGTERM, signal.SIGINT):
+        asyncio.get_running_loop().add_signal_handler(ending, stop.set)
     async with running(
         host,
         port,
@@ -92,12 +94,6 @@ async def _serve(args: argparse.Namespace) -> None:
     ) as relay:
         print(url_of(host, relay.port, secure=tls is not None), flush=True)
         await stop.wait()
-
-
-def _count(typed: str) -> int:
-    if not (typed.isdecimal() and 0 < int(typed) <= 10**9):
-        raise argparse.ArgumentTypeError(f"{typed!r} is not a whole number from 1 to a billion")
-    return int(typed)
 
 
 def _token(path: Path | None) -> str:

@@ -9,14 +9,15 @@ import sys
 import threading
 
 from farhand_client.cli.engine import install
-from farhand_client.cli.output import can_ask, confirm, report, say, timestamp
+from farhand_client.cli.output import can_ask, confirm, report, say
 from farhand_client.cli.target import resolve
 from farhand_client.errors import Failure, Refused
 from farhand_client.link.api import Api
 from farhand_client.link.follow import watch_engine
 from farhand_client.link.link import Link
+from farhand_client.link.machines import pair_words
 from farhand_client.plain import plain
-from farhand_client.words import DEVICE_ROLES, UNITS
+from farhand_client.words import DEVICE_ROLES, UNITS, timestamp
 from farhand_proto.devices_pb2 import ServeReply, ServeRequest, StopServingRequest
 from farhand_proto.events_pb2 import DeviceActivity
 from farhand_proto.roles_pb2 import Role
@@ -27,10 +28,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "Example: farhand serve --relay wss://relay.example.com --role approve"
     parser.add_argument("--listen", metavar="HOST:PORT", default="", help="be your own relay")
     parser.add_argument(
-        "--role", type=str.lower, choices=DEVICE_ROLES, default="control", help="the new device's"
+        "--role", choices=DEVICE_ROLES, default="control", help="what the new device may do"
     )
     parser.add_argument(
-        "--expires", metavar="TIME", type=_seconds, help="shut it out after this: 30m, 12h, 7d"
+        "--expires", metavar="TIME", type=_seconds, help="shut the device out after 30m, 12h, 7d"
     )
     parser.add_argument("--workspace", metavar="PATH", help="where devices start; no boundary")
     parser.add_argument("--stop", action="store_true", help="leave the relay")
@@ -77,9 +78,7 @@ def _seconds(typed: str) -> int:
 
 
 def _print(args: argparse.Namespace, served: ServeReply) -> None:
-    line = shlex.join(
-        ["farhand", "pair", served.name, "--code", served.code, "--relay", served.relay]
-    )
+    line = shlex.join(pair_words(served))
     token = "\nThat device needs the relay's FARHAND_RELAY_TOKEN too." if served.needs_token else ""
     reboot = '\n"farhand engine install" keeps it reachable after a reboot.'
     report(

@@ -24,7 +24,7 @@ def this_machine() -> str:
 
 
 class LocalRoad:
-    key = "local"
+    kind = key = "local"
 
     def __init__(self, home: Home, *, start: bool = True) -> None:
         self._home = home

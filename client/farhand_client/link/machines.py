@@ -2,12 +2,15 @@
 
 import json
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import quote
 
 from farhand_client.errors import Failure
 from farhand_client.link.private import write_private
 from farhand_proto.home import Home
+
+if TYPE_CHECKING:
+    from farhand_proto.devices_pb2 import ServeReply
 
 
 class SshMachine(NamedTuple):
@@ -29,6 +32,11 @@ class PairedMachine(NamedTuple):
 Machine = SshMachine | PairedMachine
 
 _KINDS: dict[str, type[Machine]] = {".ssh": SshMachine, ".paired": PairedMachine}
+
+
+def pair_words(served: "ServeReply") -> list[str]:
+    """The command that makes a serving machine known to another client."""
+    return ["farhand", "pair", served.name, "--code", served.code, "--relay", served.relay]
 
 
 class Machines:

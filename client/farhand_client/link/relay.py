@@ -11,6 +11,8 @@ from farhand_relay.names import SERVER_NAME, fingerprint_of
 
 
 class RelayRoad:
+    kind = "relay"
+
     def __init__(self, paired: PairedMachine) -> None:
         self.machine = paired.name
         self._relay = Relay(paired.relay, paired.token)

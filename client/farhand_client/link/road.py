@@ -31,6 +31,10 @@ class Endpoint(NamedTuple):
 
 class Road(Protocol):
     @property
+    def kind(self) -> str:
+        """Which of the three it is: local, ssh or relay."""
+
+    @property
     def machine(self) -> str:
         """What the screen and error messages call the engine's machine."""
 

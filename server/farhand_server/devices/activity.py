@@ -22,6 +22,12 @@ class Activity:
     def add(self, change: Change, activity: DeviceActivity) -> None:
         self.journal.append(change, Event(device_activity=activity))
 
+    def announce(self) -> None:
+        """Tell watchers that the list of devices has changed in a way that the log leaves out."""
+        if self.journal.watchers:  # Else a link that flaps for weeks would fill the journal.
+            self.journal.append(change := Change(), Event(changed="devices"))
+            self._store.commit(change)
+
     def note(self, kind: DeviceActivity.Kind.ValueType, device: str, text: str) -> None:
         """Log what a stranger or a bad link can repeat at will: the same words once a minute."""
         now = time.monotonic()

@@ -145,3 +145,4 @@ class Listeners:
             change = Change()
             self._registry.save(change, replace(device, last_seen=now()))
             self._store.commit(change)
+            self._activity.announce()

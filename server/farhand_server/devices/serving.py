@@ -73,7 +73,7 @@ class Serving:
     ) -> None:
         self._store = store
         self._codes = codes
-        self._journal = activity.journal
+        self._activity = activity
         self._make_door: Callable[[Identity], Door] = lambda identity: Door(
             identity, registry, codes, listeners, activity
         )
@@ -109,6 +109,7 @@ class Serving:
                 if problem := await uplink.first_report():
                     self._proxies = proxies
                     await self._dial_as_stored()
+                    self._activity.announce()
                     raise Refusal(problem)
             fingerprint = (await self._identity()).fingerprint
             change = Change()
@@ -118,7 +119,7 @@ class Serving:
             reply = ServeReply(name=self.name, code=code.code, expires=code.expires)
             reply.relay, reply.needs_token = uplink.route.relay, bool(uplink.route.token)
             reply.fingerprint = fingerprint
-            reply.position.CopyFrom(self._journal.position())
+            reply.position.CopyFrom(self._activity.journal.position())
             return await command.commit(change, reply)
 
     async def stop(self, command: Command) -> StopServingReply:
@@ -128,6 +129,7 @@ class Serving:
             self._codes.void(change)
             reply = await command.commit(change, StopServingReply(stopped=bool(self.uplink)))
             await self.close()
+            self._activity.announce()
             return reply
 
     async def close(self) -> None:
@@ -169,7 +171,8 @@ class Serving:
         await self.close()
         identity = await self._identity()
         self.name = name_of(identity.fingerprint)
-        self.uplink = Uplink(route, identity, self._make_door(identity), self._proxies)
+        door = self._make_door(identity)
+        self.uplink = Uplink(route, identity, door, self._proxies, self._activity.announce)
         return self.uplink
 
     async def _identity(self) -> Identity:

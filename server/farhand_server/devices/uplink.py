@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import logging
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 
 from farhand_relay.address import Relay, parse_listen, url_of
@@ -29,8 +29,14 @@ class Route:
 
 class Uplink:
     def __init__(
-        self, route: Route, identity: Identity, host: Host, proxies: Mapping[str, str]
+        self,
+        route: Route,
+        identity: Identity,
+        host: Host,
+        proxies: Mapping[str, str],
+        on_change: Callable[[], object],
     ) -> None:
+        self._on_change = on_change
         self.route = route
         self.problem = "The engine has not reached the relay yet."
         self._reported = asyncio.Event()
@@ -74,5 +80,6 @@ class Uplink:
     def _report(self, problem: str) -> None:
         if problem != self.problem:
             log.info("%s", problem or "The relay has the engine.")
+            self._on_change()
         self.problem = problem
         self._reported.set()

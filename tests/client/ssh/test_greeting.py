@@ -9,7 +9,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from farhand_client.link.ssh.greeting import Greetings, greeting
+from farhand_client.link.greeting import greeting
+from farhand_client.link.ssh.greeting import Greetings
 from farhand_client.link.ssh.refusals import Refusal, refusal
 from farhand_client.link.ssh.scripts import bridge_command
 
@@ -60,8 +61,8 @@ def test_the_bridge_is_light_ignores_new_terms_and_works_on_one_socket(far):
         near.shutdown(socket.SHUT_WR)
         assert bridge.wait() == 0
     imported = (far.folder / "imports").read_text()
-    assert "asyncio" in imported
-    assert not [name for name in ("grpc", "asyncssh", "protobuf") if name in imported]
+    assert "socket" in imported
+    assert not [name for name in ("grpc", "asyncio", "protobuf") if name in imported]
 
 
 @pytest.mark.parametrize(

@@ -64,9 +64,11 @@ def test_this_version_is_installed_over_the_same_connection(far, monkeypatch):
     far.script(far.bin / "python3", "exit 1")
     (far.bin / "python3.12").symlink_to(os.path.realpath(sys.executable))
     far.put_farhand(far.bin, "0.0.9")
-    leftover = far.farhand_home.root / "install/0.0.1-cut"
-    Path(f"{leftover}.unfinished").mkdir(parents=True)
-    leftover.mkdir()
+    install = far.farhand_home.root / "install"
+    for name in ("1-cut", "1-cut.unfinished", "2-unused", "9-running", "10-before"):
+        (install / f"0.0.{name}").mkdir(parents=True)
+    current = install / "current"
+    current.symlink_to("0.0.10-before")
     far.start(farhand=False, PYTHONPATH=str(libraries), PIP_NO_DEPS="1", PIP_NO_INDEX="1")
     far.farhand_home.lock.write_text("0.0.9")
     monkeypatch.setenv("FARHAND_INSTALL", "yes")
@@ -75,10 +77,9 @@ def test_this_version_is_installed_over_the_same_connection(far, monkeypatch):
     assert far.echoes(road.dial(first=True))
 
     assert far.sshd.log().count("Accepted publickey") == 1
-    current = far.farhand_home.root / "install/current"
     assert far.said[0].startswith(f"Sending Farhand {VERSION} to devbox")
     assert far.said[-1] == f"Installed devbox:{current}/bin/farhand"
-    assert not leftover.exists()
+    assert {each.name for each in install.glob("0.0.*")} == {"0.0.9-running", "0.0.10-before"}
     successor = far.farhand_home.successor
     assert Path(successor.read_text()).parent == current.resolve() / "bin"
     successor.unlink()

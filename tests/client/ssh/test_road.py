@@ -16,7 +16,7 @@ from farhand_client.errors import Failure, Unreachable
 from farhand_client.link.ssh import SshRoad, road
 from farhand_proto.version import VERSION
 from harness.programs import need
-from harness.sshd import make_key
+from harness.sshd import USER, make_key
 
 BANNER = r"printf '\033[1;31mWelcome\033[0m\n\377 no final newline'"
 
@@ -205,6 +205,16 @@ def test_a_changed_host_key_is_refused(far, carrier):
     _point_at(far, carrier, far.sshd.port)
     with pytest.raises(Failure, match=r"host key of devbox has changed.*ssh-keygen -R"):
         far.road().dial(first=True)
+
+
+def test_asyncssh_looks_for_host_keys_where_the_config_says(far):
+    far.start().without_ssh()
+    config = far.near / ".ssh/config"
+    config.write_text(f"{config.read_text()}UserKnownHostsFile ~/missing ~/hosts-of-%r\n")
+    with pytest.raises(Unreachable, match="not trusted yet"):
+        far.road().dial(first=False)
+    (far.near / ".ssh/known_hosts").rename(far.near / f"hosts-of-{USER}")
+    assert far.echoes(far.road().dial(first=False))
 
 
 @pytest.mark.parametrize("host", ["-V", "me@-V", "-l@devbox", "", "me@", "dev box", "dev\nbox"])

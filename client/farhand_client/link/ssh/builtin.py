@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import errno
+import os
 import socket
 from collections.abc import Sequence
 from pathlib import Path
@@ -44,6 +45,11 @@ def _refusal(error: Exception) -> Refusal:
     return next((kind for cause, kind in _REFUSALS if isinstance(error, cause)), Refusal.SSH_BROKEN)
 
 
+def _paths(configured: object, default: str) -> list[Path]:
+    names = configured if isinstance(configured, list) else [default]
+    return [Path(os.path.expanduser(name)) for name in names]
+
+
 class _Login(asyncssh.SSHClient):
     """Answers what asyncssh asks on the way in."""
 
@@ -53,12 +59,19 @@ class _Login(asyncssh.SSHClient):
         self._host = host
         self._prompts = prompts
         self._remarks = remarks
-        self._known_hosts = Path.home() / ".ssh/known_hosts"
+        self._own_files: list[Path] = []
+        self._system_files: list[Path] = []
         self._known_as = host
         self._passwords = self._challenges = 0
 
     async def open(self, command: str) -> Session:
         user, _, host = self._host.rpartition("@")
+        # asyncssh would read these itself, but not tell a new host from one whose key has changed.
+        config = asyncssh.SSHClientConnectionOptions(
+            config=(), host=host, username=user or (), client_keys=None
+        ).config
+        self._own_files = _paths(config.get("UserKnownHostsFile"), "~/.ssh/known_hosts")
+        self._system_files = _paths(config.get("GlobalKnownHostsFile"), "/etc/ssh/ssh_known_hosts")
         connection = await asyncssh.connect(
             host,
             username=user or (),
@@ -84,11 +97,12 @@ class _Login(asyncssh.SSHClient):
         )
         if self.known or (self._prompts.ask(question, echo=True) or "").strip().lower() != "yes":
             return False
-        self._known_hosts.parent.mkdir(mode=0o700, exist_ok=True)
-        with self._known_hosts.open("a+b") as file:
-            file.seek(0)
-            gap = b"" if file.read()[-1:] in b"\n" else b"\n"
-            file.write(gap + self._known_as.encode() + b" " + key.export_public_key())
+        for path in self._own_files[:1]:
+            path.parent.mkdir(mode=0o700, exist_ok=True)
+            with path.open("a+b") as file:
+                file.seek(0)
+                gap = b"" if file.read()[-1:] in b"\n" else b"\n"
+                file.write(gap + self._known_as.encode() + b" " + key.export_public_key())
         return True
 
     def auth_banner_received(self, msg: str, lang: str) -> None:
@@ -118,7 +132,7 @@ class _Login(asyncssh.SSHClient):
         self, host: str, addr: str, port: int | None
     ) -> tuple[Sequence[asyncssh.SSHKey], ...]:
         self._known_as = f"[{host}]:{port}" if port else host
-        files = (self._known_hosts, Path("/etc/ssh/ssh_known_hosts"))
+        files = (*self._own_files, *self._system_files)
         known = asyncssh.read_known_hosts([str(file) for file in files if file.is_file()])
         keys, authorities, revoked = known.match(host, addr, port)[:3]
         self.known = bool(keys)

@@ -8,11 +8,7 @@ _CHUNK = 256 * 1024
 
 
 class Descriptors:
-    """Owns both descriptors.
-
-    Some ssh servers give a command one socket as both its input and its output. asyncio's own pipe
-    transports take input on such a socket for the end of the output.
-    """
+    """Owns both descriptors."""
 
     def __init__(self, source: int, sink: int) -> None:
         self._source = source

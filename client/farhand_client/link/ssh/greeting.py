@@ -1,36 +1,14 @@
-"""What the far machine says before the engine's bytes begin, amid whatever its shell prints.
-
-A greeting is one line: `farhand:NONCE `, then fields encoded as a URL's query. A reader ignores
-the fields that it does not know. The far command holds the nonce but never this prefix, so a shell
-that echoes the command does not greet.
-
-    version     the bridge's
-    ready       the engine's bytes follow
-    agent       the session's SSH_AUTH_SOCK
-    error       why the engine cannot be had; with `wait`, trying again may help
-    waiting     no farhand would serve, and the far shell waits for one line to run
-
-An install adds its own: `send`, `progress`, and one of `lacks`, `failed` and `installed`.
-"""
+"""Finds the far machine's greetings amid whatever its shell prints."""
 
 import asyncio
 import contextlib
-from urllib.parse import parse_qsl, urlencode
+from urllib.parse import parse_qsl
 
+from farhand_client.link.greeting import NUDGE, prefix
 from farhand_relay.stream import Stream
 
-# A start-up file that waits for a line of input gets this. The far end skips those left over.
-NUDGE = b"\n"
 _NUDGE_SECONDS = 0.5
 _LONGEST = 64 * 1024
-
-
-def _prefix(nonce: str) -> bytes:
-    return f"farhand:{nonce} ".encode()
-
-
-def greeting(nonce: str, fields: dict[str, str]) -> bytes:
-    return _prefix(nonce) + urlencode(fields, errors="surrogateescape").encode() + b"\n"
 
 
 class Greetings:
@@ -38,7 +16,7 @@ class Greetings:
 
     def __init__(self, stream: Stream, nonce: str) -> None:
         self._stream = stream
-        self._prefix = _prefix(nonce)
+        self._prefix = prefix(nonce)
         self._unread = b""
         self._greeted = False
 
@@ -68,13 +46,13 @@ class Greetings:
         await self._stream.close()
 
     def _take_line(self) -> bytes | None:
-        _, prefix, rest = self._unread.partition(self._prefix)
+        _, found, rest = self._unread.partition(self._prefix)
         line, newline, after = rest.partition(b"\n")
         if newline:
             self._unread = after
             return line
-        begun = prefix and len(rest) < _LONGEST
-        self._unread = prefix + rest if begun else self._unread[-len(self._prefix) :]
+        begun = found and len(rest) < _LONGEST
+        self._unread = found + rest if begun else self._unread[-len(self._prefix) :]
         return None
 
     async def _nudge(self) -> None:

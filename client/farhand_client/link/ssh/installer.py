@@ -44,6 +44,7 @@ class Installer:
                 shutil.rmtree(scratch)
             finally:
                 self._remove_unfinished()
+            self._remove_unused(folder)
             link = self._root / "next"
             link.unlink(missing_ok=True)
             link.symlink_to(folder.name)
@@ -81,6 +82,15 @@ class Installer:
                     self.tell(progress=line.partition(" (from ")[0].partition(":")[0].strip())
         if process.returncode:
             raise ChildProcessError("".join(lines[-8:])[-2000:].strip() or f"{command[0]} failed")
+
+    def _remove_unused(self, new: Path) -> None:
+        """Clients may still run in the one before, and the engine and its service in an older."""
+        noted = self._root.parent / "state/engine.lock"
+        engine = noted.read_text() if noted.is_file() else ""
+        kept = {new.name, (self._root / "current").resolve().name}
+        for folder in self._root.glob("*-*"):
+            if folder.name not in kept and folder.name.rpartition("-")[0] != engine:
+                shutil.rmtree(folder, ignore_errors=True)
 
     def _remove_unfinished(self) -> None:
         for scratch in self._root.glob(f"*{_UNFINISHED}"):

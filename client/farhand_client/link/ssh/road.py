@@ -40,6 +40,8 @@ class SshRoad:
     Without `revive`, not even the first dial starts an engine that was stopped on purpose.
     """
 
+    kind = "ssh"
+
     def __init__(
         self,
         host: str,
