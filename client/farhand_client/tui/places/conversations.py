@@ -59,8 +59,8 @@ class Conversations(Page):
     def keys(self) -> list[Key]:
         keys = self._hits.keys() if self._words else self._listed.keys(self._read_ahead)
         if self._words != self._hits_for:
-            keys.append(Key(("enter",), lambda: setattr(self, "_opening", True), "enter", "open"))
-        elif row := self._chosen():
+            keys.append(Key(("enter",), lambda: setattr(self, "_opening", True)))
+        if row := self._chosen():
             pin = partial(self._change, row, pinned=not row.pinned)
             archive = partial(self._change, row, archived=not row.archived)
             keys += [
@@ -106,6 +106,7 @@ class Conversations(Page):
     def _row(self, row: Conversation, width: int) -> Line:
         style, word = state(row)
         word = word or "open now" * (row.id == self._open)
+        word = word or "pinned" * (row.pinned and bool(self._words))
         wide = width >= 120
         return columns(
             width,

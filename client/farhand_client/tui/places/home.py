@@ -51,19 +51,21 @@ class Home(Page):
 
     def keys(self) -> list[Key]:
         row = self._choices.chosen
-        if row is None or not self._can_go(row):
+        if row is None:
             return self._choices.keys()
         where = f" in {project(row.conversation)}" if row.conversation else ""
         where += "" if row.machine is self._attached else f" on {row.machine.road.machine}"
+        # The chat dials afresh, with the terminal free for a password.
+        begin = "begin" if row.machine.overview or row.machine is self._attached else "connect"
         return [
-            Key(("enter",), self._open, "enter", "open" if row.conversation else "begin"),
+            Key(("enter",), self._open, "enter", "open" if row.conversation else begin),
             Key((), tuple, "type", f"to begin a conversation{where}"),
             *self._choices.keys(),
         ]
 
     def typed(self, text: str) -> None:
         row = self._choices.chosen
-        if row and self._can_go(row) and text.strip():
+        if row and text.strip():
             known = row.conversation and not row.conversation.scratch
             workspace = row.conversation.workspace if row.conversation and known else ""
             draft = as_text(text.lstrip(" "))
@@ -78,7 +80,7 @@ class Home(Page):
         cause = row.machine.state[1] if row and row.name == "machine" else ""
         foot = prose(cause, DIM, width)[:3] if cause else []
         names = [cells(machine.road.machine) for machine in self._machines]
-        named = min(max(names), 24 if width >= 120 else 14) if len(names) > 1 else 0
+        named = min(max(names), 24 if width >= 120 else 16) if len(names) > 1 else 0
         rows = self._choices.rows(height - len(foot), lambda row: [_draw(row, width - 2, named)])
         return rows + [()] * (height - len(rows) - len(foot)) + foot
 
@@ -88,10 +90,6 @@ class Home(Page):
             self._machines.append(machine)
             self._ending.callback(machine.close)
             machine.dial()
-
-    def _can_go(self, row: _Row) -> bool:
-        local = isinstance(row.machine.road, LocalRoad)
-        return row.machine is self._attached or local or row.machine.overview is not None
 
     def _road(self, row: _Row) -> Road | None:
         if row.machine is self._attached:
@@ -166,7 +164,7 @@ def _today(overviews: list[OverviewReply]) -> str:
 
 def _draw(row: _Row, width: int, named: int) -> Line:
     """`named` is the width of the machine's column; 0 for none."""
-    shown = [row.lead._replace(width=24 if width >= 118 else 16)] if row.lead else []
+    shown = [row.lead._replace(width=24 if width >= 118 else 18)] if row.lead else []
     shown.append(row.text)
     if row.conversation:
         shown += [Cell(row.machine.road.machine, named, DIM)] if named else []
