@@ -774,6 +774,7 @@ class ToolResult(_message.Message):
     SUMMARY_FIELD_NUMBER: _builtins.int
     DIFF_FIELD_NUMBER: _builtins.int
     CHANGED_FIELD_NUMBER: _builtins.int
+    IMAGES_FIELD_NUMBER: _builtins.int
     call_id: _builtins.str
     """The call."""
     name: _builtins.str
@@ -790,6 +791,10 @@ class ToolResult(_message.Message):
     """The change to a file, as unified diff hunks. Cut short when very long."""
     changed: _builtins.str
     """A file tool's file, if it changed, relative to the workspace when inside it."""
+    @_builtins.property
+    def images(self) -> _containers.RepeatedCompositeFieldContainer[Global___Attachment]:
+        """Pictures that the model is shown once the reply's calls all have their results."""
+
     def __init__(
         self,
         *,
@@ -801,10 +806,11 @@ class ToolResult(_message.Message):
         summary: _builtins.str = ...,
         diff: _builtins.str = ...,
         changed: _builtins.str = ...,
+        images: _abc.Iterable[Global___Attachment] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["call_id", b"call_id", "changed", b"changed", "diff", b"diff", "failed", b"failed", "name", b"name", "subject", b"subject", "summary", b"summary", "text", b"text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["call_id", b"call_id", "changed", b"changed", "diff", b"diff", "failed", b"failed", "images", b"images", "name", b"name", "subject", b"subject", "summary", b"summary", "text", b"text"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

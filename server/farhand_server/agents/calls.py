@@ -13,7 +13,7 @@ from farhand_server.agents.tracking import Tracker
 from farhand_server.permissions.access import Access, Run
 from farhand_server.permissions.judge import Allow, Ask, Refuse, Scope, judge
 from farhand_server.tools.ask import AskUser
-from farhand_server.tools.belt import parse
+from farhand_server.tools.belt import Belt, parse
 from farhand_server.tools.tool import BadCall, Context, Result, Tool
 
 log = logging.getLogger(__name__)
@@ -29,6 +29,7 @@ class Bounds:
 
     context: Context
     scope: Scope
+    belt: Belt
     # What must be asked before any command, if the repository names one of its own.
     trust: Question | None = None
 
@@ -51,7 +52,7 @@ class Calls:
                 bounds = self.bounds()
             call, answer = turn.open_calls[0], turn.answer
             try:
-                tool = parse(call.name, call.arguments).located(bounds.context)
+                tool = bounds.belt.parse(call.name, call.arguments).located(bounds.context)
                 if not (result := await self._judge_and_run(turn, call, tool, bounds)):
                     return False
                 self._close(call, result, tool.subject)
@@ -75,7 +76,7 @@ class Calls:
         try:
             for call in calls:
                 try:
-                    tool = parse(call.name, call.arguments).located(bounds.context)
+                    tool = bounds.belt.parse(call.name, call.arguments).located(bounds.context)
                     access = tool.access(bounds.context.workspace)
                 except BadCall:
                     break
@@ -147,6 +148,8 @@ class Calls:
 
     def _close(self, call: ToolCall, result: Result, subject: str | None = "") -> None:
         named = _subject(call) if subject is None else subject
+        for event in result.events:
+            self.recorder.record(event)
         self.recorder.record(Event(tool_result=result_of(call, result, named)))
 
 
@@ -175,6 +178,7 @@ def result_of(call: ToolCall, result: Result, subject: str = "") -> ToolResult:
         summary=result.summary,
         diff=result.diff,
         changed=result.changed,
+        images=result.images,
     )
 
 

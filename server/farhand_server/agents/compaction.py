@@ -28,7 +28,7 @@ class Compactor:
 
     recorder: Recorder
     requests: Requests
-    model: Model
+    model: Callable[[], Model]
     # Makes the same model with this system prompt and no tools.
     bare_model: Callable[[str], Model]
     settings: Compaction
@@ -38,7 +38,7 @@ class Compactor:
 
     @property
     def _window(self) -> int:
-        return self.settings.window or self.model.provider.window
+        return self.settings.window or self.model().provider.window
 
     async def make_room(self) -> None:
         """Compact, if the next request would pass the threshold."""
@@ -77,7 +77,7 @@ class Compactor:
         """The provider's last count, and a guess at what has come since."""
         history = self.recorder.history
         history.show(history.newest)
-        size = self.model.size(history.entries)
+        size = self.model().size(history.entries)
         if not history.context:
             return round(size / BYTES_A_TOKEN)
         new = itertools.takewhile(lambda e: not e.HasField("reply"), reversed(history.entries))
@@ -98,7 +98,7 @@ class Compactor:
         record = "\n\n".join(map(_as_record, history.entries[:start]))
         summary, usage = await self._summarise(record, window, wish)
         told = Event(user_message=UserMessage(text=summary))
-        after = round(self.model.size([told, *kept]) / BYTES_A_TOKEN)
+        after = round(self.model().size([told, *kept]) / BYTES_A_TOKEN)
         compacted = Compacted(summary=summary, usage=usage, saw=saw)
         compacted.kept.extend(entry.number for entry in kept)
         compacted.tokens_before, compacted.tokens_after = before, after
@@ -140,7 +140,9 @@ def _choose(entries: Sequence[Event], request: int, tail: float) -> tuple[int, l
         # An entry with no number stands for a lost result, and `kept` could not name it.
         if room < 0 or not entries[index].number:
             break
-        if not entries[index].HasField("tool_result"):  # A result cannot go without its call.
+        # A result cannot go without its call, and its pictures share its number.
+        is_pictures = index and entries[index].number == entries[index - 1].number
+        if not (entries[index].HasField("tool_result") or is_pictures):
             start = index
     said = [
         (index, entry)

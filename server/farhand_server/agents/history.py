@@ -7,6 +7,7 @@ from pathlib import Path
 from farhand_proto import events_pb2 as pb
 from farhand_proto.events_pb2 import Event, Question, ToolCall, TurnStarted, Usage, UserMessage
 from farhand_server.agents.prompt import prompt
+from farhand_server.tools.belt import LoadCapability
 from farhand_server.workspaces.snapshots import Step
 
 
@@ -75,6 +76,9 @@ class History:
         self.attached: list[Path] = []
         # The rules of the trust questions that were denied.
         self.distrusted: set[str] = set()
+        # The tools that were called, and the families of tools that were loaded.
+        self.used: set[str] = set()
+        self._images: list[pb.Attachment] = []
         self._label = ""
         # What was queued before this event waits for a person, as a turn went wrong.
         self._held = 0
@@ -165,7 +169,10 @@ class History:
             case "compacted":
                 self._compact(turn, event)
             case "tool_started":
-                turn.running = event
+                turn.running, started = event, event.tool_started
+                self.used.add(
+                    started.subject if started.name == LoadCapability.name else started.name
+                )
                 self._label = f"{event.tool_started.name} {event.tool_started.subject[:100]}"
             case "tool_result" if turn.open_calls:
                 if turn.open_calls[0].id == event.tool_result.call_id:
@@ -185,6 +192,12 @@ class History:
             event = _told(event, prompt("shell", command=command, output=event.tool_result.text))
         self.entries.append(event)
         del turn.open_calls[0]
+        # No wire format but one has a place for pictures in a result.
+        self._images += event.tool_result.images
+        if self._images and not turn.open_calls:
+            self.entries.append(shown := _told(event, prompt("images")))
+            shown.user_message.attachments.extend(self._images)
+            self._images = []
         turn.running = turn.question = turn.answer = None
 
     def _end_turn(self, up_to: int) -> None:

@@ -1,5 +1,7 @@
 """Farhand's own agent: ask the model, record, run the tools, repeat."""
 
+from collections.abc import Callable
+
 from farhand_proto.events_pb2 import STOP_DEADLINE, STOP_DONE, STOP_TURN_CAP, Stop
 from farhand_proto.wire import now
 from farhand_server.agents.calls import Calls
@@ -12,7 +14,7 @@ from farhand_server.providers.model import Model, ModelError
 async def take_turn(
     turn: Turn,
     history: History,
-    model: Model,
+    model: Callable[[], Model],
     requests: Requests,
     calls: Calls,
     compactor: Compactor,
@@ -33,7 +35,7 @@ async def take_turn(
             return STOP_DEADLINE
         await compactor.make_room()
         try:
-            await requests.step(model)
+            await requests.step(model())
         except ModelError as error:
             if not error.overflow:
                 raise

@@ -3,7 +3,7 @@
 import asyncio
 import functools
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from farhand_proto.events_pb2 import STOP_DONE, Conversation, Question, Stop
@@ -21,14 +21,15 @@ from farhand_server.conversations.environments import Means
 from farhand_server.conversations.kept import KeptRequests
 from farhand_server.conversations.rows import Rows
 from farhand_server.conversations.rules import Rules, trust_rule
-from farhand_server.permissions.judge import Scope
+from farhand_server.permissions.judge import Allow, Scope, judge
 from farhand_server.permissions.sandbox import Cell, NoSandbox, Sandbox
 from farhand_server.providers.formats import open_model
 from farhand_server.providers.http import Http
 from farhand_server.providers.model import Model, Provider
 from farhand_server.settings.files import Loaded, SettingsFiles
 from farhand_server.store.ledger import Account, Ledger
-from farhand_server.tools.belt import schemas
+from farhand_server.tools.belt import Belt, offered
+from farhand_server.tools.families import FAMILIES
 from farhand_server.tools.jobs import Jobs
 from farhand_server.tools.tool import Context, Seen
 from farhand_server.workspaces.snapshots import Snapshots, Timeline
@@ -60,6 +61,7 @@ class Outfit:
         self._recorder = recorder
         self._jobs = jobs
         self._model: Model | None = None
+        self._makings: object = None
         self._cells: dict[tuple[str, ...], Cell] = {}
         self.seen: Seen = {}
         self.snapshots = supplies.snapshots.of(self._workspace)
@@ -68,11 +70,12 @@ class Outfit:
     async def take_turn(self, turn: Turn, means: Means) -> Stop.ValueType | None:
         supplies, recorder, started = self._supplies, self._recorder, turn.started
         sandbox = await asyncio.shield(supplies.sandbox)
-        calls = Calls(recorder, self.tracker, lambda: self._bounds(turn, means, sandbox))
+        bounds = functools.partial(self._bounds, turn, means, sandbox)
+        calls = Calls(recorder, self.tracker, bounds)
         if (provider := means.provider) is None:
             await calls.run_for_the_user(turn)
             return STOP_DONE
-        model = self._model_of(provider)
+        model = functools.partial(self._model_of, provider, bounds)
         requests = Requests(recorder, self._meter(turn), started.headless, self._keeper(turn))
         compaction = self._settings().settings.compaction
         if started.no_compact:
@@ -87,11 +90,15 @@ class Outfit:
     def _settings(self) -> Loaded:
         return self._supplies.settings.load(self._workspace)
 
-    def _model_of(self, provider: Provider) -> Model:
-        if self._model is None or self._model.provider != provider:
-            system = prompt("system", workspace=self._workspace)
-            self._model = open_model(self._supplies.http, provider, system, schemas())
+    def _model_of(self, provider: Provider, bounds: Callable[[], Bounds]) -> Model:
+        """The model of the next step. It is made anew only when a request's start must change."""
+        makings = provider, self._system_prompt(), bounds().belt.schemas()
+        if self._model is None or self._makings != makings:
+            self._model, self._makings = open_model(self._supplies.http, *makings), makings
         return self._model
+
+    def _system_prompt(self) -> str:
+        return prompt("system", workspace=self._workspace)
 
     def _meter(self, turn: Turn) -> Meter:
         supplies, started = self._supplies, turn.started
@@ -139,6 +146,8 @@ class Outfit:
             prelude=prelude,
             denied=denied,
             timeline=Timeline(self.snapshots, self._id, lambda: history.changes),
+            settings=settings,
+            allows=lambda access: isinstance(judge(access, scope), Allow),
         )
         scope = Scope(
             workspace,
@@ -150,7 +159,8 @@ class Outfit:
             denied=denied,
             writable=cell.writable if cell else (),
         )
-        return Bounds(context, scope, trust)
+        belt = Belt(offered(FAMILIES, context), history.used)
+        return Bounds(replace(context, capabilities=belt.capabilities), scope, belt, trust)
 
     def _cell(self, sandbox: Sandbox, writable: tuple[str, ...]) -> Cell:
         if writable not in self._cells:

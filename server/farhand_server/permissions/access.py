@@ -36,4 +36,21 @@ class Harmless:
     """Act on nothing but the conversation's own state, such as its jobs."""
 
 
-Access = Read | Write | Run | Harmless
+@dataclass(frozen=True)
+class Use:
+    """Reach something that is neither a file nor a command. Its rule is `verb name`."""
+
+    verb: Literal["fetch", "tool"]
+    # A site, or an MCP server's tool.
+    name: str
+    question: str
+
+
+@dataclass(frozen=True)
+class Consent:
+    """Make a change that outlasts the conversation. A person must agree to each one."""
+
+    question: str
+
+
+Access = Read | Write | Run | Harmless | Use | Consent

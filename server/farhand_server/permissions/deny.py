@@ -5,10 +5,12 @@ import re
 import shlex
 from collections.abc import Callable
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from functools import lru_cache
 from pathlib import Path
 
 from farhand_server.permissions import globs
+from farhand_server.permissions.access import Use
 from farhand_server.permissions.places import is_within
 
 _RULE = re.compile(r"\s*([a-z-]+)(?:\s*:\s*|\s+|\Z)(.*?)\s*", re.IGNORECASE | re.DOTALL)
@@ -21,6 +23,14 @@ _LONGEST_RULE = 1000
 class CommandRule:
     text: str
     words: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class NameRule:
+    text: str
+    verb: str
+    # In lower case, with `*` for any text.
+    pattern: str
 
 
 @dataclass(frozen=True)
@@ -53,12 +63,23 @@ class Denials:
         self.texts = texts
         rules = [_parse(text, workspace) for text in texts if not check_rule(text)]
         self.commands = [rule for rule in rules if isinstance(rule, CommandRule)]
+        self.names = [rule for rule in rules if isinstance(rule, NameRule)]
         self.paths = [(r, os.path.realpath(r.place)) for r in rules if isinstance(r, PathRule)]
 
     @property
     def places(self) -> list[Path]:
         """What the rules name outright."""
         return [Path(place) for rule, place in self.paths if rule.whole]
+
+    def against_use(self, use: Use) -> str:
+        """A site's rule covers its subdomains and ports, and a server's covers its tools."""
+        name = use.name.casefold()
+        for rule in self.names:
+            wider = ("{}", "*.{}", "{}:*", "*.{}:*") if rule.verb == "fetch" else ("{}", "{}__*")
+            pattern = rule.pattern.replace("[", "[[]")
+            if rule.verb == use.verb and any(fnmatchcase(name, w.format(pattern)) for w in wider):
+                return rule.text
+        return ""
 
     def against(self, path: Path | str, *, writing: bool) -> str:
         """The rule that denies this resolved path, or ""."""
@@ -78,16 +99,23 @@ def check_rule(text: str) -> str:
 
 
 @lru_cache(maxsize=1024)
-def _parse(text: str, workspace: Path) -> CommandRule | PathRule:
+def _parse(text: str, workspace: Path) -> CommandRule | NameRule | PathRule:
     if len(text) > _LONGEST_RULE or not text.strip().replace("\t", " ").isprintable():
         raise ValueError(f"A rule is one line of at most {_LONGEST_RULE:,} characters.")
     found = _RULE.fullmatch(text)
     verb = _VERBS.get(found[1].lower(), found[1].lower()) if found else ""
-    if not found or verb not in ("run", "read", "write"):
-        raise ValueError('A rule starts with run, read or write, as in "run git push".')
+    if not found or verb not in ("run", "read", "write", "fetch", "tool"):
+        raise ValueError(
+            'A rule starts with run, read, write, fetch or tool, as in "run git push".'
+        )
     subject = re.sub(r"""\A(["'])([^"']*)\1\Z""", r"\2", found[2]).strip()
     if not subject:
         raise ValueError(f"The rule does not say what to {verb}.")
+    if verb in ("fetch", "tool"):
+        named = re.sub(r"\A\w+://|/\Z", "", subject).casefold()
+        if re.search(r"[\s/]", named):
+            raise ValueError('The rule names one site or tool, as in "fetch example.org".')
+        return NameRule(text, verb, named)
     if verb == "run":
         return CommandRule(text, _words(subject))
     return _path_rule(text, verb == "read", subject, workspace)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from farhand_server.permissions import gitfiles
-from farhand_server.permissions.access import Access, Harmless, Read, Run, Write
+from farhand_server.permissions.access import Access, Consent, Harmless, Read, Run, Use, Write
 from farhand_server.permissions.credentials import is_credential, is_login_store
 from farhand_server.permissions.deny import Denials, check_rule
 from farhand_server.permissions.places import (
@@ -20,6 +20,7 @@ from farhand_server.settings.files import PROJECT_FOLDER
 __all__ = ["Allow", "Ask", "Refuse", "Scope", "check_rule", "judge"]
 
 _LONGEST_REASON = 200
+_NO_CONSENT = "This needs consent, and this turn asks no questions. Tell the user what to do."
 
 
 @dataclass(frozen=True)
@@ -60,8 +61,13 @@ class Refuse:
 def judge(access: Access, scope: Scope) -> Allow | Ask | Refuse:
     if isinstance(access, Harmless):
         return Allow()
+    if isinstance(access, Consent):
+        return Refuse(_NO_CONSENT) if scope.yolo else Ask(access.question, ())
     if scope.denied and (refusal := _deny(access, scope)):
         return refusal
+    if isinstance(access, Use):
+        rule = f"{access.verb} {access.name}"
+        return Allow() if scope.yolo or rule in scope.rules else Ask(access.question, (rule,))
     if isinstance(access, Run):
         return Allow() if scope.yolo else _judge_command(access, scope)
     path = access.path
@@ -77,7 +83,7 @@ def judge(access: Access, scope: Scope) -> Allow | Ask | Refuse:
     return _judge_path(access, scope)
 
 
-def _deny(access: Read | Write | Run, scope: Scope) -> Refuse | None:
+def _deny(access: Read | Write | Run | Use, scope: Scope) -> Refuse | None:
     for text in scope.denied:
         if mistake := check_rule(text):
             return Refuse(f'The user must first fix the deny rule "{spell(text)}". {mistake}')
@@ -91,6 +97,8 @@ def _deny(access: Read | Write | Run, scope: Scope) -> Refuse | None:
             rule = broken_rule(access.command, denials, scope.workspace)
         except TooInvolved:
             return Refuse("The command is too large to check against the deny rules. Split it up.")
+    elif isinstance(access, Use):
+        rule = denials.against_use(access)
     else:
         rule = denials.against(access.path, writing=isinstance(access, Write))
     if not rule:

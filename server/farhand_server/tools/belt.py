@@ -1,66 +1,94 @@
-"""The table of tools: their schemas for the model, and its calls turned into tools."""
+"""The tools of one step: their schemas for the model, and its calls turned into tools."""
 
-from dataclasses import dataclass
-from functools import cache
-from typing import Any
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
 
-from pydantic import ValidationError
+from pydantic import Field, ValidationError
 
-from farhand_server.tools.ask import AskUser
-from farhand_server.tools.background import JobsTool, Watch
-from farhand_server.tools.bash import Bash
-from farhand_server.tools.files import EditFile, ReadFile, WriteFile
-from farhand_server.tools.search import Find, Grep, Ls
-from farhand_server.tools.tool import BadCall, Tool
-from farhand_server.tools.workspace import (
-    WorkspaceFork,
-    WorkspaceMerge,
-    WorkspaceRestore,
-    WorkspaceSnapshots,
-)
+from farhand_server.permissions.access import Access, Harmless
+from farhand_server.tools.families import FAMILIES, Family
+from farhand_server.tools.tool import BadCall, Context, Failure, Result, Schema, Tool
 
-_BELT: tuple[type[Tool], ...] = (
-    ReadFile,
-    WriteFile,
-    EditFile,
-    Bash,
-    Grep,
-    Find,
-    Ls,
-    AskUser,
-    JobsTool,
-    Watch,
-    WorkspaceSnapshots,
-    WorkspaceRestore,
-    WorkspaceFork,
-    WorkspaceMerge,
-)
-_BY_NAME = {tool.name: tool for tool in _BELT}
+__all__ = ["Belt", "LoadCapability", "Schema", "offered", "parse", "schemas"]
 
 
-@dataclass(frozen=True)
-class Schema:
-    """A tool as the model is told of it. `parameters` is a JSON Schema."""
+class LoadCapability(Tool):
+    """Get more tools."""
 
-    name: str
-    description: str
-    parameters: dict[str, Any]
+    name = "load_capability"
+    read_only = True
+
+    family: str = Field(alias="name", max_length=200)
+
+    @property
+    def subject(self) -> str:
+        return self.family.strip().lower()
+
+    def access(self, workspace: Path) -> Access:
+        return Harmless()
+
+    async def _perform(self, context: Context) -> Result:
+        if self.subject not in context.capabilities:
+            known = ", ".join(context.capabilities)
+            raise Failure(f"There is no capability {self.subject!r} here. There are: {known}.")
+        tools = ", ".join(context.capabilities[self.subject])
+        return Result(f"You now have these tools: {tools}.", summary="loaded")
 
 
-def parse(name: str, arguments: str) -> Tool:
-    """The call that the model made. Raises BadCall."""
-    tool = _BY_NAME.get(name)
-    if tool is None:
-        raise BadCall(f"There is no tool {name[:80]!r}. The tools are {', '.join(_BY_NAME)}.")
-    try:
-        return tool.model_validate_json(arguments.strip().encode(errors="surrogatepass") or b"{}")
-    except ValidationError as error:
-        raise BadCall(_explain(tool, error)) from None
+class Belt:
+    """`used` has the names of the tools that were called and of the families that were loaded.
+
+    A tool may be called before its family is loaded, which then loads it.
+    """
+
+    def __init__(self, families: Sequence[Family], used: Collection[str] = ()) -> None:
+        self._families = families
+        self._used = used
+        self._tools = {tool.name: tool for family in families for tool in family.tools}
+        if any(family.about for family in families):
+            self._tools[LoadCapability.name] = LoadCapability
+
+    @property
+    def capabilities(self) -> dict[str, list[str]]:
+        return {family.name: [tool.name for tool in family.tools] for family in self._families}
+
+    def schemas(self) -> list[Schema]:
+        loaded = [family for family in self._families if self._is_loaded(family)]
+        found = [tool.described() for family in loaded for tool in family.tools]
+        if rest := [family for family in self._families if not self._is_loaded(family)]:
+            loading = LoadCapability.described()
+            listed = "; ".join(f"{family.name}: {family.about}" for family in rest)
+            found.append(replace(loading, description=f"{loading.description} {listed}"))
+        return found
+
+    def parse(self, name: str, arguments: str) -> Tool:
+        """The call that the model made. Raises BadCall."""
+        tool = self._tools.get(name)
+        if tool is None:
+            known = ", ".join(schema.name for schema in self.schemas())
+            there = f"The tools are {known}." if known else "There are none in this conversation."
+            raise BadCall(f"There is no tool {name[:80]!r}. {there}")
+        try:
+            text = arguments.strip().encode(errors="surrogatepass")
+            return tool.model_validate_json(text or b"{}")
+        except ValidationError as error:
+            raise BadCall(_explain(tool, error)) from None
+
+    def _is_loaded(self, family: Family) -> bool:
+        names = (family.name, *(tool.name for tool in family.tools))
+        return not family.about or any(name in self._used for name in names)
 
 
-@cache
-def schemas() -> list[Schema]:
-    return [_schema(tool) for tool in _BELT]
+def offered(families: Iterable[Family], context: Context) -> list[Family]:
+    """Each family with just the tools whose needs are met."""
+    met = ((f, tuple(tool for tool in f.tools if tool.is_offered(context))) for f in families)
+    return [f if tools == f.tools else replace(f, tools=tools) for f, tools in met if tools]
+
+
+# Every tool of Farhand's own, whatever its needs.
+_WHOLE = Belt(FAMILIES, used=[family.name for family in FAMILIES])
+parse, schemas = _WHOLE.parse, _WHOLE.schemas
 
 
 def _explain(tool: type[Tool], error: ValidationError) -> str:
@@ -74,15 +102,5 @@ def _explain(tool: type[Tool], error: ValidationError) -> str:
         f"{str(fault['loc'][0])[:80] if fault['loc'] else 'arguments'}: {fault['msg']}"
         for fault in faults[:5]
     )
-    names = ", ".join(_schema(tool).parameters["properties"])
+    names = ", ".join(tool.described().parameters.get("properties", ()))
     return f"Wrong arguments for {tool.name} ({listed}). It takes {names}. Nothing was done."
-
-
-def _schema(tool: type[Tool]) -> Schema:
-    full = tool.model_json_schema()
-    properties = {
-        name: {key: field[key] for key in ("type", "items", "enum", "description") if key in field}
-        for name, field in full["properties"].items()
-    }
-    parameters = {"type": "object", "properties": properties, "required": full.get("required", [])}
-    return Schema(tool.name, " ".join(full["description"].split()), parameters)

@@ -1,17 +1,20 @@
 """What every tool is: checked arguments, the access that they need, and a way to run them."""
 
+import functools
 import os
 from abc import abstractmethod
-from collections.abc import Callable, Hashable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict, model_validator
 
+from farhand_proto.events_pb2 import Attachment, Event
 from farhand_server.permissions.access import Access
 from farhand_server.permissions.places import is_within, spell
 from farhand_server.permissions.sandbox import Cell
+from farhand_server.settings.schema import Settings
 from farhand_server.tools.jobs import Jobs
 from farhand_server.workspaces.snapshots import Timeline
 
@@ -20,6 +23,7 @@ Seen = dict[Path, Hashable]
 
 # The most text that a file or search tool gives the model at once, in characters.
 MOST_TEXT = 50_000
+_SCHEMA_KEYS = ("type", "items", "enum", "description")
 
 
 class BadCall(Exception):
@@ -47,6 +51,11 @@ class Context:
     # The same deny rules as the Scope's.
     denied: tuple[str, ...] = ()
     timeline: Timeline | None = None
+    settings: Settings = field(default_factory=Settings)
+    # Whether an access would go ahead without a question, for one that comes up in mid-call.
+    allows: Callable[[Access], bool] = lambda _: False
+    # The tools of each family that can be loaded.
+    capabilities: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
     def name(self, path: Path) -> str:
         """The path as people and the model see it: relative to the workspace when inside it."""
@@ -62,6 +71,18 @@ class Result:
     summary: str = ""
     diff: str = ""
     changed: str = ""
+    images: tuple[Attachment, ...] = ()
+    # Journaled just before the result.
+    events: tuple[Event, ...] = ()
+
+
+@dataclass(frozen=True)
+class Schema:
+    """A tool as the model is told of it. `parameters` is a JSON Schema."""
+
+    name: str
+    description: str
+    parameters: dict[str, Any]
 
 
 class Tool(BaseModel):
@@ -72,6 +93,23 @@ class Tool(BaseModel):
     name: ClassVar[str]
     # Safe to run beside other calls, and again after a crash.
     read_only: ClassVar[bool]
+
+    @classmethod
+    def is_offered(cls, context: Context) -> bool:
+        """Whether its needs are met."""
+        return True
+
+    @classmethod
+    @functools.lru_cache(256)
+    def described(cls) -> Schema:
+        full = cls.model_json_schema()
+        properties = {
+            name: {key: each[key] for key in _SCHEMA_KEYS if key in each}
+            for name, each in full["properties"].items()
+        }
+        required = full.get("required", [])
+        parameters = {"type": "object", "properties": properties, "required": required}
+        return Schema(cls.name, " ".join(full["description"].split()), parameters)
 
     @model_validator(mode="before")
     @classmethod

@@ -1,0 +1,35 @@
+"""The table of Farhand's own tools, in families."""
+
+from dataclasses import dataclass
+
+from farhand_server.tools.ask import AskUser
+from farhand_server.tools.background import JobsTool, Watch
+from farhand_server.tools.bash import Bash
+from farhand_server.tools.files import EditFile, ReadFile, WriteFile
+from farhand_server.tools.search import Find, Grep, Ls
+from farhand_server.tools.tool import Tool
+from farhand_server.tools.workspace import (
+    WorkspaceFork,
+    WorkspaceMerge,
+    WorkspaceRestore,
+    WorkspaceSnapshots,
+)
+
+
+@dataclass(frozen=True)
+class Family:
+    name: str
+    tools: tuple[type[Tool], ...]
+    # The few words by which the model knows to load it. Without them, it is always offered.
+    about: str = ""
+
+
+FAMILIES = (
+    Family("core", (ReadFile, WriteFile, EditFile, Bash, Grep, Find, Ls, AskUser)),
+    Family("jobs", (JobsTool, Watch)),
+    Family(
+        "snapshots",
+        (WorkspaceSnapshots, WorkspaceRestore, WorkspaceFork, WorkspaceMerge),
+        about="undo or fork your file changes",
+    ),
+)
