@@ -116,7 +116,8 @@ def test_questions_are_read_and_answered_and_spend_and_settings_follow(devbox, m
         screen.press(TAB, "Changes are for this project")
         assert "limits" not in screen.screen.partition("sandbox")[0]
         screen.press(END, "▸ shell.prelude")
-        screen.press("r", re.compile('shell.prelude +"" +default'))
+        screen.press("r", "Reset shell.prelude?")
+        screen.press("y", re.compile('shell.prelude +"" +default'))
         assert "prelude" not in project.read_text()
 
         screen.resize(200, 12)

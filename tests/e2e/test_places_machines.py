@@ -57,20 +57,26 @@ def test_a_device_is_paired_sees_every_machine_from_home_and_is_revoked(devbox, 
 
             far.press(alt("5"), "may not manage")
             owner.wait_for(re.compile("laptop +control +connected"))
+            far.press(alt("2"), "▸ Build it")
             proxy.cut()
             far.wait_for(f"The link to {name} is cut")
+            far.press(ctrl("r"), "Its new title")
+            far.press(f" never{ENTER}", "Saving…")
+            far.press(ESC, "ctrl+r rename")
+            far.press(alt("5"), "▸ laptop")
             owner.press("n", "Its new name")
             owner.press(f"{ctrl('u')}phone{ENTER}", "▸ phone")
             owner.wait_until_gone("Its new name")
             proxy.mend()
             far.wait_for("▸ phone")
+            far.wait_for("What you cancelled")
             assert "is cut" not in far.screen
 
             owner.press("r", "What may phone do?")
             owner.press(UP * 2, "▸ watch")
             owner.press(ENTER, re.compile("phone +watch"))
             far.wait_for("may not see or manage")
-            far.press(alt("3"), "▸ Run this command?")
+            far.press(alt("3"), re.compile("▸ Run this command.*\n.*· Build it(\n|$)"))
             far.press(ENTER, "This device may watch, but not answer.")
 
             owner.press("x", "Revoke phone?")

@@ -5,9 +5,9 @@ from functools import partial
 from typing import Any
 
 from farhand_client.link.sign_in import SignIn
-from farhand_client.tui.lines import ACCENT, BLANK, Line
+from farhand_client.tui.lines import ACCENT, BLANK, Line, prose
 from farhand_client.tui.places.page import Field, Key, Page
-from farhand_client.tui.places.rows import prose, unbroken
+from farhand_client.tui.places.rows import unbroken
 from farhand_client.tui.places.stage import Stage
 from farhand_proto.providers_pb2 import ConnectRequest, Preset
 

@@ -2,13 +2,11 @@
 
 import re
 from collections.abc import Callable, Iterable
-from functools import partial
 from typing import Any
 from urllib.parse import urlsplit
 
 from farhand_client.errors import Failure
 from farhand_client.link.api import Api
-from farhand_client.link.link import Link
 from farhand_client.tui.first_run.browser import BrowserPage
 from farhand_client.tui.places.dialogs import Ask, Dialog, Pick
 from farhand_client.tui.places.page import Field
@@ -21,8 +19,10 @@ from farhand_proto.wire import new_id
 class Connecting:
     """`connected` gets a sentence on what is now in use."""
 
-    def __init__(self, stage: Stage[Any], link: Link, connected: Callable[[str], object]) -> None:
-        self._stage, self._link, self._connected = stage, link, connected
+    def __init__(self, stage: Stage[Any], machine: str, connected: Callable[[str], object]) -> None:
+        self._stage, self._machine, self._connected = stage, machine, connected
+        # That sentence, for a provider that is stored while its model is still being chosen.
+        self.stored = ""
 
     def use_known(self, known: pb.ModelList) -> None:
         self._pick(known.provider, (model.name for model in known.models), self._save_model)
@@ -57,7 +57,7 @@ class Connecting:
             field = Field(placeholder="paste it here, or leave it empty", masked=True)
             self._stage.open(Ask(self._stage, "Its key, if it takes one", url, field, given_key))
 
-        about = f"As {self._link.machine} reaches it."
+        about = f"As {self._machine} reaches it."
         field = Field(placeholder="http://localhost:1234/v1")
         self._stage.open(Ask(self._stage, "The server's URL", about, field, given_url))
 
@@ -81,18 +81,20 @@ class Connecting:
             self._connect(request)
 
         def stored(reply: pb.ConnectReply) -> None:
+            self.stored = _in_words(reply)
             if not reply.model and reply.models and not request.sign_in_code:
                 self._pick(reply.name, reply.models, again)
             else:
-                self._connected(_in_words(reply))
+                self._connected(self.stored)
 
-        self._stage.do(f"Checking with {request.name}…", partial(self._link.call, rpc), stored)
+        self._stage.do(f"Checking with {request.name}…", rpc, stored)
 
     def _save_model(self, provider: str, model: str) -> None:
         request = SetRequest(command_id=new_id(), key="model", value=f"{provider}/{model}")
-        save = partial(self._link.call, lambda api: api.settings.Set(request))
-        sentence = f"New conversations get {request.value}."
-        self._stage.do("Saving…", save, lambda _: self._connected(sentence))
+        sentence = f"Saved {request.value} as the model for new conversations."
+        self._stage.do(
+            "Saving…", lambda api: api.settings.Set(request), lambda _: self._connected(sentence)
+        )
 
 
 def name_for(url: str) -> str:

@@ -6,9 +6,8 @@ from functools import partial
 from farhand_client.errors import Failure
 from farhand_client.link.link import Link
 from farhand_client.tui.first_run.outcome import Outcome
-from farhand_client.tui.lines import BLANK, DIM, GOOD, Line
+from farhand_client.tui.lines import BLANK, DIM, GOOD, Line, prose
 from farhand_client.tui.places.page import Field, Key, Page
-from farhand_client.tui.places.rows import prose
 from farhand_client.tui.places.stage import Stage
 from farhand_client.words import dollars
 from farhand_proto.settings_pb2 import SetRequest, SpendReply, SpendRequest
@@ -54,8 +53,11 @@ class LimitPage(Page):
             return
         limit = amount(self.field.text)
         request = SetRequest(command_id=new_id(), key="limits.daily_usd", value=repr(limit))
-        save = partial(self._link.call, lambda api: api.settings.Set(request))
-        self._stage.do("Saving…", save, lambda _: self._finish(_in_words(limit)))
+        self._stage.do(
+            "Saving…",
+            lambda api: api.settings.Set(request),
+            lambda _: self._finish(_in_words(limit)),
+        )
 
     def _finish(self, limit: str) -> None:
         self._stage.leave(Outcome(connected=True, sentence=f"{self._connected} {limit}".rstrip()))

@@ -9,10 +9,10 @@ from farhand_client.link.link import Link
 from farhand_client.plain import one_line
 from farhand_client.tui.first_run.connecting import Connecting
 from farhand_client.tui.first_run.outcome import Outcome
-from farhand_client.tui.lines import BLANK, DIM, Line
+from farhand_client.tui.lines import BLANK, DIM, Line, prose
 from farhand_client.tui.places.live import Loaded
 from farhand_client.tui.places.page import Key, Page
-from farhand_client.tui.places.rows import Cell, columns, prose
+from farhand_client.tui.places.rows import Cell, columns
 from farhand_client.tui.places.scrolling import Choices
 from farhand_client.tui.places.stage import Stage
 from farhand_client.words import count
@@ -32,7 +32,7 @@ class ModelPage(Page):
         self, stage: Stage[Outcome], link: Link, connected: Callable[[str], object], *, first: bool
     ) -> None:
         self._stage, self._link, self._first = stage, link, first
-        self._connecting = Connecting(stage, link, connected)
+        self._connecting = Connecting(stage, link.machine, connected)
         self._choices = Choices[_Way](lambda way: (way.name, way.about))
         self._moved = False
         self._known = Loaded(stage, self._discover, lambda _: self._show())
@@ -47,10 +47,9 @@ class ModelPage(Page):
         if way := self._choices.chosen:
             # What was typed for the chat before this page appeared must choose nothing.
             keys.append(Key(("enter",), way.take, "enter", "choose", deliberate=True))
-        if self._offers_demo():
-            keys.append(Key(("d",), self._see_demo, "d", "see the demo", deliberate=True))
-        keys.append(Key(("r",), self._known.refresh, "r", "look again for servers", True))
-        leave = partial(self._stage.leave, Outcome())
+        keys.append(Key(("c-r",), self._known.refresh, "ctrl+r", "look again for servers"))
+        stored = self._connecting.stored
+        leave = partial(self._stage.leave, Outcome(connected=bool(stored), sentence=stored))
         return [*keys, Key(("escape", "c-c"), leave, "esc", "skip" if self._first else "leave")]
 
     def pasted(self, text: str) -> None:
@@ -65,12 +64,6 @@ class ModelPage(Page):
             return [columns(width - 2, Cell(way.name, 26), Cell(way.about, 0, DIM))]
 
         return head + (self._known.instead(width) or self._choices.rows(height - len(head), draw))
-
-    def _offers_demo(self) -> bool:
-        return self._first or bool(self._have.failure)
-
-    def _see_demo(self) -> None:
-        self._stage.leave(Outcome(demo=True))
 
     def _discover(self) -> pb.DiscoverReply:
         def rpc(api: Api) -> pb.DiscoverReply:
@@ -119,8 +112,8 @@ class ModelPage(Page):
         ]
         ways += [_Way(p.title, "paste a key", partial(connecting.ask_key, p), p) for p in hosted]
         ways.append(_Way("Another server", "any with OpenAI's chat API", connecting.ask_url))
-        if self._offers_demo():
-            demo = self._see_demo
+        if self._first or self._have.failure:
+            demo = partial(self._stage.leave, Outcome(demo=True))
             ways += [
                 "",
                 _Way("No model yet? See the demo", "it needs no key, and costs nothing", demo),

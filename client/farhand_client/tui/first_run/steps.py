@@ -9,7 +9,7 @@ from farhand_client.tui.places.stage import Stage
 
 
 async def steps(here: Visit, *, first: bool) -> Outcome:
-    stage = Stage[Outcome]()
+    stage = Stage[Outcome](here.link)
 
     def header(width: int) -> list[Line]:
         if not first:

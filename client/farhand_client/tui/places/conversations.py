@@ -5,12 +5,12 @@ from functools import partial
 from typing import Any
 
 from farhand_client.plain import one_line, plain
-from farhand_client.tui.lines import ACCENT, BLANK, BOLD, DIM, Line, cells
+from farhand_client.tui.lines import ACCENT, BLANK, BOLD, DIM, Line, cells, prose
 from farhand_client.tui.places.atlas import Destination
 from farhand_client.tui.places.dialogs import Ask, Confirm, Dialog
 from farhand_client.tui.places.live import Loaded, touches
 from farhand_client.tui.places.page import Field, Key, Page
-from farhand_client.tui.places.rows import INDENT, Cell, age, columns, project, prose, state
+from farhand_client.tui.places.rows import INDENT, Cell, age, columns, project, state
 from farhand_client.tui.places.scrolling import Choices
 from farhand_client.tui.places.shelf import Shelf
 from farhand_client.tui.places.tour import Scene
@@ -190,8 +190,7 @@ class Conversations(Page):
                 what = "Archived" if row.archived else "Restored"
                 self._stage.say(f'{what} "{one_line(row.title)}".')
 
-        save = partial(self._link.call, lambda api: api.library.Change(request))
-        self._stage.do("Saving…", save, changed)
+        self._stage.do("Saving…", lambda api: api.library.Change(request), changed)
 
     def _rename(self, row: Conversation) -> None:
         def rename(dialog: Dialog, title: str) -> None:
@@ -204,8 +203,11 @@ class Conversations(Page):
         title = one_line(row.title)
 
         def delete(dialog: Dialog) -> None:
-            call = partial(self._link.call, lambda api: api.library.Delete(request))
-            self._stage.do("Deleting…", call, lambda _: dialog.finish(f'Deleted "{title}".'))
+            self._stage.do(
+                "Deleting…",
+                lambda api: api.library.Delete(request),
+                lambda _: dialog.finish(f'Deleted "{title}".'),
+            )
 
         about = "Its messages are gone for good. The files that it changed stay as they are."
         self._stage.open(Confirm(self._stage, f'Delete "{title}"?', about, delete))

@@ -5,12 +5,12 @@ from functools import partial
 from typing import NamedTuple
 
 from farhand_client.plain import one_line
-from farhand_client.tui.lines import BAD, BLANK, DIM, GOOD, Line
+from farhand_client.tui.lines import BAD, BLANK, DIM, GOOD, Line, prose
 from farhand_client.tui.places.dialogs import Ask, Confirm, Dialog, Pick
 from farhand_client.tui.places.live import Loaded, touches
 from farhand_client.tui.places.page import Field, Key, Page
 from farhand_client.tui.places.pairing import ROLES, begin_pairing, role_named
-from farhand_client.tui.places.rows import INDENT, Cell, age, columns, heading, prose
+from farhand_client.tui.places.rows import INDENT, Cell, age, columns, heading
 from farhand_client.tui.places.scrolling import Choices
 from farhand_client.tui.places.tour import Scene
 from farhand_client.words import ago, count, enum_word, span
@@ -45,7 +45,7 @@ class Devices(Page):
         known, keys = self._known.value, self._choices.keys()
         if known is None or known.role < ROLE_OWNER:
             return keys
-        pair = partial(begin_pairing, self._stage, self._link, known.listed)
+        pair = partial(begin_pairing, self._stage, known.listed)
         keys.append(Key(("p",), pair, "p", "pair a device", deliberate=True))
         if device := self._choices.chosen:
             keys += [
@@ -95,8 +95,7 @@ class Devices(Page):
 
     def _change(self, dialog: Dialog, request: pb.ChangeDeviceRequest) -> None:
         request.command_id = new_id()
-        call = partial(self._link.call, lambda api: api.devices.Change(request))
-        self._stage.do("Saving…", call, lambda _: dialog.close())
+        self._stage.do("Saving…", lambda api: api.devices.Change(request), lambda _: dialog.close())
 
     def _rename(self, device: pb.Device) -> None:
         def rename(dialog: Dialog, name: str) -> None:
@@ -116,8 +115,11 @@ class Devices(Page):
         request = pb.RevokeRequest(command_id=new_id(), name=device.name)
 
         def revoke(dialog: Dialog) -> None:
-            call = partial(self._link.call, lambda api: api.devices.Revoke(request))
-            self._stage.do("Revoking…", call, lambda reply: dialog.finish(_revoked(reply)))
+            self._stage.do(
+                "Revoking…",
+                lambda api: api.devices.Revoke(request),
+                lambda reply: dialog.finish(_revoked(reply)),
+            )
 
         about = "It is shut out for good, and its turns stop. What it has done is not undone."
         self._stage.open(Confirm(self._stage, f"Revoke {one_line(device.name)}?", about, revoke))
@@ -126,8 +128,11 @@ class Devices(Page):
         request = pb.StopServingRequest(command_id=new_id())
 
         def stop(dialog: Dialog) -> None:
-            call = partial(self._link.call, lambda api: api.devices.StopServing(request))
-            self._stage.do("Leaving the relay…", call, lambda _: dialog.close())
+            self._stage.do(
+                "Leaving the relay…",
+                lambda api: api.devices.StopServing(request),
+                lambda _: dialog.close(),
+            )
 
         about = "Devices stay paired, but cannot reach this machine until it serves again."
         self._stage.open(Confirm(self._stage, "Leave the relay?", about, stop))

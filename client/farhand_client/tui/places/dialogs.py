@@ -3,9 +3,9 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from farhand_client.tui.lines import BLANK, BOLD, DIM, Line, cells
+from farhand_client.tui.lines import BLANK, BOLD, DIM, Line, cells, prose
 from farhand_client.tui.places.page import Field, Key, Page
-from farhand_client.tui.places.rows import Cell, columns, prose
+from farhand_client.tui.places.rows import Cell, columns
 from farhand_client.tui.places.scrolling import Choices
 from farhand_client.tui.places.stage import Stage
 

@@ -4,14 +4,15 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
+from farhand_client.link.known import known_roads
 from farhand_client.link.local import LocalRoad
 from farhand_client.link.road import Road
 from farhand_client.plain import literal
-from farhand_client.tui.lines import ACCENT, ASKING, BAD, DIM, Line, cells
+from farhand_client.tui.lines import ACCENT, ASKING, BAD, DIM, Line, cells, prose
 from farhand_client.tui.places.atlas import Destination
-from farhand_client.tui.places.machines import Watched, other_roads
+from farhand_client.tui.places.machines import Watched
 from farhand_client.tui.places.page import Key, Page
-from farhand_client.tui.places.rows import Cell, age, columns, folder, project, prose
+from farhand_client.tui.places.rows import Cell, age, columns, folder, project
 from farhand_client.tui.places.scrolling import Choices
 from farhand_client.tui.places.tour import Scene
 from farhand_client.words import count, dollars
@@ -42,8 +43,7 @@ class Home(Page):
         self._machines = [self._attached]
         self._choices = Choices[_Row](lambda row: (row.machine.road.key, row.name))
         self._gathered_for: list[tuple[str, str]] = []
-        known = partial(other_roads, scene.here.home, scene.here.link.road)
-        self._stage.spawn(known, self._dial, self._stage.complain)
+        self._stage.spawn(partial(known_roads, scene.here.home), self._dial, self._stage.complain)
         self._gather()
 
     def news(self, events: Sequence[Event] | None) -> None:
@@ -86,6 +86,8 @@ class Home(Page):
 
     def _dial(self, roads: list[Road]) -> None:
         for road in roads:
+            if road.key == self._attached.road.key:
+                continue
             machine = Watched(self._stage, road, self._gather)
             self._machines.append(machine)
             self._ending.callback(machine.close)

@@ -4,15 +4,14 @@ from collections.abc import Sequence
 from functools import partial
 
 from farhand_client.link.api import Api
-from farhand_client.link.link import Link
 from farhand_client.plain import literal, one_line
 from farhand_client.questions import open_questions
 from farhand_client.tui.entries import question_body
-from farhand_client.tui.lines import ASKING, BLANK, BOLD, DIM, Line, wrap
+from farhand_client.tui.lines import ASKING, BLANK, BOLD, DIM, Line, prose, wrap
 from farhand_client.tui.places.atlas import Destination
 from farhand_client.tui.places.live import Loaded, touches
 from farhand_client.tui.places.page import Field, Key, Page
-from farhand_client.tui.places.rows import INDENT, Cell, age, columns, project, prose
+from farhand_client.tui.places.rows import INDENT, Cell, age, columns, project
 from farhand_client.tui.places.scrolling import Choices, Reader
 from farhand_client.tui.places.stage import Stage
 from farhand_client.tui.places.tour import Scene
@@ -88,7 +87,7 @@ class Inbox(Page):
 
     def _read(self, question: Question, row: Conversation) -> None:
         may_answer = self._role.value is None or self._role.value >= ROLE_APPROVE
-        self._reading = _Reading(self._stage, self._link, question, row, may_answer)
+        self._reading = _Reading(self._stage, question, row, may_answer)
         self._stage.open(self._reading)
 
 
@@ -98,12 +97,11 @@ class _Reading(Page):
     def __init__(
         self,
         stage: Stage[Destination | None],
-        link: Link,
         question: Question,
         row: Conversation,
         may_answer: bool,
     ) -> None:
-        self._stage, self._link = stage, link
+        self._stage = stage
         self.question, self._row = question, row
         self._reader = Reader()
         self._body: tuple[int, list[Line]] = (0, [])
@@ -186,7 +184,7 @@ class _Reading(Page):
             api.inbox.Answer(request)
 
         # The journal then tells who answered, which ends this page.
-        self._stage.do("Answering…", partial(self._link.call, rpc), bool)
+        self._stage.do("Answering…", rpc, bool)
 
 
 def _about(question: Question, row: Conversation) -> str:

@@ -10,8 +10,7 @@ import grpc
 
 from farhand_client.link.api import Api
 from farhand_client.link.link import Closed, Link
-from farhand_client.tui.lines import BAD, DIM, Line
-from farhand_client.tui.places.rows import prose
+from farhand_client.tui.lines import BAD, DIM, Line, prose
 from farhand_client.tui.places.stage import Stage
 from farhand_proto.engine_pb2 import WatchEngineRequest
 from farhand_proto.events_pb2 import Event, Position, Update

@@ -8,13 +8,10 @@ from typing import Any
 
 from farhand_client.errors import Failure, Stopped, Unreachable
 from farhand_client.link.link import Link
-from farhand_client.link.local import LocalRoad
-from farhand_client.link.machines import Machines, PairedMachine
 from farhand_client.link.road import Road
 from farhand_client.tui.places.live import Feed, Loaded, touches
 from farhand_client.tui.places.stage import Stage
 from farhand_proto.events_pb2 import Event
-from farhand_proto.home import Home
 from farhand_proto.library_pb2 import OverviewReply, OverviewRequest
 
 _REDIAL_SECONDS = 5.0
@@ -25,22 +22,6 @@ _IN_AN_OVERVIEW = (
 # By road: the time before which it must not be dialled, and why. It outlasts a visit, because a
 # refused ssh login that is tried at each one gets the address banned.
 _not_before: dict[str, tuple[float, Unreachable]] = {}
-
-
-def other_roads(home: Home, attached: Road) -> list[Road]:
-    roads: list[Road] = [LocalRoad(home, start=False)]
-    for machine in Machines(home).all():
-        if isinstance(machine, PairedMachine):
-            from farhand_client.link.relay import RelayRoad
-
-            roads.append(RelayRoad(machine))
-        else:
-            from farhand_client.link.ssh import SshRoad
-
-            roads.append(
-                SshRoad(machine.name, machine.remote_command, confirm=None, say=lambda _: None)
-            )
-    return [road for road in roads if road.key != attached.key]
 
 
 class Watched:

@@ -7,12 +7,12 @@ from functools import partial
 from typing import Any
 
 from farhand_client.link.api import Api
-from farhand_client.link.link import Link
+from farhand_client.link.machines import pair_words
 from farhand_client.plain import one_line
-from farhand_client.tui.lines import ACCENT, BAD, BLANK, BOLD, DIM, Line, cells
+from farhand_client.tui.lines import ACCENT, BAD, BLANK, BOLD, DIM, Line, cells, prose
 from farhand_client.tui.places.dialogs import Ask, Dialog, Pick
 from farhand_client.tui.places.page import Field, Key, Page
-from farhand_client.tui.places.rows import heading, prose, unbroken
+from farhand_client.tui.places.rows import heading, unbroken
 from farhand_client.tui.places.stage import Stage
 from farhand_client.words import clock
 from farhand_proto.devices_pb2 import DevicesReply, ServeReply, ServeRequest
@@ -31,7 +31,7 @@ def role_named(word: str) -> "Role.ValueType":
     return Role.Value(f"ROLE_{word.upper()}")
 
 
-def begin_pairing(stage: Stage[Any], link: Link, listed: DevicesReply) -> None:
+def begin_pairing(stage: Stage[Any], listed: DevicesReply) -> None:
     def serve(role: str, dialog: Dialog, where: str) -> None:
         request = ServeRequest(command_id=new_id(), role=role_named(role))
         request.relay, request.listen = (where, "") if "://" in where else ("", where)
@@ -48,7 +48,7 @@ def begin_pairing(stage: Stage[Any], link: Link, listed: DevicesReply) -> None:
                 dialog.close()
                 stage.open(_Code(stage, reply))
 
-        stage.do("Reaching the relay…", partial(link.call, rpc), served)
+        stage.do("Reaching the relay…", rpc, served)
 
     def picked(dialog: Dialog, role: str) -> None:
         if listed.name:
@@ -69,8 +69,7 @@ class _Code(Page):
     def __init__(self, stage: Stage[Any], served: ServeReply) -> None:
         self._stage = stage
         self._served = served
-        self._words = ["farhand", "pair", served.name, "--code", served.code]
-        self._words += ["--relay", served.relay]
+        self._words = pair_words(served)
         self._wrong = ""
 
     def news(self, events: Sequence[Event] | None) -> None:

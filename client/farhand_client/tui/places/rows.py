@@ -4,21 +4,19 @@ import os
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from farhand_client.plain import literal, one_line, plain
+from farhand_client.plain import literal, one_line
 from farhand_client.tui.lines import (
     ACCENT,
     ASKING,
     BAD,
     BOLD,
     DIM,
-    WIDEST_PROSE,
     Line,
     Span,
     cells,
     clip,
     fold,
     width_of,
-    wrap,
 )
 from farhand_client.words import span
 from farhand_proto import events_pb2
@@ -55,12 +53,6 @@ def columns(width: int, *row: Cell) -> Line:
         gap = " " * (size - cells(text))
         spans += [(cell.style, gap + text if cell.width < 0 else text + gap), ("", "  ")]
     return tuple(spans[:-1])
-
-
-def prose(text: str, style: str, width: int, indent: Line = ()) -> list[Line]:
-    width = min(width, WIDEST_PROSE)
-    lines = plain(text).split("\n")
-    return [row for line in lines for row in wrap([(style, line)], width, indent, indent)]
 
 
 def unbroken(text: str, style: str, width: int) -> list[Line]:

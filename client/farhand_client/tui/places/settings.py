@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from functools import partial
 
 from farhand_client.plain import literal
-from farhand_client.tui.lines import ACCENT, BLANK, BOLD, DIM, Line, cells
-from farhand_client.tui.places.dialogs import Ask, Dialog, Pick
+from farhand_client.tui.lines import ACCENT, BLANK, BOLD, DIM, Line, cells, prose
+from farhand_client.tui.places.dialogs import Ask, Confirm, Dialog, Pick
 from farhand_client.tui.places.live import Loaded, touches
 from farhand_client.tui.places.page import Field, Key, Page
-from farhand_client.tui.places.rows import Cell, columns, prose
+from farhand_client.tui.places.rows import Cell, columns
 from farhand_client.tui.places.scrolling import Choices
 from farhand_client.tui.places.tour import Scene
 from farhand_proto.events_pb2 import Event
@@ -36,8 +36,7 @@ class Settings(Page):
             return []
         keys = [Key(("enter",), partial(self._edit, setting), "enter", "change")]
         if setting.source and setting.in_project == self._project:
-            reset = partial(self._set, setting, None, None)
-            keys.append(Key(("r",), reset, "r", "reset", deliberate=True))
+            keys.append(Key(("r",), partial(self._reset, setting), "r", "reset"))
         other = "the machine's" if self._project else "this project's"
         return [*keys, Key(("tab", "s-tab"), self._other_file, "tab", other), *self._choices.keys()]
 
@@ -84,7 +83,12 @@ class Settings(Page):
             field = Field(_as_typed(setting))
             self._stage.open(Ask(self._stage, setting.key, setting.about, field, save))
 
-    def _set(self, setting: Setting, dialog: Dialog | None, value: str | None) -> None:
+    def _reset(self, setting: Setting) -> None:
+        about = f"It is taken out of {setting.source}."
+        remove = partial(self._set, setting, value=None)
+        self._stage.open(Confirm(self._stage, f"Reset {setting.key}?", about, remove))
+
+    def _set(self, setting: Setting, dialog: Dialog, value: str | None) -> None:
         request = SetRequest(
             command_id=new_id(),
             key=setting.key,
@@ -94,15 +98,12 @@ class Settings(Page):
         )
 
         def saved(now: Setting) -> None:
-            if dialog:
-                dialog.close()
-            self._all.refresh()
+            dialog.close()
             outranked = now.in_project and not request.project
             here = "Saved, but this project's file decides: " if outranked else ""
             self._stage.say(f"{here}{now.key} is {now.value}")
 
-        call = partial(self._link.call, lambda api: api.settings.Set(request))
-        self._stage.do("Saving…", call, saved)
+        self._stage.do("Saving…", lambda api: api.settings.Set(request), saved)
 
 
 def _as_typed(setting: Setting) -> str:

@@ -1,7 +1,6 @@
 """A full-screen application that shows a stack of pages, and runs their calls off its loop."""
 
 import asyncio
-import base64
 import threading
 from collections.abc import Callable
 from contextlib import suppress
@@ -16,10 +15,12 @@ from prompt_toolkit.keys import Keys
 from prompt_toolkit.layout import FormattedTextControl, HSplit, Layout, Window
 
 from farhand_client.errors import Failure
-from farhand_client.plain import one_line
-from farhand_client.tui.lines import BAD, BLANK, DIM, GOOD, Line, clip
+from farhand_client.link.api import Api
+from farhand_client.link.link import Link
+from farhand_client.plain import plain
+from farhand_client.tui.lines import BAD, BLANK, DIM, GOOD, Line, clip, prose
 from farhand_client.tui.places.page import FIELD, Key, Page
-from farhand_client.tui.places.rows import FLUSH, hints, prose
+from farhand_client.tui.places.rows import FLUSH, hints
 from farhand_client.tui.renderer import Terminal, harmless
 
 T = TypeVar("T")
@@ -28,16 +29,19 @@ Result = TypeVar("Result")
 # A row any wider parts its two ends too far for the eye.
 _WIDEST = 140
 _MOST_NOTICE_ROWS = 5
+_LONGEST_PASTE = 20_000
 
 
 class Stage(Generic[Result]):
     """Only `post` and `spawn` may be called from other threads."""
 
-    def __init__(self) -> None:
+    def __init__(self, link: Link) -> None:
         self.pages: list[Page] = []
         self.header: Callable[[int], list[Line]] = lambda width: []
         # For every page, unless it has its own use for them.
         self.keys: Callable[[], list[Key]] = list
+        self._link = link
+        self._terminal = Terminal()
         self._notice = ("", "")
         self._loop = asyncio.get_running_loop()
         self._in_burst = False
@@ -55,7 +59,7 @@ class Stage(Generic[Result]):
             terminal_size_polling_interval=None,
             refresh_interval=60,  # Ages are shown in minutes.
             before_render=lambda _: self._compose(),
-            output=Terminal(),
+            output=self._terminal,
         )
         # How long a lone escape waits to become the beginning of another key.
         self._app.ttimeoutlen = 0.03
@@ -95,7 +99,7 @@ class Stage(Generic[Result]):
         self._field.content = field.control if field else self._no_field
 
     def copy(self, text: str) -> None:
-        self._app.output.write_raw(f"\x1b]52;c;{base64.b64encode(text.encode()).decode()}\a")
+        self._terminal.copy(text)
         self.say("Copied, if this terminal lets programs do that.")
 
     def say(self, sentence: str) -> None:
@@ -105,17 +109,26 @@ class Stage(Generic[Result]):
     def complain(self, failure: Exception | str) -> None:
         self._notice = (str(failure), BAD)
 
-    def do(self, doing: str, work: Callable[[], T], then: Callable[[T], object]) -> None:
-        """Run `work` for the top page, which takes no other work until it has ended."""
-        page = self.pages[-1]
+    def do(self, doing: str, rpc: Callable[[Api], T], then: Callable[[T], object]) -> None:
+        """Make a call for the top page, which makes no other until it has ended.
+
+        A dialog's call that a cut link holds up is given up with the dialog: esc means no.
+        """
+        page, is_dialog = self.pages[-1], len(self.pages) > 1
         if page.doing:
             return
         page.doing = doing
+
+        def unless_given_up(api: Api) -> T:
+            if is_dialog and page not in self.pages:
+                raise Failure("What you cancelled during the cut was not sent again.")
+            return rpc(api)
 
         def ended(outcome: Callable[[Any], object], value: object) -> None:
             page.doing = ""
             outcome(value)
 
+        work = partial(self._link.call, unless_given_up)
         self.spawn(work, partial(ended, then), partial(ended, self.complain))
 
     def spawn(
@@ -189,10 +202,15 @@ class Stage(Generic[Result]):
 
     def _pasted(self, event: KeyPressEvent) -> None:
         self._notice = ("", "")
-        if field := self.pages[-1].field:
-            field.buffer.insert_text(one_line(event.data))
+        page, text = self.pages[-1], event.data.replace("\r\n", "\n").replace("\r", "\n")
+        if len(text) > _LONGEST_PASTE and not page.takes_text:
+            self.complain(
+                f"That paste is too long: a line here takes {_LONGEST_PASTE:,} characters."
+            )
+        elif page.field:
+            page.field.buffer.insert_text(plain(text).strip("\n").replace("\n", " "))
         else:
-            self.pages[-1].pasted(event.data.replace("\r\n", "\n").replace("\r", "\n"))
+            page.pasted(text)
 
     def _key_done(self) -> None:
         self._in_burst = bool(self._app.key_processor.input_queue)

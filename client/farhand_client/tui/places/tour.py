@@ -7,11 +7,21 @@ from functools import partial
 from typing import NamedTuple
 
 from farhand_client.plain import one_line
-from farhand_client.tui.lines import ACCENT, BAD, BLANK, BOLD, DIM, Line, Span, clip, width_of
+from farhand_client.tui.lines import (
+    ACCENT,
+    BAD,
+    BLANK,
+    BOLD,
+    DIM,
+    Line,
+    Span,
+    clip,
+    prose,
+    width_of,
+)
 from farhand_client.tui.places.atlas import PLACES, Destination, Visit
 from farhand_client.tui.places.live import Feed
 from farhand_client.tui.places.page import Key, Page
-from farhand_client.tui.places.rows import prose
 from farhand_client.tui.places.stage import Stage
 from farhand_proto.events_pb2 import Event
 
@@ -29,7 +39,7 @@ class Scene(NamedTuple):
 
 class _Tour:
     def __init__(self, here: Visit, ending: ExitStack) -> None:
-        self.stage = Stage[Destination | None]()
+        self.stage = Stage[Destination | None](here.link)
         self._feed = Feed(self.stage, here.link, self._news)
         ending.callback(self._feed.close)
         self._scene = Scene(self.stage, here, self._feed, ending)
