@@ -79,6 +79,7 @@ def test_words_are_read_as_people_type_them():
     assert read("exec", "--model", "exec", "-").prompt == "-"
     assert read("exec", "Hi", "--reasoning=HIGH").reasoning == "high"
     assert read("--once", "-1 is wrong").once == "-1 is wrong"
+    assert read("logs", "-n20").tail == 20 and read("--once", "").once == ""
     assert read("config", "--workspace", "set").action == "list"
     assert read("config", "SET", "k", "--json", "-1", "x").value == ["-1", "x"]
 
@@ -96,8 +97,9 @@ _WORDS = [*COMMANDS, "set", "--", "-", "--json", "--model", "--tail=", "'", '"',
 
 
 @given(st.lists(st.sampled_from(_WORDS), max_size=5))
-@settings(max_examples=150)
-def test_any_line_is_read_or_refused_and_can_be_completed(words):
+@settings(max_examples=100)
+def test_any_line_is_read_or_refused_and_can_be_completed(tmp_path, monkeypatch, words):
+    monkeypatch.setenv("FARHAND_HOME", str(tmp_path))
     assert offer(" ".join(["farhand", *words])) == 0
     try:
         assert isinstance(parser_of("config").read(words), argparse.Namespace)

@@ -70,7 +70,9 @@ def test_a_run_reports_what_it_changed_and_cost_and_why_and_spend_agree(box):
     told = box.run("why").stdout
     assert re.search(r"900 +0 +50 +\$1\.00 +calls bash\n.* bash echo 1 > made", told)
     assert ["check.py", "made"] in [entry["files"] for entry in first["entries"]]
-    assert "$2.00 + unknown" in told and f"--request {step['number']}" in told
+    assert "$2.00 + unknown" in told
+    retried = shlex.split(re.search(r'"farhand (why .*)"', told)[1])
+    assert json.loads(box.run(*retried).stdout) == box.model.requests[-4]
 
     project = next(row for row in box.json("spend")["by_project"] if row["project"] == str(box.cwd))
     assert (project["calls"], project["spend_usd"], project["known_usd"]) == (3, None, 2)
@@ -90,6 +92,7 @@ def test_questions_exit_4_and_take_words_and_always_makes_a_rule_that_can_be_dro
     stopped = box.json("exec", "Go", code=4)
     offered = [shlex.split(line) for line in stopped["error"].split("\n") if "farhand" in line]
     assert ["farhand", "answer", stopped["question"], "it's Postgres"] in offered
+    assert f"{stopped['question']}\tWhich store?" in box.run("__complete", "farhand answer ").stdout
     box.run("answer", stopped["question"], "Neither,", "use", "Files")
     asked = next_question()["id"]
     assert "Neither, use Files" in box.model.messages("tool")[0]

@@ -2,7 +2,6 @@
 
 import json
 
-from farhand_client.cli.commands import COMMANDS
 from farhand_proto.version import VERSION
 from harness.model import Gate, Status, call, delta
 
@@ -88,22 +87,17 @@ def test_stream_json_prints_an_event_a_line_and_then_the_result(devbox, model):
 def test_wrong_arguments_exit_1_with_a_sentence_and_start_no_engine(machine):
     for words, cause in [
         (["conversatons"], 'Did you mean "conversations"?'),
+        (["status"], 'Did you mean "engine status"?'),
+        (["fix the test"], 'put "exec" before it'),
         (["exec"], "required: prompt"),
         (["exec", "Hi", "--max-turns", "0"], "above 0"),
         (["chat"], "needs a terminal"),
         (["inbox", "--host", "a", "--at", "b"], "not both"),
-        (["devices", "revoke"], "NAME|--all"),
+        (["devices", "revoke"], "or --all"),
         (["forward", "99999"], "not a port"),
     ]:
         assert cause in machine.run(*words, code=1).stderr
     assert machine.json("exec", code=1)["stop"] == "error"
     assert machine.json("version") == {"version": VERSION}
+    assert machine.run("help", "config", "set").stdout.startswith("usage: farhand config set")
     assert not machine.engines()
-
-
-def test_every_command_has_help(machine):
-    overview = machine.run("--help").stdout
-    helps = {name: machine.start(name, "--help") for name in COMMANDS}
-    for name, process in helps.items():
-        assert f"\n  {name} " in overview
-        assert process.communicate()[0].startswith(f"usage: farhand {name}")

@@ -2,12 +2,12 @@
 
 import argparse
 
-from farhand_client.cli.inbox import open_questions
 from farhand_client.cli.output import report
 from farhand_client.cli.parser import did_you_mean
 from farhand_client.cli.target import resolve
 from farhand_client.errors import Failure
 from farhand_client.link.api import Api
+from farhand_client.questions import open_questions
 from farhand_proto.events_pb2 import Question
 from farhand_proto.inbox_pb2 import AnswerReply, AnswerRequest
 from farhand_proto.wire import new_id

@@ -38,7 +38,7 @@ def run(args: argparse.Namespace) -> int:
         if getattr(args, option):
             raise Failure(f"--{option.replace('_', '-')} needs --once TEXT.")
     need_terminal()
-    target = resolve(args, may_pair=True)
+    target = resolve(args, may_pair=True, meanwhile="farhand_client.tui.parts")
     return open_chat(target, args, args.conversation, target.path(args.workspace), args.new)
 
 

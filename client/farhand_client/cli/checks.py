@@ -4,13 +4,17 @@ import argparse
 import os
 import re
 import shutil
+import socket
 import subprocess
+import sys
 from collections.abc import Iterator
 
 from farhand_client.cli.target import Target, check_options, command_line, resolve
 from farhand_client.errors import Failure, Refused, explain
 from farhand_client.link.api import Api
 from farhand_client.link.link import Link
+from farhand_client.link.machines import Machines
+from farhand_client.link.road import SILENCE_SECONDS
 from farhand_proto.devices_pb2 import DevicesRequest
 from farhand_proto.engine_pb2 import StatusRequest
 from farhand_proto.home import Home
@@ -108,10 +112,7 @@ def _engine_fix(failure: Exception, home: Home, here: bool) -> str:
     if not here:
         return 'Run "farhand doctor" on that machine itself.'
     if "not answering" in str(failure):
-        return (
-            'End its process, which "pgrep -f farhand_server" lists, with "kill -9". '
-            "The next command starts another."
-        )
+        return f'Run "kill -9 {_listener(home)}". The next command starts another engine.'
     if "the store" in str(failure):
         return (
             f"Restore {home.state}/store.db from a backup. Or move store.db* out of that folder, "
@@ -120,6 +121,16 @@ def _engine_fix(failure: Exception, home: Home, here: bool) -> str:
     if re.search("ImportError|ModuleNotFoundError", str(failure)):
         return "Install Farhand again."
     return f"Mend what that names, and run doctor again. The engine's log is {home.log}."
+
+
+def _listener(home: Home) -> int:
+    """The process id behind the socket, which the kernel knows even if that process is frozen."""
+    with socket.socket(socket.AF_UNIX) as probe:
+        probe.settimeout(SILENCE_SECONDS)
+        probe.connect(str(home.socket))
+        if sys.platform == "darwin":
+            return probe.getsockopt(0, 2)  # SOL_LOCAL, LOCAL_PEERPID
+        return probe.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED)  # Its first field.
 
 
 def _its_own(target: Target, link: Link) -> Iterator[Finding]:
@@ -132,7 +143,7 @@ def _its_own(target: Target, link: Link) -> Iterator[Finding]:
     if serving.problem:
         yield _told("relay", FAULT, serving.problem, 'Run "farhand serve --relay URL" again.')
     elif serving.name:
-        yield _ok("relay", f"{link.machine} is served as {serving.name} through {serving.relay}.")
+        yield _ok("relay", f"Serving as {serving.name} through {serving.relay}.")
     elif serving.devices:
         text = f"{link.machine} is not serving, so its paired devices cannot reach it."
         yield Finding(area="relay", level=WARNING, text=text, fix='Run "farhand serve" there.')
@@ -192,7 +203,7 @@ def _known_machines(home: Home) -> Iterator[Finding]:
     from farhand_client.cli.machines import survey
 
     try:
-        rows = [row for row in survey(home) if row["road"] != "local"]
+        rows = survey(home)[1:] if Machines(home).all() else []  # The first is this machine.
     except Failure as failure:
         yield _told("machines", FAULT, str(failure), 'See "farhand machines".')
         return

@@ -11,6 +11,7 @@ import shlex
 from farhand_client.cli.commands import COMMANDS, find, parser_of
 from farhand_client.errors import Failure
 from farhand_client.plain import one_line
+from farhand_proto.home import Home
 
 # The whole answer where the shell should complete a file's name in its own way.
 _FILES = ":files"
@@ -118,24 +119,45 @@ def _offers(words: list[str], typed: str) -> dict[str, str] | None:
     if typed.startswith("-") and "--" not in words:
         options = next(iter(parser.subcommands.values()), parser).options
         return {name: each.help or "" for name, each in options.items() if name.startswith("--")}
+    far = any(option.startswith(("--host", "--at=")) for option in line.options)
     if line.wanting:
-        return _values(line.wanting)
+        return _values(name, line.wanting, far)
     if place is None:
         return COMMANDS
     if parser.subcommands and not line.plain:
         return {name: each.description or "" for name, each in parser.subcommands.items()}
-    return _values(wanted[0]) if (wanted := parser.positionals[len(given) :]) else {}
+    return _values(name, wanted[0], far) if (wanted := parser.positionals[len(given) :]) else {}
 
 
-def _values(argument: argparse.Action) -> dict[str, str] | None:
+def _values(command: str, argument: argparse.Action, far: bool) -> dict[str, str] | None:
     if argument.metavar in ("PATH", "FILE"):
         return None
     if argument.dest in ("host", "at"):
         from farhand_client.link.machines import Machines, PairedMachine, SshMachine
-        from farhand_proto.home import Home
 
         kind = SshMachine if argument.dest == "host" else PairedMachine
         with contextlib.suppress(Failure):
             known = Machines(Home.from_environment()).all()
             return {machine.name: "" for machine in known if isinstance(machine, kind)}
+    if argument.dest in ("id", "conversation", "key") and not far:
+        with contextlib.suppress(Failure):
+            return _from_the_engine(command)
     return {str(choice): "" for choice in argument.choices or ()}
+
+
+def _from_the_engine(command: str) -> dict[str, str]:
+    """Only from a local one that is running: Tab starts nothing, and dials nowhere."""
+    from farhand_client.link.link import Link
+    from farhand_client.link.local import LocalRoad
+    from farhand_client.questions import open_questions
+    from farhand_proto.conversations_pb2 import ListRequest
+    from farhand_proto.settings_pb2 import SettingsRequest
+
+    link = Link(LocalRoad(Home.from_environment(), start=False), patience=0)
+    if command == "answer":
+        return {question.id: question.text[:100] for question in open_questions(link)}
+    if command == "config":
+        settings = link.call(lambda api: api.settings.Get(SettingsRequest())).settings
+        return {setting.key: setting.about for setting in settings}
+    rows = link.call(lambda api: api.conversations.List(ListRequest(limit=50))).conversations
+    return {row.id: row.title for row in rows}

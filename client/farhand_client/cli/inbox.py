@@ -1,16 +1,14 @@
 """`farhand inbox`: the questions that wait for a person."""
 
 import argparse
-from collections.abc import Iterator
 from typing import Any
 
 from farhand_client.cli.output import BOLD, print_json, say, styled
 from farhand_client.cli.target import command_line, resolve
-from farhand_client.link.link import Link
 from farhand_client.plain import literal
+from farhand_client.questions import open_questions
 from farhand_client.words import ago, timestamp
 from farhand_proto.events_pb2 import Question
-from farhand_proto.inbox_pb2 import InboxRequest
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -19,7 +17,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     link = resolve(args).link()
-    questions = list(open_questions(link))
+    questions = open_questions(link)
     if args.json:
         print_json([_as_json(question) for question in questions])
     elif questions:
@@ -27,16 +25,6 @@ def run(args: argparse.Namespace) -> int:
     else:
         say(f"Nothing waits for you on {link.machine}.")
     return 0
-
-
-def open_questions(link: Link) -> Iterator[Question]:
-    request = InboxRequest()
-    while True:
-        reply = link.call(lambda api: api.inbox.List(request))
-        yield from reply.questions
-        if not reply.next_page:
-            return
-        request.page = reply.next_page
 
 
 def details(args: argparse.Namespace, question: Question) -> list[str]:

@@ -17,7 +17,6 @@ class Outcome:
         self.answer = ""
         # Keys only: each file once, in the order of its first change.
         self.files: dict[str, None] = {}
-        self.more_files = False
         self.conversation = ""
         self.model = ""
         self.question = ""
@@ -40,7 +39,6 @@ class Outcome:
                 "answer": self.answer,
                 "error": self.error or None,
                 "files": [*self.files],
-                "more_files": self.more_files,
                 "conversation": self.conversation or None,
                 "model": self.model or None,
                 "spend_usd": self.used.spend_usd if self.used.calls else None,

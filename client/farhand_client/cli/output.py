@@ -6,7 +6,6 @@ import sys
 from collections.abc import Container, Sequence
 
 from farhand_client.plain import one_line, plain
-from farhand_client.words import timestamp as timestamp
 
 # ECMA-48's codes, of the terminal's own colours only.
 BOLD, DIM, RED, GREEN, YELLOW = "1", "2", "31", "32", "33"

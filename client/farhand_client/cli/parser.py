@@ -69,6 +69,9 @@ class Parser(argparse.ArgumentParser):
             if name in known:
                 options.append(word)
                 wanting = None if equals or known[name].nargs == 0 else known[name]
+            elif word[:2] in known and known[word[:2]].nargs is None and word[2:].isdecimal():
+                options.append(word)  # As in -n20.
+                wanting = None
             elif re.fullmatch(r"--?[^\W\d]\S*", word):
                 unknown.append(name)
                 wanting = None

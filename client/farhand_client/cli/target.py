@@ -1,6 +1,7 @@
 """Which engine a command is pointed at, and where on its machine."""
 
 import argparse
+import importlib
 import os
 import re
 from typing import TYPE_CHECKING, NamedTuple
@@ -74,14 +75,23 @@ def check_options(args: argparse.Namespace) -> None:
         raise Failure("--remote-command needs --host.")
 
 
-def resolve(args: argparse.Namespace, *, may_pair: bool = False, start: bool = True) -> Target:
-    """Dial a remote road. Without `start`, an engine that is not running raises Stopped."""
+def resolve(
+    args: argparse.Namespace,
+    *,
+    may_pair: bool = False,
+    start: bool = True,
+    meanwhile: str = "farhand_client.link.link",
+) -> Target:
+    """Dial a remote road. Without `start`, an engine that is not running raises Stopped.
+
+    The module `meanwhile` is imported while the dial waits for the network.
+    """
     home = Home.from_environment()
     check_options(args)
     if args.host is not None:
-        return _over_ssh(home, *_split(args.host), args.remote_command or "", start)
+        return _over_ssh(home, *_split(args.host), args.remote_command or "", start, meanwhile)
     if args.at is not None:
-        return _through_relay(home, *_split(args.at), args.relay, may_pair)
+        return _through_relay(home, *_split(args.at), args.relay, may_pair, meanwhile)
     if not start:
         road = LocalRoad(home, start=False)
         return Target(home, road, "", road.dial(first=True))
@@ -110,19 +120,34 @@ def _split(address: str) -> tuple[str, str]:
     return name, path
 
 
-def _over_ssh(home: Home, host: str, path: str, remote_command: str, start: bool) -> Target:
+def _dial(road: Road, meanwhile: str) -> Endpoint:
+    import threading
+
+    importing = threading.Thread(target=importlib.import_module, args=[meanwhile], daemon=True)
+    importing.start()
+    dialled = road.dial(first=True)
+    # Two threads in one package's circular imports can each be handed a half-made module.
+    importing.join()
+    return dialled
+
+
+def _over_ssh(
+    home: Home, host: str, path: str, remote_command: str, start: bool, meanwhile: str
+) -> Target:
     from farhand_client.link.machines import Machines, SshMachine
     from farhand_client.link.ssh import SshRoad
 
     road = SshRoad(
         host, remote_command, confirm=confirm if can_ask() else None, say=say, revive=start
     )
-    dialled = road.dial(first=True)
+    dialled = _dial(road, meanwhile)
     Machines(home).remember(SshMachine(host, remote_command))
     return Target(home, road, path, dialled)
 
 
-def _through_relay(home: Home, typed: str, path: str, relay: str | None, may_pair: bool) -> Target:
+def _through_relay(
+    home: Home, typed: str, path: str, relay: str | None, may_pair: bool, meanwhile: str
+) -> Target:
     from farhand_client.cli.pair import pair, sentences
     from farhand_client.link.machines import Machines
     from farhand_client.link.relay import RelayRoad
@@ -144,7 +169,7 @@ def _through_relay(home: Home, typed: str, path: str, relay: str | None, may_pai
         if token := os.environ.get("FARHAND_RELAY_TOKEN"):
             paired = paired._replace(token=token)
     road = RelayRoad(paired)
-    dialled = road.dial(first=True)
+    dialled = _dial(road, meanwhile)
     if relay:
         Machines(home).remember(paired)
     return Target(home, road, path, dialled)

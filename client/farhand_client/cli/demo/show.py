@@ -49,7 +49,7 @@ def show(*, scripted: bool) -> int:
         with kept_folder() as folder, contextlib.ExitStack() as links:
             worked = _play(stage, folder, links, scripted)
             stage.working("tidy", "Stopping the engine")
-    except KeyboardInterrupt:
+    except (KeyboardInterrupt, EOFError):
         stage.draw(stage.prose("The demo was left early. It leaves nothing behind.", DIM))
         return 2
     if folder.exists():

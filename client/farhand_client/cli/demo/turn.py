@@ -40,6 +40,7 @@ class Turn:
         # What the laptop has received, and what the devbox has done.
         self.seen: list[Event] = []
         self._done: list[Event] = []
+        self._arrived: list[Update] = []
 
     def play(self, laptop: Link, devbox: Link, sent: SendReply) -> None:
         for name, link in (("laptop", laptop), ("devbox", devbox)):
@@ -68,9 +69,17 @@ class Turn:
             self._news.put(failure)
 
     def _on_laptop(self, update: Update) -> list[Line]:
-        width, lines = self._stage.width, []
-        if self._cut_at and self._mended:
-            lines += self._back(time.monotonic() - self._cut_at)
+        """What was already on its way at the cut is shown when the link is back."""
+        self._arrived.append(update)
+        if self._cut_at and not self._mended:
+            return []
+        lines = self._back(time.monotonic() - self._cut_at) if self._cut_at else []
+        arrived, self._arrived = self._arrived, []
+        return lines + [line for each in arrived for line in self._show(each)]
+
+    def _show(self, update: Update) -> list[Line]:
+        width = self._stage.width
+        lines: list[Line] = []
         for event in update.events:
             self.seen.append(event)
             lines += self._transcript.event(event, width)
@@ -129,7 +138,8 @@ class Turn:
     def _answer(self, laptop: Link, question: Question) -> None:
         """The script's own commands are known. A real model's are for the person to judge."""
         self._question = None
-        self._stage.draw([BLANK, *question_body(question, self._stage.width)])
+        shown = Question(kind=question.kind, text=question.text, diff=question.diff)
+        self._stage.draw([BLANK, *question_body(shown, self._stage.width)])
         if self._scripted:
             self._stage.pause(1)
             choice = "allow"

@@ -1,0 +1,175 @@
+"""Sends a headless run's message, and folds the turn's events into its outcome."""
+
+import argparse
+import signal
+import sys
+from pathlib import Path
+
+from farhand_client.cli.outcome import Outcome
+from farhand_client.cli.output import print_json, say
+from farhand_client.cli.target import Target
+from farhand_client.errors import Failure, Refused
+from farhand_client.link.follow import watch
+from farhand_client.link.link import Link
+from farhand_client.link.outbox import Outbox, send
+from farhand_client.plain import one_line
+from farhand_client.words import clock
+from farhand_proto import events_pb2 as pb
+from farhand_proto.conversations_pb2 import InterruptRequest, OpenRequest, SendReply, SendRequest
+from farhand_proto.wire import new_id
+
+_STOPS = {
+    pb.STOP_DONE: "done",
+    pb.STOP_TURN_CAP: "turn-cap",
+    pb.STOP_DEADLINE: "deadline",
+    pb.STOP_BUDGET: "budget",
+}
+
+
+def take_turn(args: argparse.Namespace, prompt: str, target: Target, outcome: Outcome) -> None:
+    link = target.link()
+    request = _request(args, prompt, target, link)
+    outcome.conversation = request.conversation
+    try:
+        sent = send(link, request)
+    except Refused:
+        outcome.conversation = request.conversation if args.conversation else ""
+        raise
+    except KeyboardInterrupt:  # It may have arrived.
+        _interrupt(link, request.conversation)
+        raise
+    outcome.stop, outcome.model = "incomplete", sent.conversation.model
+    if sent.conversation.scratch and not args.conversation:
+        say(f"Working in {sent.conversation.workspace}, as this is no project. See --workspace.")
+    _Run(args, link, outcome).follow(sent)
+
+
+def _request(args: argparse.Namespace, prompt: str, target: Target, link: Link) -> SendRequest:
+    request = SendRequest(
+        command_id=new_id(),
+        text=prompt,
+        model=args.model,
+        reasoning=args.reasoning,
+        yolo=args.yolo,
+        max_steps=args.max_turns,
+        timeout=min(filter(None, [args.timeout, (args.max_hours or 0) * 3600]), default=0),
+        max_cost=args.max_cost,
+        no_compact=args.no_compact,
+        debug=args.debug,
+        headless=True,
+    )
+    if args.conversation:
+        opening = OpenRequest(conversation=args.conversation)
+        request.conversation = link.call(
+            lambda api: api.conversations.Open(opening)
+        ).conversation.id
+    else:
+        request.conversation = new_id(12)
+        request.place.CopyFrom(target.place(args.workspace))
+    # What a chat left unsent goes first, to keep the order in which it was all typed.
+    for waiting, result in Outbox(target.home, link).deliver():
+        if isinstance(result, Refused):
+            say(f"A message from earlier was refused: {result} It was:\n{waiting.text}")
+    if args.attach:
+        from farhand_client.link.transfers import check_attachments, read_attachment, upload
+
+        files = [read_attachment(Path(name)) for name in args.attach]
+        request.attachments.extend(attachment for attachment, _ in files)
+        check_attachments(request.attachments)
+        for attachment, data in files:
+            upload(link, attachment, data, lambda name, done, size: None)
+    return request
+
+
+def _interrupt(link: Link, conversation: str) -> None:
+    request = InterruptRequest(command_id=new_id(), conversation=conversation)
+    try:
+        link.call(lambda api: api.conversations.Interrupt(request))
+    except Failure as failure:
+        say(str(failure))
+
+
+def _stream(message: pb.Event | pb.Delta) -> None:
+    from farhand_client.export import event_json
+
+    print_json(event_json(message))
+
+
+class _Run:
+    def __init__(self, args: argparse.Namespace, link: Link, outcome: Outcome) -> None:
+        self._args = args
+        self._link = link
+        self._outcome = outcome
+        self._question: pb.Question | None = None
+        self._show_calls = sys.stderr.isatty() and not args.stream_json
+
+    def follow(self, sent: SendReply) -> None:
+        signal.signal(signal.SIGINT, self._on_ctrl_c)
+        self._question = sent.question if sent.HasField("question") else None
+        for update in watch(self._link, sent.conversation.id, sent.position):
+            if update.fresh:
+                raise Failure(
+                    f"The store on {self._link.machine} was put back to an earlier state."
+                )
+            for event in update.events:
+                self._print(event)
+                if self._take(event):
+                    return
+            if self._args.stream_json:
+                for delta in update.live.deltas:
+                    _stream(delta)
+            if self._question and update.caught_up:
+                self._give_up_on(self._question)
+                return
+
+    def _on_ctrl_c(self, *_: object) -> None:
+        """The first asks the engine to stop, and stays for the turn's end. A second one leaves."""
+        import threading
+
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        arguments = (self._link, self._outcome.conversation)
+        threading.Thread(target=_interrupt, args=arguments, daemon=True).start()
+
+    def _take(self, event: pb.Event) -> bool:
+        """Fold an event into the outcome. True if it is the last."""
+        outcome = self._outcome
+        match event.WhichOneof("kind"):
+            case "reply":
+                outcome.answer = event.reply.text or outcome.answer
+                outcome.steps += 1
+                outcome.used.add_call(event.reply.usage)
+            case "compacted":
+                outcome.used.add_call(event.compacted.usage)
+            case "tool_result" if event.tool_result.changed:
+                outcome.files[event.tool_result.changed] = None
+            case "files_changed":
+                outcome.files |= dict.fromkeys(event.files_changed.paths)
+                if (more := event.files_changed.more) and self._args.json:
+                    say(f'One command changed {more} more files than "files" lists.')
+            case "question_asked":
+                self._question = event.question_asked
+            case "question_closed":
+                self._question = None
+            case "turn_ended":
+                if outcome.used.lacks_a_call(event.turn_ended.usage):
+                    outcome.used.add_call(pb.Usage())
+                outcome.end(_STOPS.get(event.turn_ended.stop, "incomplete"), event.turn_ended.error)
+                return True
+        return False
+
+    def _print(self, event: pb.Event) -> None:
+        if self._args.stream_json:
+            _stream(event)
+        if event.HasField("notice"):
+            until = event.notice.until
+            say(event.notice.text + (f" Waiting until {clock(until)}." if until else ""))
+        elif self._show_calls and event.HasField("tool_result"):
+            result = event.tool_result
+            say(one_line(f"· {result.name} {result.subject[:100]} ({result.summary})"))
+
+    def _give_up_on(self, question: pb.Question) -> None:
+        from farhand_client.cli.inbox import details
+
+        self._outcome.question = question.id
+        lines = [*details(self._args, question), "The turn waits for that answer."]
+        self._outcome.end("question", "\n".join(lines))
