@@ -3,7 +3,7 @@
 import re
 
 from harness.machine import FARHAND
-from harness.sign_in import KEY, OpenRouter, browser
+from harness.sign_in import KEY, OpenRouter, browser, code_on
 from harness.terminal import DOWN, ENTER, ESC, Terminal, ctrl
 
 
@@ -35,10 +35,18 @@ def test_a_pasted_key_is_masked_and_checked_and_then_comes_the_limit(machine, mo
             screen.press(DOWN, "▸ large")
             screen.press(ENTER, "The model is ollama/large.")
             assert not screen.on_alternate_screen
+
+            screen.press(f"/connect{ENTER}", re.compile("Ollama +2 models, ready"))
+            screen.press(DOWN * 2, re.compile("▸ OpenRouter +sign in"))
+            url = screen.press(ENTER, re.compile(r"\n(http\S+\n\S+)\n\n ❯"))[1]
+            screen.paste(code_on(url.replace("\n", "")))
+            screen.wait_for("❯ •")
+            screen.type(ENTER)
+            screen.wait_until(lambda: screen.text.count("Connected openrouter") == 2)
     assert "daily_usd = 7.5" in (machine.home.root / "config.toml").read_text()
 
 
-def test_a_skip_is_remembered_and_a_browser_signs_in_later(machine, tmp_path):
+def test_a_skip_is_remembered_and_a_browser_signs_in_later(machine, model, tmp_path):
     machine.repository()
     environment = machine.environment | {"BROWSER": browser(tmp_path)}
     with OpenRouter() as router:
@@ -53,3 +61,9 @@ def test_a_skip_is_remembered_and_a_browser_signs_in_later(machine, tmp_path):
             screen.press(ENTER, f"The model is openrouter/{router.default}.")
             router.script("Signed in.")
             screen.press(f"hi{ENTER}", "Signed in.")
+
+            screen.press(f"/connect{ENTER}", "ready to use")
+            screen.press(DOWN * 20, "▸ Another server")
+            screen.press(ENTER, "The server's URL")
+            screen.press(model.url + ENTER, "Its key, if it takes one")
+            screen.press(ENTER, f"Connected local-{model.server_port}.")

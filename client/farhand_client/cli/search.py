@@ -16,7 +16,7 @@ _MOST = 500
 
 
 def configure(parser: Parser) -> None:
-    parser.epilog = "Example: farhand search rate limit\nExample: farhand search '\"rate limit\"'"
+    parser.epilog = "Examples:\n  farhand search rate limit\n  farhand search '\"rate limit\"'"
     parser.add_argument(
         "words", nargs="+", help="all must be in one message; in double quotes, side by side"
     )

@@ -58,13 +58,16 @@ def test_the_chart_splits_days_by_model_and_never_counts_unknown_as_nothing():
         {"day": "2027-03-01", "model": "a/small", "calls": 1, "cost_usd": 1},
         {"day": "2027-03-01", "model": "own/x", "calls": 1, "unpriced_calls": 1},
         {"day": "2027-02-27", "model": "own/x", "calls": 1, "unpriced_calls": 1, "tokens_in": 900},
+        {"day": "2027-02-23", "model": "a/big", "calls": 1, "cost_usd": 0.01},
     ]
     reply = SpendReply(today="2027-03-01", rows=rows)
     shown = text_of(report_rows(reply, 7, 74, by_tokens=False))
-    assert shown[4:7] == [
+    assert shown[4:9] == [
         f"  today       {'█' * 30}{'▓' * 10} $4.00 + unknown",
         "  Sun 28 Feb",
         "  Sat 27 Feb  unknown",
+        "  ⋮           3 days without a call",
+        "  Tue 23 Feb  █ $0.0100",
     ]
     assert f"  Sat 27 Feb  {'█' * 40} 900" in text_of(report_rows(reply, 7, 74, by_tokens=True))
 

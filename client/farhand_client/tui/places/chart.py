@@ -1,8 +1,8 @@
 """A spend report as rows: totals, a bar for each day split by model, and tables."""
 
-import datetime
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from datetime import date, timedelta
 from functools import reduce
 
 from farhand_client.tally import Tally
@@ -20,6 +20,7 @@ _FILLS: tuple[Span, ...] = (
 )
 _OTHERS: Span = (DIM, "░")
 _AMOUNT = 18
+_DAY = "%a %d %b"
 
 Rows = Sequence[SpendRow]
 
@@ -41,17 +42,17 @@ def report_rows(reply: SpendReply, days: int, width: int, *, by_tokens: bool) ->
     lines += [BLANK, heading("Tokens by day" if by_tokens else "Cost by day")]
     room = max(4, width - 16 - _AMOUNT)
     peak = max(map(size, by_day.values()))
-    for day in _days(min(by_day), max(reply.today, *by_day)):
-        rows = by_day.get(day.isoformat(), [])
+    after = date.fromisoformat(reply.today)
+    for name, rows in sorted({reply.today: [], **by_day}.items(), reverse=True):
+        day = date.fromisoformat(name)
+        lines += _quiet_days(day, after)
+        after = day
         parts = _grouped(rows, lambda row: row.model if row.model in fills else "")
-        sizes = [size(parts.get(model, [])) for model in [*fills, ""]]
-        lengths = apportion(sizes, peak, room)
+        lengths = apportion([size(parts.get(model, [])) for model in [*fills, ""]], peak, room)
         bar = [(s, f * n) for (s, f), n in zip([*fills.values(), _OTHERS], lengths, strict=True)]
         amount = "" if not rows else tokens(_tokens(rows)) if by_tokens else _cost(rows)
-        label = "today" if day.isoformat() == reply.today else f"{day:%a %d %b}"
-        lines.append(
-            (*INDENT, (DIM, f"{label:<12}"), *bar, ("", f" {amount}" if any(lengths) else amount))
-        )
+        label = "today" if name == reply.today else f"{day:{_DAY}}"
+        lines.append((*INDENT, (DIM, f"{label:<12}"), *bar, ("", " " * any(lengths) + amount)))
 
     lines += [BLANK, heading("By model")]
     for model, rows in models:
@@ -129,7 +130,10 @@ def _grouped(rows: Iterable[SpendRow], by: Callable[[SpendRow], str]) -> dict[st
     return dict(groups)
 
 
-def _days(first: str, last: str) -> list[datetime.date]:
-    """Newest first, with those that had no call."""
-    start, end = datetime.date.fromisoformat(first), datetime.date.fromisoformat(last)
-    return [end - datetime.timedelta(back) for back in range((end - start).days + 1)]
+def _quiet_days(before: date, after: date) -> list[Line]:
+    """For the days between these two, which had no call."""
+    between = (after - before).days - 1
+    if between > 2:
+        return [(*INDENT, (DIM, f"{'⋮':<12}{between} days without a call"))]
+    days = (after - timedelta(back + 1) for back in range(between))
+    return [(*INDENT, (DIM, f"{day:{_DAY}}")) for day in days]

@@ -13,7 +13,7 @@ from farhand_client.tui.places.pairing import ROLES, begin_pairing, role_named
 from farhand_client.tui.places.rows import INDENT, Cell, age, columns, heading
 from farhand_client.tui.places.scrolling import Choices
 from farhand_client.tui.places.tour import Scene
-from farhand_client.words import ago, count, enum_word, span
+from farhand_client.words import count, enum_word, span
 from farhand_proto import devices_pb2 as pb
 from farhand_proto.engine_pb2 import StatusRequest
 from farhand_proto.events_pb2 import Event
@@ -148,7 +148,8 @@ def _serving(listed: pb.DevicesReply, width: int) -> list[Line]:
 def _row(device: pb.Device, width: int) -> Line:
     left = (device.expires - now()) / 1000
     ends = "" if not device.expires else f"ends in {span(left)}" if left > 0 else "expired"
-    seen = f"seen {ago(device.last_seen)}" if device.last_seen else "never seen"
+    seen = f"seen {age(device.last_seen)} ago".replace("now ago", "just now")
+    seen = seen if device.last_seen else "never seen"
     return columns(
         width,
         Cell(device.name),

@@ -79,8 +79,9 @@ class Home(Page):
         row = self._choices.chosen
         cause = row.machine.state[1] if row and row.name == "machine" else ""
         foot = prose(cause, DIM, width)[:3] if cause else []
-        names = [cells(machine.road.machine) for machine in self._machines]
-        named = min(max(names), 24 if width >= 120 else 16) if len(names) > 1 else 0
+        online = [machine for machine in self._machines if machine.overview]
+        widest = max((cells(machine.road.machine) for machine in online), default=0)
+        named = 0 if online == [self._attached] else min(widest, 24 if width >= 120 else 16)
         rows = self._choices.rows(height - len(foot), lambda row: [_draw(row, width - 2, named)])
         return rows + [()] * (height - len(rows) - len(foot)) + foot
 

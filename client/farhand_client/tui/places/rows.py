@@ -26,6 +26,7 @@ from farhand_proto.wire import now
 INDENT: Line = (("", "  "),)
 # Begins a row that gets no margin.
 FLUSH: Span = ("class:flush", "")
+_YEAR_SECONDS = 365 * 86400
 _STATES = {
     events_pb2.STATE_RUNNING: (ACCENT, "running"),
     events_pb2.STATE_WAITING: (ASKING, "waiting"),
@@ -82,6 +83,8 @@ def hints(keys: Iterable[tuple[str, str]], width: int) -> list[Line]:
 def age(milliseconds: int) -> str:
     """To the minute, so that a still screen is drawn only once in one."""
     seconds = (now() - milliseconds) / 1000
+    if seconds >= _YEAR_SECONDS:
+        return f"{seconds // _YEAR_SECONDS:.0f}y"
     return "now" if seconds < 60 else span(seconds)
 
 

@@ -73,7 +73,7 @@ class _Tour:
         field = self.stage.pages[0].field
         if not (field and field.buffer.text):
             keys.append(Key(("left",), partial(self.go, self._at - 1)))
-            keys.append(Key(("right",), partial(self.go, self._at + 1), "←→", "places"))
+            keys.append(Key(("right",), partial(self.go, self._at + 1), "←→ or alt+N", "places"))
         leave = Key(("escape", "c-c"), lambda: self.stage.leave(self._way_out), "esc", "leave")
         return [*keys, leave]
 
@@ -81,11 +81,12 @@ class _Tour:
         names = self._names(all_of_them=True)
         if width_of(names) > width:
             names = self._names(all_of_them=False)
-        machine, trouble = one_line(self._feed.link.machine), self._feed.trouble
-        room = width - width_of(names)
-        right = clip(((DIM, machine),), room) if room > 4 else BLANK
-        top = (*names, ("", " " * (room - width_of(right))), *right)
-        return [top, *(prose(trouble, BAD, width) if trouble else [BLANK])]
+        machine = clip(((DIM, one_line(self._feed.link.machine)),), width)
+        gap = width - width_of(names) - width_of(machine)
+        top = (*names, ("", " " * gap), *machine) if gap >= 0 else names
+        if self._feed.trouble:
+            return [top, *prose(self._feed.trouble, BAD, width)]
+        return [top, BLANK if gap >= 0 else (("", " " * (width - width_of(machine))), *machine)]
 
     def _names(self, *, all_of_them: bool) -> Line:
         spans: list[Span] = []
