@@ -40,6 +40,8 @@ class Calls:
     tracker: Tracker
     # Looked up for each call: an answer, a revocation or an edited setting counts in mid-turn.
     bounds: Callable[[], Bounds]
+    # Shortens a result's text to what the model has room for.
+    fit: Callable[[str], str] = str
 
     async def finish(self, turn: Turn) -> bool:
         """Give every open call its result. False if a question has been recorded instead."""
@@ -150,7 +152,9 @@ class Calls:
         named = _subject(call) if subject is None else subject
         for event in result.events:
             self.recorder.record(event)
-        self.recorder.record(Event(tool_result=result_of(call, result, named)))
+        event = Event(tool_result=result_of(call, result, named))
+        event.tool_result.text = self.fit(event.tool_result.text)
+        self.recorder.record(event)
 
 
 async def _guarded(tool: Tool, context: Context) -> Result:

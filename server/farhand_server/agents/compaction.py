@@ -10,14 +10,17 @@ from farhand_server.agents.history import add_usage
 from farhand_server.agents.meter import BYTES_A_TOKEN
 from farhand_server.agents.prompt import prompt
 from farhand_server.agents.requests import Requests
-from farhand_server.providers.attachments import text_with_paths
+from farhand_server.providers.attachments import image_type, text_with_paths
 from farhand_server.providers.model import Model, ModelError
+from farhand_server.providers.transcript import IMAGE_BYTES
 from farhand_server.settings.schema import Compaction
 
 # Shares of the window: for the newest entries, which are kept word for word; for one part of the
 # record; for the summary; and the least that is worth a model call to win back.
 _TAIL, _PART, _SUMMARY, _WORTHWHILE = 0.15, 0.5, 0.15, 0.1
-_USUAL_WINDOW = 128_000
+# The most for one reply's results together, and for those with the reply that asked for them.
+_RESULTS, _STEP = 0.35, 0.45
+_SMALLEST_WINDOW, _USUAL_WINDOW = 4096, 128_000
 _SMALLEST_PART = 1000
 _LONGEST_RESULT = 4000
 
@@ -35,10 +38,27 @@ class Compactor:
     _failed: bool = False
     # The replies that the turn had had at each overflow.
     _overflows: tuple[int, ...] = ()
+    # The window is smaller than the last request that overflowed, whatever the provider lists.
+    _below: int = 0
 
     @property
     def _window(self) -> int:
         return self.settings.window or self.model().provider.window
+
+    def fit(self, result: str) -> str:
+        """Shorten a call's result so that the model can be shown all of its reply's results.
+
+        Otherwise they would be summarised unseen, and it would ask for them again for ever.
+        """
+        history = self.recorder.history
+        if not (windows := [each for each in (self._window, self._below) if each]):
+            return result
+        assert history.turn
+        room = max(min(windows), _SMALLEST_WINDOW) * _RESULTS - _since_reply(history.entries)
+        # Each call that is still to come keeps a share.
+        share = room * 2 / (len(history.turn.open_calls) + 1)
+        most = max(round(share * BYTES_A_TOKEN), _SMALLEST_PART // 2)
+        return _ends(result, most, prompt("left_out"))
 
     async def make_room(self) -> None:
         """Compact, if the next request would pass the threshold."""
@@ -47,8 +67,11 @@ class Compactor:
             return
         if self._tokens() < window * self.settings.threshold:
             return
+        # To summarise only the last summary again would win nothing.
+        history = self.recorder.history
+        former = sum(_weight(e) for e in history.entries[:1] if e.number == history.summary)
         try:
-            await self._compact(window, window * _TAIL, least=window * _WORTHWHILE)
+            await self._compact(window, self._tail(window), least=window * _WORTHWHILE + former)
         except ModelError as error:
             self._failed = True
             self._say(f"The history could not be summarised, so it is sent whole. {error}")
@@ -59,19 +82,28 @@ class Compactor:
             raise ModelError(f"{error} Compaction is off: use /compact or /rewind, or start anew.")
         tries = self._overflows.count(steps)
         self._overflows += (steps,)
-        # The window is smaller than this request, whatever the provider's list says.
-        window = min(self._window or _USUAL_WINDOW, self._tokens())
-        if tries > 1 or not await self._compact(window, 0 if tries else window * _TAIL):
-            raise ModelError(
-                f"{error} There is nothing more to summarise. Send a shorter message, or choose a "
-                "model with a larger window."
-            )
+        self._below = self._tokens()
+        window = min(self._window or _USUAL_WINDOW, self._below)
+        for tail in (self._tail(window), 0)[tries:]:
+            if await self._compact(window, tail):
+                return
+        raise ModelError(
+            f"{error} There is nothing more to summarise. Send a shorter message, or choose a "
+            "model with a larger window."
+        )
 
     async def on_request(self, wish: str) -> None:
         window = self._window or _USUAL_WINDOW
         whole = sum(map(_weight, self.recorder.history.entries))
         if not await self._compact(window, min(window * _TAIL, whole / 4), wish=wish):
             self._say("There is nothing to summarise yet.")
+
+    def _tail(self, window: int) -> float:
+        """Enough, if it can be had, for the results that the model has not seen yet."""
+        entries = self.recorder.history.entries
+        asking = next((e for e in reversed(entries) if e.HasField("reply")), Event())
+        step = _weight(asking) + _since_reply(entries) + 1
+        return max(window * _TAIL, step if asking.reply.calls and step <= window * _STEP else 0)
 
     def _tokens(self) -> int:
         """The provider's last count, and a guess at what has come since."""
@@ -80,9 +112,9 @@ class Compactor:
         size = self.model().size(history.entries)
         if not history.context:
             return round(size / BYTES_A_TOKEN)
-        new = itertools.takewhile(lambda e: not e.HasField("reply"), reversed(history.entries))
+        counted = history.context + _since_reply(history.entries, after=history.summary)
         # A server that silently cuts the prompt counts too few.
-        return round(max(history.context + sum(map(_weight, new)), size / (1.5 * BYTES_A_TOKEN)))
+        return round(max(counted, size / (1.5 * BYTES_A_TOKEN)))
 
     async def _compact(self, window: int, tail: float, least: float = 0, wish: str = "") -> bool:
         history = self.recorder.history
@@ -160,7 +192,14 @@ def _weight(entry: Event) -> float:
     """About its tokens."""
     if entry.HasField("tool_result"):
         return len(entry.tool_result.text.encode()) / BYTES_A_TOKEN + 10
-    return entry.ByteSize() / BYTES_A_TOKEN
+    images = sum(bool(image_type(each.path)) for each in entry.user_message.attachments)
+    return (entry.ByteSize() + images * IMAGE_BYTES) / BYTES_A_TOKEN
+
+
+def _since_reply(entries: Sequence[Event], after: int = 0) -> float:
+    """The weight of what has come since the last reply, and after this event."""
+    new = itertools.takewhile(lambda entry: not entry.HasField("reply"), reversed(entries))
+    return sum(_weight(entry) for entry in new if entry.number > after)
 
 
 def _as_record(entry: Event) -> str:
@@ -173,5 +212,10 @@ def _as_record(entry: Event) -> str:
     return "\n".join([*([f"AGENT: {entry.reply.text}"] if entry.reply.text else []), *calls])
 
 
-def _ends(text: str, most: int = _LONGEST_RESULT) -> str:
-    return text if len(text) <= most else f"{text[: most // 2]}\n[…]\n{text[-most // 2 :]}"
+def _ends(text: str, most: int = _LONGEST_RESULT, gap: str = "[…]") -> str:
+    """`most` is in bytes, which stand for tokens in any script better than letters do."""
+    if len(data := text.encode()) <= most:
+        return text
+    return f"\n{gap}\n".join(
+        end.decode(errors="ignore") for end in (data[: most // 2], data[-most // 2 :])
+    )

@@ -22,6 +22,10 @@ class Turn:
     errand: Event | None = None
     steps: int = 0
     usage: Usage = field(default_factory=lambda: Usage(cost_usd=0))
+    # A model call is under way; a reply came without its cost; the newest replies that were cut.
+    calling: bool = False
+    uncounted: bool = False
+    cuts: int = 0
     # The calls that have no result yet, and the first one's ToolStarted once it has begun to run.
     open_calls: list[ToolCall] = field(default_factory=list)
     running: Event | None = None
@@ -66,6 +70,12 @@ class History:
         # The newest turn that had a model's steps, and the newest message that began one.
         self.last_turn = TurnStarted()
         self.request = 0
+        # The steps since that message, in its own turn and in those that jobs began.
+        self.steps = 0
+        # The agent was left waiting, so news of a job may begin a turn.
+        self.wakeable = False
+        # The newest Compacted event.
+        self.summary = 0
         self.usage = Usage(cost_usd=0)
         # The tokens of the last request and its reply.
         self.context = 0
@@ -86,7 +96,8 @@ class History:
     @property
     def answered(self) -> bool:
         """The model has had the last word."""
-        return not self.unseen and bool(self.entries) and self.entries[-1].HasField("reply")
+        last = self.entries[-1] if self.entries else Event()
+        return not self.unseen and last.HasField("reply") and not last.reply.cut
 
     @property
     def next_queued(self) -> Event | None:
@@ -126,8 +137,11 @@ class History:
             case "turn_started":
                 self._start_turn(event)
             case "turn_ended":
+                done = event.turn_ended.stop == pb.STOP_DONE
+                if self.turn and not self.turn.errand:
+                    self.wakeable = done and not self.turn.started.headless
                 self._end_turn(up_to=event.number)
-                if event.turn_ended.stop != pb.STOP_DONE:
+                if not done:
                     self._held = event.number
             case "files_changed":
                 files = event.files_changed
@@ -152,7 +166,7 @@ class History:
             return
         self.last_turn = turn.started
         if not message.from_engine:
-            self.request, self._held = first.number, 0
+            self.request, self._held, self.steps = first.number, 0, 0
 
     def _apply_to_turn(self, turn: Turn, event: Event) -> None:
         match event.WhichOneof("kind"):
@@ -162,8 +176,11 @@ class History:
                 self.entries.append(event)
                 turn.open_calls = list(event.reply.calls)
                 turn.steps += 1
+                self.steps += 1
+                turn.cuts = turn.cuts + 1 if event.reply.cut else 0
                 add_usage(turn.usage, usage := event.reply.usage)
-                if not event.reply.cut:
+                turn.uncounted |= not usage.HasField("cost_usd")
+                if not event.reply.cut or event.reply.HasField("usage"):
                     add_usage(self.usage, usage)
                     self.context = usage.tokens_in + usage.tokens_out
             case "compacted":
@@ -220,7 +237,7 @@ class History:
         kept = set(compacted.kept)
         summary = _told(event, prompt("summarised", summary=compacted.summary))
         self.entries = [summary, *(entry for entry in self.entries if entry.number in kept)]
-        self.context = compacted.tokens_after
+        self.context, self.summary = compacted.tokens_after, event.number
         add_usage(turn.usage, compacted.usage)
         add_usage(self.usage, compacted.usage)
 
@@ -237,7 +254,7 @@ class History:
         self._label = "the user's rewind"
         undoing = self._mark(event)
         if event.rewound.conversation and (point := self.points.get(event.rewound.to)):
-            self.entries = point.entries[: point.length]
+            self.entries, self.wakeable = point.entries[: point.length], False
             self.context, self.request, undoing.earlier = point.context, point.request, point.former
         elif event.rewound.files:
             self.entries.append(_told(event, prompt("rewound", what=event.rewound.text)))

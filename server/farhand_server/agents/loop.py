@@ -10,6 +10,8 @@ from farhand_server.agents.history import History, Turn
 from farhand_server.agents.requests import Requests
 from farhand_server.providers.model import Model, ModelError
 
+_MOST_CUTS = 3
+
 
 async def take_turn(
     turn: Turn,
@@ -29,10 +31,15 @@ async def take_turn(
             return None
         if history.answered:
             return STOP_DONE
-        if turn.started.max_steps and turn.steps >= turn.started.max_steps:
+        if turn.started.max_steps and history.steps >= turn.started.max_steps:
             return STOP_TURN_CAP
         if 0 < turn.started.deadline <= now():
             return STOP_DEADLINE
+        if turn.cuts == _MOST_CUTS:
+            raise ModelError(
+                f"{_MOST_CUTS} replies in a row met the model's limit on output. Ask for less at "
+                "a time, lower the reasoning effort, or give the model a larger window."
+            )
         await compactor.make_room()
         try:
             await requests.step(model())

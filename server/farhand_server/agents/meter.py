@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from farhand_proto.events_pb2 import Event, Reply, Usage
+from farhand_proto.events_pb2 import Delta, Event, Reply, Usage
 from farhand_server.errors import Refusal
 from farhand_server.providers.model import Model, ModelError, Provider, Sink
 from farhand_server.settings.schema import Limits
@@ -25,13 +25,22 @@ class Meter:
     max_cost: float = 0
     # What counts towards max_cost so far.
     spent: float = 0
-    _lost_count: bool = False
+    # A call whose cost is unknown is missing from that.
+    lost_count: bool = False
 
     async def reply(self, model: Model, entries: Sequence[Event], live: Sink) -> Reply:
         self.check(model.provider)
+        began = False
+
+        def hear(part: Delta.Part.ValueType, text: str) -> None:
+            nonlocal began
+            began = True
+            live(part, text)
+
         try:
-            reply = await model.reply(entries, live)
+            reply = await model.reply(entries, hear)
         except ModelError as error:
+            error.usage = error.usage or (Usage() if began else None)
             if error.usage:
                 self._add(model, entries, error.usage)
             raise
@@ -39,7 +48,7 @@ class Meter:
             self._add(model, entries, Usage())
             raise
         self._add(model, entries, reply.usage)
-        self._lost_count |= not reply.usage.HasField("cost_usd")
+        self.lost_count |= not reply.usage.HasField("cost_usd")
         return reply
 
     def check(self, provider: Provider) -> None:
@@ -48,7 +57,7 @@ class Meter:
                 f"This run has cost {_dollars(self.spent)}, which reaches its cap of "
                 f"{_dollars(self.max_cost)}. Go on with a higher --max-cost, or with none."
             )
-        if self.max_cost and self._lost_count:
+        if self.max_cost and self.lost_count:
             raise OverBudget(
                 f"{provider.name} did not say what its last call used, so the cap on cost cannot "
                 "be kept. Go on without --max-cost."

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from farhand_proto.events_pb2 import Event, Notice, Reply
 from farhand_proto.wire import now
 from farhand_server.agents.agent import Recorder
+from farhand_server.agents.history import add_usage
 from farhand_server.agents.meter import Meter
 from farhand_server.providers.model import Model, ModelError, Sink
 
@@ -39,20 +40,32 @@ class Requests:
             reply.saw = saw
             return reply
 
-        self.recorder.record(Event(reply=await self._persist(attempt)))
+        reply = await self._persist(attempt)
+        self.recorder.record(Event(reply=reply))
+        if reply.cut:
+            self._say("The reply met the model's limit on output.")
+        elif not (reply.text.strip() or reply.calls):
+            self._say(f"{self.meter.account.model} answered with nothing.")
         if model.warning and not self._warned:
             self._warned = True
-            self.recorder.record(Event(notice=Notice(text=model.warning)))
+            self._say(model.warning)
 
     async def aside(self, model: Model, entries: Sequence[Event]) -> Reply:
         """A request of the engine's own, whose reply nobody watches."""
         return await self._persist(lambda: self._once(model, entries, lambda *_: None))
 
     async def _once(self, model: Model, entries: Sequence[Event], live: Sink) -> Reply:
-        before = model.sent
+        before, turn, task = model.sent, self.recorder.history.turn, asyncio.current_task()
+        assert turn and task
+        turn.calling = True
         try:
             return await self.meter.reply(model, entries, live)
+        except ModelError as error:
+            if error.usage:
+                add_usage(turn.usage, error.usage)
+            raise
         finally:
+            turn.calling = bool(task.cancelling())  # The turn's end must know that it was cut off.
             if self.keep and model.sent is not before:
                 self.keep(model.sent)
 
@@ -73,11 +86,13 @@ class Requests:
             end = time.strftime("%Y-%m-%d %H:%M:%S %Z", time.localtime(until / 1000))
             raise ModelError(f"{error} It asks for a wait of {_span(seconds)}, until {end}.")
         when = f" in {_span(seconds)}" if seconds else ""
-        notice = Notice(text=f"{error} Trying again{when}.", until=until if seconds else 0)
-        self.recorder.record(Event(notice=notice))
+        self._say(f"{error} Trying again{when}.", until if seconds else 0)
         # By the wall clock, as the event loop's stands still while the machine sleeps.
         while (left := until - now()) > 0:
             await asyncio.sleep(min(left / 1000, 30))
+
+    def _say(self, text: str, until: int = 0) -> None:
+        self.recorder.record(Event(notice=Notice(text=text, until=until)))
 
 
 def _span(seconds: float) -> str:

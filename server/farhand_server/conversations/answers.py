@@ -42,6 +42,7 @@ class Answers:
             self.rules.add(change, Path(turns.row.workspace), question.rules, caller.fingerprint)
         closed = QuestionClosed(id=question.id, choice=choice, device=caller.name, words=words)
         turns.answer(change, closed, means)
+        turns.directed_by(caller)
         if words and question.kind == "trust":  # Its call still runs, so no result can carry them.
             turns.steer(
                 change, UserMessage(text=words, device=caller.name, fingerprint=caller.fingerprint)

@@ -16,7 +16,6 @@ from farhand_server.store.receipts import Command
 from farhand_server.store.store import Change
 from farhand_server.tools.jobs import MOST_RUNNING
 from farhand_server.workspaces.attachments import Attachments
-from farhand_server.workspaces.places import directory
 
 _LONGEST_TIMEOUT = 366 * 24 * 3600
 _MOST_QUEUED = 100
@@ -65,7 +64,7 @@ class Messages:
             reply.queued = True
         else:
             assert means and started
-            directory(turns.row.workspace)
+            self.opening.furnish(turns.row)
             turns.start(change, message, started, means)
         if question := turn and turn.open_question:
             reply.question.CopyFrom(question)
@@ -88,12 +87,14 @@ class Messages:
         if means is None:
             turns.drop(change, event, by=caller.name)
         elif not turns.history.turn:
-            directory(turns.row.workspace)
+            self.opening.furnish(turns.row)
             turns.start(change, taken_off(event), queued.turn, means)
         elif turns.can_be_steered and not (queued.message.shell or queued.message.compact):
             turns.steer(change, taken_off(event))
         else:
             raise Refusal("That cannot go until this turn has ended. It stays on the queue.")
+        if means:
+            turns.directed_by(caller)
         return await command.commit(change, api.UnqueueReply(message=queued.message), turns.row.id)
 
     async def interrupt(
@@ -104,7 +105,10 @@ class Messages:
         change = Change()
         reply = api.InterruptReply()
         if turn and not 0 < request.seen < turn.number:
-            turns.stop(change, pb.STOP_INTERRUPTED, f"Interrupted by {command.caller.name}.")
+            if turn.started.headless:  # Its client reads no further than the turn's end.
+                await turns.wind_down()
+            if turns.history.turn is turn and not turns.broken:
+                turns.stop(change, pb.STOP_INTERRUPTED, f"Interrupted by {command.caller.name}.")
             reply.interrupted = True
         await command.commit(change, reply)
         await turns.stopped()

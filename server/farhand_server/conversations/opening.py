@@ -21,7 +21,7 @@ from farhand_server.settings.files import SettingsFiles
 from farhand_server.store.passages import index_title
 from farhand_server.store.schema import conversations
 from farhand_server.store.store import Change
-from farhand_server.workspaces.places import Project, find_project
+from farhand_server.workspaces.places import Project, directory, find_project
 
 _LONGEST_TITLE = 72
 _IN_A_TURN = (STATE_RUNNING, STATE_WAITING)
@@ -88,10 +88,15 @@ class Opening:
             state=STATE_IDLE,
         )
 
-    def store(self, change: Change, row: Conversation, project: Project, first_words: str) -> None:
-        """Make a draft real."""
+    def furnish(self, row: Conversation) -> None:
+        """Before a turn: its workspace must be there, and a scratch one is the engine's to make."""
         if row.scratch:
             self.home.make(Path(row.workspace))
+        directory(row.workspace)
+
+    def store(self, change: Change, row: Conversation, project: Project, first_words: str) -> None:
+        """Make a draft real."""
+        self.furnish(row)
         title = " ".join(first_words[: 8 * _LONGEST_TITLE].split())
         row.title = title if len(title) <= _LONGEST_TITLE else title[: _LONGEST_TITLE - 1] + "…"
         row.created = row.updated = now()

@@ -21,17 +21,20 @@ from farhand_server.conversations.environments import Means
 from farhand_server.conversations.kept import KeptRequests
 from farhand_server.conversations.rows import Rows
 from farhand_server.conversations.rules import Rules, trust_rule
+from farhand_server.errors import Invalid
 from farhand_server.permissions.judge import Allow, Scope, judge
 from farhand_server.permissions.sandbox import Cell, NoSandbox, Sandbox
 from farhand_server.providers.formats import open_model
 from farhand_server.providers.http import Http
 from farhand_server.providers.model import Model, Provider
 from farhand_server.settings.files import Loaded, SettingsFiles
+from farhand_server.settings.schema import Settings
 from farhand_server.store.ledger import Account, Ledger
 from farhand_server.tools.belt import Belt, offered
 from farhand_server.tools.families import FAMILIES
 from farhand_server.tools.jobs import Jobs
 from farhand_server.tools.tool import Context, Seen
+from farhand_server.workspaces.places import directory
 from farhand_server.workspaces.snapshots import Snapshots, Timeline
 
 
@@ -71,9 +74,8 @@ class Outfit:
         supplies, recorder, started = self._supplies, self._recorder, turn.started
         sandbox = await asyncio.shield(supplies.sandbox)
         bounds = functools.partial(self._bounds, turn, means, sandbox)
-        calls = Calls(recorder, self.tracker, bounds)
         if (provider := means.provider) is None:
-            await calls.run_for_the_user(turn)
+            await Calls(recorder, self.tracker, bounds).run_for_the_user(turn)
             return STOP_DONE
         model = functools.partial(self._model_of, provider, bounds)
         requests = Requests(recorder, self._meter(turn), started.headless, self._keeper(turn))
@@ -85,6 +87,7 @@ class Outfit:
         if turn.errand:
             await compactor.on_request(turn.errand.user_message.text)
             return STOP_DONE
+        calls = Calls(recorder, self.tracker, bounds, compactor.fit)
         return await take_turn(turn, recorder.history, model, requests, calls, compactor)
 
     def _settings(self) -> Loaded:
@@ -105,7 +108,7 @@ class Outfit:
         account = Account(self._id, supplies.rows.project_of(self._id), started.model)
         meter = Meter(supplies.ledger, account, lambda: self._settings().settings.limits)
         if started.max_cost:
-            meter.max_cost = started.max_cost
+            meter.max_cost, meter.lost_count = started.max_cost, turn.uncounted
             meter.spent = supplies.ledger.cost_of(self._id, started.since)
         return meter
 
@@ -120,7 +123,14 @@ class Outfit:
 
     def _bounds(self, turn: Turn, means: Means, sandbox: Sandbox | NoSandbox) -> Bounds:
         supplies, workspace, history = self._supplies, self._workspace, self._recorder.history
-        loaded, yolo = self._settings(), turn.started.yolo
+        directory(str(workspace))
+        try:
+            loaded, yolo = self._settings(), turn.started.yolo
+        except Invalid:
+            if means.provider:
+                raise
+            # A person's own command is not judged, and may be their only way to mend the file.
+            loaded, yolo = Loaded(Settings(), {}, prelude_is_foreign=False), False
         settings, rules = loaded.settings, supplies.rules.of(workspace)
         denied = tuple(settings.permissions.deny)
         cell = None

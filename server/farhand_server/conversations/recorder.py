@@ -14,6 +14,7 @@ from farhand_server.agents.calls import interrupted
 from farhand_server.agents.history import History
 from farhand_server.conversations.journal import Journal, Journals
 from farhand_server.conversations.questions import Questions
+from farhand_server.errors import Refusal
 from farhand_server.permissions.gitfiles import branch
 from farhand_server.providers.model import Sink
 from farhand_server.store.passages import index
@@ -58,7 +59,7 @@ class JournalRecorder:
         self.row = row
         self.history = history
         self.journal: Journal = records.journals.of(row.id)
-        self.is_void = False
+        self._void: Refusal | None = None
         self._settled = asyncio.Event()
         self._unsettled = 0
         self._settled.set()
@@ -67,7 +68,7 @@ class JournalRecorder:
         self._saved = saved and Reply.FromString(saved.reply)
 
     def record(self, event: Event) -> None:
-        if self.is_void:
+        if self._void:
             return
         change = Change()
         self.append(change, event)
@@ -75,6 +76,14 @@ class JournalRecorder:
 
     async def durable(self) -> None:
         await self._settled.wait()
+        if self._void:
+            raise self._void
+
+    def void(self, why: Refusal) -> None:
+        """Record no more, and tell all who wait for an event that it is not coming."""
+        self._void = why
+        self._settled.set()
+        self.journal.fail(why)
 
     def stream(self) -> Sink:
         live = self.journal.begin_live()
@@ -136,6 +145,8 @@ class JournalRecorder:
             self.append(change, Event(tool_result=interrupted(call, began=began, output=output)))
             output = ""
         ended = pb.TurnEnded(stop=stop, error=error, steps=turn.steps, usage=turn.usage)
+        if turn.calling:  # The provider may charge for it, and will not say what.
+            ended.usage.ClearField("cost_usd")
         ended.seconds = max(0, now() - turn.time) / 1000
         ended.branch = branch(Path(self.row.workspace))
         self.append(change, Event(turn_ended=ended))

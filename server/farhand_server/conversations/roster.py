@@ -85,7 +85,7 @@ class Roster:
         for turns in with_jobs:
             turns.jobs.abandon()
             if turns.jobs.running:
-                turns.recorder.append(change, pb.Event(notice=pb.Notice(text=_JOBS_CUT)))
+                turns.tell(change, _JOBS_CUT)
         await asyncio.wait([self._records.store.commit(change)])
         await asyncio.gather(
             *(turns.stopped() for turns in running), *(t.jobs.stop_all() for t in with_jobs)

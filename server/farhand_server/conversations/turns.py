@@ -15,6 +15,7 @@ from farhand_proto.wire import as_text, now
 from farhand_server.agents.history import History, Turn
 from farhand_server.agents.meter import OverBudget
 from farhand_server.agents.prompt import prompt
+from farhand_server.caller import Caller
 from farhand_server.conversations.environments import Means
 from farhand_server.conversations.outfit import Outfit, Supplies
 from farhand_server.conversations.recorder import JournalRecorder, Records
@@ -27,6 +28,7 @@ from farhand_server.tools.threads import wait_out
 log = logging.getLogger(__name__)
 
 _LATE = "The turn reached its time limit."
+_HEADLESS_PATIENCE = 3600
 
 
 class Turns:
@@ -56,7 +58,9 @@ class Turns:
         self.behind_jobs: set[str] = set()
         self._queued_means: dict[int, Means] = {}
         self._task: asyncio.Task[None] | None = None
+        # Only while the turn waits for an answer. A running one keeps its own time.
         self._deadline: asyncio.TimerHandle | None = None
+        self._stirred = asyncio.Event()
 
     @property
     def running(self) -> bool:
@@ -68,6 +72,11 @@ class Turns:
 
     def steer(self, change: Change, message: UserMessage) -> None:
         self.recorder.append(change, Event(user_message=message))
+        self._stirred.set()
+
+    def tell(self, change: Change, news: str) -> None:
+        """Give the agent news of its jobs, to read with its next request."""
+        self.steer(change, _from_engine(news))
 
     def enqueue(
         self, change: Change, message: UserMessage, started: TurnStarted, means: Means
@@ -87,12 +96,18 @@ class Turns:
         self.recorder.append(change, Event(user_message=message))
         self.recorder.append(change, Event(turn_started=started))
         log.info("%s began a turn in %s", started.device, self.row.id)
-        self.watch_deadline()
         self._go(change, means)
 
     def answer(self, change: Change, closed: QuestionClosed, means: Means) -> None:
         self.recorder.close_question(change, closed)
+        if self._deadline:
+            self._deadline.cancel()
         self._go(change, means)
+
+    def directed_by(self, caller: Caller) -> None:
+        """An answer, or the release of a message, directs a turn as a message does."""
+        assert self.history.turn
+        self.history.turn.fingerprints.add(caller.fingerprint)
 
     def stop(self, change: Change, stop: pb.Stop.ValueType, error: str = "") -> None:
         """End the turn here and now. Its task is cancelled, and records only what files changed."""
@@ -103,6 +118,12 @@ class Turns:
         if stop == pb.STOP_DONE:
             self._start_queued(change)
         self._changed(self)
+
+    async def wind_down(self) -> None:
+        """Before `stop`, so that what the running call changed is journaled ahead of the end."""
+        with self._holding():
+            self._let_go()
+            await self.stopped()
 
     async def stopped(self) -> None:
         """Wait until a stopped turn's commands are gone."""
@@ -115,10 +136,13 @@ class Turns:
         dropped = pb.MessageDropped(number=event.number, device=device, by=by)
         self.recorder.append(change, Event(message_dropped=dropped))
 
-    @contextlib.contextmanager
-    def held(self, why: str) -> Iterator[None]:
+    def held(self, why: str) -> contextlib.AbstractContextManager[None]:
         if self.history.turn:
             raise Refusal(f"A turn is under way. Interrupt it or let it end, and then {why}.")
+        return self._holding()
+
+    @contextlib.contextmanager
+    def _holding(self) -> Iterator[None]:
         hold = self.hold = asyncio.Future()
         try:
             yield
@@ -128,15 +152,14 @@ class Turns:
 
     def void(self, why: Refusal) -> None:
         if not self.broken:
-            self.broken = self.recorder.is_void = True
-            self.recorder.journal.fail(why)
+            self.broken = True
             self._let_go()
+            self.recorder.void(why)
             self.jobs.abandon()
             self._changed(self)
 
     def watch_deadline(self) -> None:
-        if (turn := self.history.turn) and turn.started.deadline:
-            left = (turn.started.deadline - now()) / 1000
+        if (turn := self.history.turn) and (left := _seconds_left(turn)) is not None:
             loop = asyncio.get_running_loop()
             self._deadline = loop.call_later(left, self._end, pb.STOP_DEADLINE, _LATE)
 
@@ -153,17 +176,16 @@ class Turns:
             self.start(change, taken_off(event), queued.turn, means)
 
     def _wake(self, news: str) -> None:
-        """Tell the agent of a job, in a turn like its last one if none is under way."""
+        """Tell the agent of a job. If it was left waiting, that begins a turn like its last."""
         if self.hold:
             self.hold.add_done_callback(lambda _: self._wake(news))
         elif self.means and not self.broken:
-            text = as_text(prompt("job", news=news))
-            message, change = UserMessage(text=text, from_engine=True), Change()
-            if self.can_be_steered:
-                self.steer(change, message)
+            change = Change()
+            if self.can_be_steered or not self.history.wakeable:
+                self.tell(change, news)
             else:
                 begin = self.enqueue if self.history.turn else self.start
-                begin(change, message, self.history.last_turn, self.means)
+                begin(change, _from_engine(news), self.history.last_turn, self.means)
             self._store.commit(change)
 
     def _count_jobs(self) -> None:
@@ -175,6 +197,7 @@ class Turns:
         if journal.jobs != self.jobs.running:
             journal.jobs = self.jobs.running
             journal.wake()
+        self._stirred.set()
         self._changed(self)
 
     def _go(self, change: Change, means: Means) -> None:
@@ -191,8 +214,7 @@ class Turns:
         del earlier
         stop: pb.Stop.ValueType | None
         try:
-            await self.recorder.durable()
-            stop, cause = await self.outfit.take_turn(turn, means), ""
+            stop, cause = await self._work(turn, means), ""
         except OverBudget as error:
             stop, cause = pb.STOP_BUDGET, str(error)
         except (ModelError, Refusal) as error:
@@ -201,13 +223,44 @@ class Turns:
             log.exception("A turn of %s failed", self.row.id)
             stop, cause = pb.STOP_FAILED, f"The engine failed with {error!r}. Its log has more."
         if stop == pb.STOP_TURN_CAP:
-            cause = f"The turn took all {turn.steps} of its steps."
+            cause = f"The turn took all {turn.started.max_steps} of its steps."
         elif stop == pb.STOP_DEADLINE:
             cause = _LATE
+        if self.history.turn is not turn or self.broken:
+            return
         if stop is None:
+            self.watch_deadline()
             self._changed(self)
-        elif self.history.turn is turn and not self.broken:
+        else:
             self._end(stop, cause)
+
+    async def _work(self, turn: Turn, means: Means) -> pb.Stop.ValueType | None:
+        limit = asyncio.timeout(_seconds_left(turn))
+        try:
+            async with limit:
+                while True:
+                    await self.recorder.durable()
+                    stop = await self.outfit.take_turn(turn, means)
+                    if stop != pb.STOP_DONE or not await self._wait_for_news(turn):
+                        return stop
+        except TimeoutError:
+            if not limit.expired():
+                raise
+            return pb.STOP_DEADLINE
+
+    async def _wait_for_news(self, turn: Turn) -> bool:
+        """A script takes the turn's end for the work's, so a headless turn outlasts its watches."""
+        watched = [str(job) for job in self.jobs.all.values() if job.watch]
+        if not (watched and turn.started.headless and not turn.errand):
+            return False
+        text = f"Waiting for {' and '.join(watched)}, for at most an hour."
+        self.recorder.record(Event(notice=pb.Notice(text=as_text(text))))
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(_HEADLESS_PATIENCE):
+                while self.jobs.watched and not self.history.unseen:
+                    self._stirred.clear()
+                    await self._stirred.wait()
+        return bool(self.history.unseen)
 
     def _end(self, stop: pb.Stop.ValueType, error: str) -> None:
         change = Change()
@@ -219,6 +272,14 @@ class Turns:
             self._task.cancel()
         if self._deadline:
             self._deadline.cancel()
+
+
+def _seconds_left(turn: Turn) -> float | None:
+    return (turn.started.deadline - now()) / 1000 if turn.started.deadline else None
+
+
+def _from_engine(news: str) -> UserMessage:
+    return UserMessage(text=as_text(prompt("job", news=news)), from_engine=True)
 
 
 def taken_off(queued: Event) -> UserMessage:

@@ -3,6 +3,8 @@
 import asyncio
 import contextlib
 import json
+import socket
+import subprocess
 import sys
 from typing import Self
 
@@ -34,21 +36,24 @@ class TooSlow(Exception):
 
 
 class Matcher:
-    def __init__(self, process: asyncio.subprocess.Process) -> None:
-        self._process = process
+    def __init__(self) -> None:
+        self._socket, theirs = socket.socketpair()
+        self._socket.setblocking(False)
+        with theirs:
+            # If the engine dies, it ends with its input.
+            self._process = subprocess.Popen(
+                [sys.executable, "-I", "-S", "-c", _MATCHER, str(SECONDS)],
+                stdin=theirs.fileno(),
+                stdout=theirs.fileno(),
+                stderr=subprocess.DEVNULL,
+                cwd="/",
+                start_new_session=True,
+            )
 
     @classmethod
     async def start(cls, pattern: str) -> Self:
         """Raises ValueError for a pattern that cannot be used."""
-        process = await asyncio.create_subprocess_exec(
-            *(sys.executable, "-I", "-S", "-c", _MATCHER, str(SECONDS)),
-            stdin=asyncio.subprocess.PIPE,
-            stdout=asyncio.subprocess.PIPE,
-            stderr=asyncio.subprocess.DEVNULL,
-            cwd="/",
-            start_new_session=True,
-        )
-        matcher = cls(process)
+        matcher = cls()
         try:
             if mistake := await matcher._ask(pattern):
                 raise ValueError(mistake)
@@ -62,16 +67,17 @@ class Matcher:
         return await self._ask(output.decode("latin-1"))
 
     async def _ask(self, text: str) -> str | None:
-        assert self._process.stdin and self._process.stdout
+        loop, line = asyncio.get_running_loop(), b""
         with contextlib.suppress(ConnectionError):
-            self._process.stdin.write(json.dumps(text).encode() + b"\n")
-            await self._process.stdin.drain()
-        if not (line := await self._process.stdout.readline()):
+            await loop.sock_sendall(self._socket, json.dumps(text).encode() + b"\n")
+            while not line.endswith(b"\n") and (more := await loop.sock_recv(self._socket, 8192)):
+                line += more
+        if not line.endswith(b"\n"):
             raise TooSlow
         answer: str | None = json.loads(line)
         return answer
 
     def close(self) -> None:
-        """It ends with its input, as it does when the engine dies."""
-        assert self._process.stdin
-        self._process.stdin.close()
+        self._socket.close()
+        self._process.kill()
+        self._process.wait()

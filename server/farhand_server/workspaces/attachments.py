@@ -74,7 +74,7 @@ class Attachments:
         if _hash_of(part) != sha256:
             part.unlink()
             raise Invalid("The file's bytes do not have the hash that came with them.")
-        part.chmod(0o400)
+        part.chmod(0o644)  # A copy in the workspace gets this mode too. The folder is private.
         part.replace(self._home.make(whole.parent) / whole.name)
         _sync(whole.parent)
         _sync(self._folder)

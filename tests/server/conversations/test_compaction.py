@@ -1,7 +1,11 @@
 """Histories that outgrow the window."""
 
+import hashlib
 import json
 
+import pytest
+
+from farhand_client.link.transfers import upload
 from farhand_proto import events_pb2 as pb
 from harness.model import Status, Tokens, call
 
@@ -90,3 +94,57 @@ def test_a_summary_that_fails_does_not_stop_a_request_that_may_fit(chat, model):
     chat.turn("One")
     assert chat.turn("Two").stop == pb.STOP_DONE
     assert "not that" in chat.events("notice")[-1].text
+
+
+def rereading(most_bytes, paths):
+    """A model that reads these until it has been shown the first line of each."""
+
+    def reply(request):
+        if len(json.dumps(request)) > most_bytes:
+            return TOO_LONG
+        if "tools" not in request:
+            return "Summary."
+        results = " ".join(m["content"] for m in request["messages"] if m["role"] == "tool")
+        if all(f"top of {path}" in results for path in paths):
+            return "Read."
+        return [call("read", path=path) for path in paths]
+
+    return reply
+
+
+@pytest.mark.parametrize("window", [8000, None])
+def test_results_larger_than_the_window_are_shortened_and_not_summarised_unseen(
+    chat, model, folder, window
+):
+    for path in "abc":
+        (folder / path).write_text(f"top of {path}\n" + "some more words\n" * 1500 + "the end\n")
+    model.offer(window=window)
+    model.otherwise = rereading(28_000, "abc")
+    assert chat.turn("Read them", max_steps=6).stop == pb.STOP_DONE
+    assert all("left out" in text and "the end" in text for text in model.messages("tool"))
+
+
+def test_images_count_towards_the_window(chat, model):
+    def reply(request):
+        return TOO_LONG if json.dumps(request).count("data:image/png") > 3 else "Seen."
+
+    model.otherwise = reply
+    data = b"\x89PNG\r\n\x1a\n"
+    image = pb.Attachment(sha256=hashlib.sha256(data).hexdigest(), name="a.png", size=len(data))
+    upload(chat.link, image, data, lambda *_: None)
+    for _ in range(5):
+        assert chat.turn("Look", attachments=[image]).stop == pb.STOP_DONE
+    assert "data:image/png" in json.dumps(model.messages()[-1])
+
+
+def test_a_wordy_summary_in_any_script_is_bounded_and_not_made_again_at_every_step(chat, model):
+    steps = iter([*[call("ls")] * 4, "Done."])
+    model.offer(window=4096)
+    model.script("好" * 1000)
+    model.otherwise = lambda request: (
+        [next(steps), Tokens(sent=3400)] if "tools" in request else "要点" * 3000
+    )
+    chat.turn("一")
+    assert chat.turn("二").steps == 5
+    [compacted] = chat.events("compacted")
+    assert len(compacted.summary.encode()) < 4096 * 3.5 / 5

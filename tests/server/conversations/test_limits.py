@@ -12,7 +12,8 @@ from farhand_server.providers.model import Provider
 from farhand_server.settings.schema import Limits
 from farhand_server.store.ledger import Account, Ledger
 from farhand_server.store.store import Change, Store
-from harness.model import Status, Tokens, call
+from harness.model import CUT, LENGTH, Gate, Status, Think, Tokens, call
+from harness.waiting import until
 
 A_DOLLAR = Tokens(sent=500_000, received=50_000)
 
@@ -91,3 +92,57 @@ def test_the_first_request_is_small_and_later_ones_begin_with_it(chat, model, ap
     first, second = model.bodies
     assert len(first) <= 8000
     assert second.startswith(first[: first.index(b"Look")])
+
+
+def test_a_question_does_not_let_uncounted_calls_past_a_cap(chat, model):
+    model.offer(price=(1, 10))
+    model.otherwise = [call("ask", question="More?"), {"choices": [], "usage": None}]
+    chat.send("Go", max_cost=1)
+    chat.answer(chat.next("question_asked"), "yes")
+    until(lambda: chat.events("turn_ended") or len(model.bodies) > 1)
+    assert [ended.stop for ended in chat.events("turn_ended")] == [pb.STOP_BUDGET]
+
+
+def test_a_call_that_is_cut_off_leaves_the_turns_cost_unknown_as_in_the_ledger(chat, model, folder):
+    model.offer(price=(1, 10))
+    model.script(["Half", CUT], "Whole.", [gate := Gate()])
+    retried = chat.turn("Go", max_cost=1)
+    assert retried.stop == pb.STOP_DONE and not retried.usage.HasField("cost_usd")
+    chat.send("Again")
+    gate.wait()
+    chat.interrupt()
+    gate.open()
+    assert not chat.next("turn_ended").usage.HasField("cost_usd")
+    chat.call("settings.Set", SetRequest(key="reasoning"))  # Stored after the ledger's row.
+    [row] = [r for r in chat.call("spend.Report", SpendRequest()).rows if r.project == str(folder)]
+    assert (row.calls, row.unpriced_calls) == (3, 2)
+
+
+def test_a_reply_that_meets_the_output_limit_is_not_taken_for_the_last_word(chat, model):
+    model.script([Think("Hm."), LENGTH], ["Half", LENGTH], "the rest.", [])
+    ended = chat.turn("Go")
+    assert (ended.stop, ended.steps) == (pb.STOP_DONE, 3)
+    assert chat.turn("More").stop == pb.STOP_DONE
+    assert "nothing" in chat.events("notice")[-1].text
+    model.otherwise = ["Again", LENGTH]
+    ended = chat.turn("More")
+    assert (ended.stop, ended.steps) == (pb.STOP_FAILED, 3) and "output" in ended.error
+
+
+@pytest.mark.parametrize("ending", ["deadline", "interrupt"])
+def test_a_headless_turn_tells_of_a_cut_commands_files_before_it_ends(chat, model, ending):
+    model.script(call("bash", command="touch early; echo begun; sleep 600"))
+    chat.send("Go", yolo=True, headless=True, timeout=1.5 if ending == "deadline" else 0)
+    if ending == "interrupt":
+        chat.hear("begun")
+        assert chat.interrupt()
+    chat.next("turn_ended")
+    *_, files, result, ended = chat.events()
+    assert files.files_changed.paths == ["early"] and "begun" in result.tool_result.text
+    assert ended.HasField("turn_ended")
+
+
+def test_a_deadline_also_ends_a_turn_that_waits_for_an_answer(chat, model):
+    model.script(call("ask", question="Which?"))
+    assert chat.turn("Go", timeout=0.5).stop == pb.STOP_DEADLINE
+    assert not any(closed.choice for closed in chat.events("question_closed"))

@@ -82,9 +82,9 @@ class Cell:
 
         To the conversation's own, unless only the machine's /tmp has something of that name.
         """
-        if not self._has_own_tmp or not path.startswith("/tmp/") or "\0" in path:
+        if not self._has_own_tmp or not f"{path}/".startswith("/tmp/") or "\0" in path:
             return path
-        rest = path.removeprefix("/tmp/").lstrip("/")
+        rest = path.removeprefix("/tmp").lstrip("/")
         first = rest.partition("/")[0]
         own = self.folder / "tmp" / first
         # An empty folder may be a mount point, at which commands see the machine's.
@@ -92,7 +92,7 @@ class Cell:
             is_own = bool(os.listdir(own))
         except OSError:
             is_own = os.path.lexists(own)
-        if first != ".." and (is_own or not os.path.lexists(TMP / first)):
+        if first != ".." and (is_own or not first or not os.path.lexists(TMP / first)):
             self._furnish()
             return f"{self.folder}/tmp/{rest}"
         return path

@@ -1,5 +1,6 @@
 """One workspace's snapshots, as blocking calls that one thread makes in turn."""
 
+import os
 import threading
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -51,7 +52,9 @@ class Archive:
 
     def close(self, window: Window) -> Step | None:
         self._ledger.open.discard(window)
-        tree = self._snapshot(window.only)
+        # A command may remove the workspace itself, and that is most worth taking back.
+        is_gone = not os.path.lexists(self._disk.root)
+        tree = trees.build(self.objects, {}) if is_gone else self._snapshot(window.only)
         if window.only is None:
             changes = self._ledger.own(self.objects, self._merger, window, tree)
         else:

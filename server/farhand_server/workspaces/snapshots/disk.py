@@ -31,6 +31,9 @@ class Disk:
 
     @contextlib.contextmanager
     def folder(self, path: bytes, *, make: bool = False) -> Iterator[int]:
+        if make:
+            with contextlib.suppress(FileExistsError):
+                os.mkdir(self.root)
         descriptor = os.open(self.root, os.O_RDONLY | os.O_DIRECTORY)
         try:
             for name in filter(None, path.split(b"/")):
