@@ -181,9 +181,10 @@ def test_what_keeps_a_chat_from_starting_is_said(machine):
         assert chat.wait_for_exit() == 1
         assert "nosuchid" in chat.text
         assert "❯" not in chat.text
-    with Terminal.chat(machine) as chat:
-        chat.wait_for("scratch folder")
-        chat.wait_for("connect")
+    with Terminal([FARHAND], env=machine.environment, cwd=machine.cwd) as chat:
+        chat.wait_for("Welcome")
+        chat.type(ESC)
+        chat.wait_for(re.compile(r"scratch folder.*/connect\s+adds", re.DOTALL))
         chat.type(f"my words{ENTER}")
         chat.wait_for("Not sent:")
         chat.wait_for("❯ my words")

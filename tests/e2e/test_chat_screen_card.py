@@ -29,7 +29,7 @@ def test_typing_and_pasting_never_answer_and_a_draft_outlasts_the_answer(devbox,
         chat.wait_for("› unmarked paste\n\n› y\n")
         assert len(devbox.json("inbox")) == 1
 
-        chat.type("my draft")
+        chat.paste("my draft")
         chat.wait_for("❯ my draft")
         assert "enter sends your message" in chat.screen
         chat.type(TAB)

@@ -148,6 +148,11 @@ class Terminal:
     def paste(self, text):
         self.type("\x1b[200~" + text.replace("\n", "\r") + "\x1b[201~")
 
+    def choose(self, words):
+        """Wait for the chat's menu to offer an item, then filter it down to that and take it."""
+        self.wait_for(re.compile(f"┃ [▸ ] .*{re.escape(words)}(.*\n)+┃ .* esc closes"))
+        self.type(words + ENTER)
+
     def resize(self, columns, rows):
         with self._changed:
             self._screen.resize(rows, columns)

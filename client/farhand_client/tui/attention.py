@@ -38,6 +38,6 @@ class Attention:
     def _call(self, words: str) -> None:
         how = self._preferences.chosen["notify"]
         if how in ("both", "desktop"):
-            self._screen.signal(f"\x1b]9;Farhand {one_line(words[:_LONGEST_NOTICE])}\x1b\\")
+            self._screen.terminal.notify(one_line(words[:_LONGEST_NOTICE]))
         if how in ("both", "bell"):
-            self._screen.signal("\a")
+            self._screen.terminal.ring()

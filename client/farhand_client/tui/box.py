@@ -67,8 +67,9 @@ class Box(Processor):
 
     def replace(self, text: str) -> None:
         self.buffer.save_to_undo_stack()
-        if text != self.text:
-            self.buffer.text = ""
+        if self.text != text and len(self.text.strip()) > 1:
+            self.on_discard(self.text)
+        self._before = ""
         self.buffer.document = Document(text)
 
     def give_back(self, text: str) -> bool:

@@ -11,7 +11,7 @@ from farhand_client.plain import literal, one_line
 from farhand_client.tui import commands
 from farhand_client.tui.box import Box
 from farhand_client.tui.connection import Connection
-from farhand_client.tui.entries import question_body
+from farhand_client.tui.entries import INDENT, question_body
 from farhand_client.tui.lines import ASKING, BLANK, BOLD, DIM, WIDEST_PROSE, Line, Span, wrap
 from farhand_client.tui.screen import Screen
 from farhand_client.tui.view import View
@@ -219,7 +219,8 @@ class Card:
         ]
         if not self._box.text:
             keys.append("or type an answer" if card.is_ask else "or type what to do instead")
-        hint = wrap([(DIM, " · ".join(keys))], width, (("", "  "),), (("", "  "),))
+        # They are offered once they work.
+        hint = wrap([(DIM, " · ".join(keys) * card.seen)], width, INDENT, INDENT)
         return [*rows, *(wrap(spans, width) if spans else []), *hint]
 
     def _answer(self, card: _Open, request: AnswerRequest, draft: str) -> None:

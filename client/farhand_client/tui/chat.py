@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from farhand_client.tui import keys
-from farhand_client.tui.actions import act
+from farhand_client.tui.acting import act
 from farhand_client.tui.box import Box
 from farhand_client.tui.early import EarlyBox
 from farhand_client.tui.history import PrivateHistory

@@ -7,22 +7,28 @@ from collections.abc import Callable
 from functools import partial
 from typing import TypeVar
 
+import grpc._common
+
 from farhand_client.link import follow
 from farhand_client.link.api import Api
 from farhand_client.link.link import Link
 from farhand_client.link.local import LocalRoad
+from farhand_client.questions import open_questions
 from farhand_client.tui.lines import ASKING, BOLD
 from farhand_client.tui.screen import Screen
 from farhand_client.tui.start import Start
 from farhand_proto.engine_pb2 import PingRequest
 from farhand_proto.events_pb2 import DeviceActivity, Event
-from farhand_proto.inbox_pb2 import InboxRequest
 
 T = TypeVar("T")
 
 _PING_SECONDS = 3
 # With no key pressed for this long, nobody is reading the round trip.
 _UNATTENDED_SECONDS = 10
+
+# gRPC wakes each waiting thread ten times a second, in case it is the main one and a signal has
+# come. The chat's main thread never waits on a call, and that was most of an idle chat's CPU.
+grpc._common.MAXIMUM_WAIT_TIMEOUT = 60
 
 
 class Connection:
@@ -48,7 +54,6 @@ class Connection:
         self._screen.spawn(self._follow_engine, vital=True)
         if not self.local:
             self._screen.spawn(self._time_round_trips, vital=True)
-            self._screen.spawn(self._notice_sleep, vital=True)
 
     def ask(self, rpc: Callable[[Api], T], then: Callable[[T], object] = lambda _: None) -> None:
         """Make a call behind the screen. `then` gets its reply on the UI loop."""
@@ -56,14 +61,7 @@ class Connection:
 
     def open_questions(self) -> dict[str, str]:
         """As `questions`, but from the engine. This blocks."""
-        request = InboxRequest()
-        found: dict[str, str] = {}
-        while True:
-            reply = self.link.call(lambda api: api.inbox.List(request))
-            found |= {question.id: question.conversation for question in reply.questions}
-            if not reply.next_page:
-                return found
-            request.page = reply.next_page
+        return {question.id: question.conversation for question in open_questions(self.link)}
 
     def close(self) -> None:
         self._closed.set()
@@ -109,7 +107,3 @@ class Connection:
             attended = time.monotonic() - self._screen.last_key < _UNATTENDED_SECONDS
             if attended or self.link.connected() is not warm:
                 self.link.call(ping)
-
-    def _notice_sleep(self) -> None:
-        while not self._closed.wait(_PING_SECONDS):
-            self.link.redial_if_slept()

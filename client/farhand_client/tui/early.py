@@ -20,7 +20,7 @@ class EarlyBox:
         sys.setswitchinterval(0.0005)
         self._modes, raw = termios.tcgetattr(0), termios.tcgetattr(0)
         raw[_IFLAG] &= ~termios.ICRNL
-        raw[_LFLAG] &= ~(termios.ECHO | termios.ICANON)
+        raw[_LFLAG] &= ~(termios.ECHO | termios.ICANON | termios.ISIG)
         raw[_CC][termios.VMIN] = 1
         termios.tcsetattr(0, termios.TCSANOW, raw)
         self._typed = ""

@@ -185,8 +185,9 @@ def answer(closed: QuestionClosed, question: Question | None = None, width: int 
         return [((DIM, "◆ The question was withdrawn"),)]
     mark, device = ((ASKING, "◆ "),), one_line(closed.device)
     if question and question.kind == "ask":
-        rows, words = wrap([(DIM, one_line(question.text))], width, mark, INDENT), closed.choice
-        return [*rows, *message(words, (), closed.device, width)]
+        said = [(DIM, f"Answered by {device}: "), (BOLD, one_line(closed.choice))]
+        rows = wrap([("", one_line(question.text))], width, mark, INDENT)
+        return [*rows, *wrap(said, width, INDENT, INDENT)]
     what = _ANSWERS.get(closed.choice) or f'Answered "{one_line(closed.choice)}"'
     if question and question.kind == "trust" and closed.choice == "allow":
         what = "Trusted"

@@ -8,7 +8,7 @@ from prompt_toolkit.key_binding import KeyPressEvent
 from prompt_toolkit.key_binding.vi_state import InputMode
 
 from farhand_client.tui import commands
-from farhand_client.tui.actions import act
+from farhand_client.tui.acting import act
 from farhand_client.tui.box import Box
 from farhand_client.tui.keyboard import CTRL_COMMA, CTRL_PERIOD, SHIFT_SPACE
 from farhand_client.tui.lines import ACCENT, Line, cells
@@ -124,8 +124,8 @@ def _control_c(parts: "Parts", event: KeyPressEvent) -> None:
         return
     parts.screen.hint = "Press ctrl+c again to quit."
     if parts.box.text:
+        parts.screen.hint += " /drafts brings the draft back." * (len(parts.box.text.strip()) > 1)
         parts.box.replace("")
-        parts.screen.hint += " /drafts brings the draft back."
     elif _busy(parts):
         parts.view.interrupt()
 
@@ -163,7 +163,13 @@ KEYS = (
     Key(("c-o",), "ctrl+o", "Expand the last call", _expand),
     Key(("c-g",), "ctrl+g", "Background the command", _does("turn.background")),
     Key(("escape q",), "alt+q", "Open the queue", _does("turn.show_queue")),
-    Key(("c-r",), "ctrl+r", "Search what you sent", _does("writing.search_history")),
+    Key(
+        ("c-r",),
+        "ctrl+r",
+        "Search what you sent",
+        _does("writing.search_history"),
+        lambda parts: not parts.screen.vi_is_navigating,
+    ),
     Key(("escape e", "c-x c-e"), "alt+e", "Write in $EDITOR", _does("writing.edit")),
     Key(("escape i",), "alt+i", "Improve the draft", _does("writing.improve")),
     Key(
@@ -223,7 +229,8 @@ _MENU_KEYS = (
 def key_rows(width: int, free: int = 0) -> list[Line]:
     """The keys, in as many columns as fit."""
     table = [(key.label, key.summary) for key in KEYS if key.label]
-    table[13:13] = _SIGNS
+    at = [label for label, _ in table].index("2 spaces")
+    table[at:at] = _SIGNS
     label = max(len(label) for label, _ in table) + 1
     summary = max(cells(summary) for _, summary in table) + 1
     rows = -(-len(table) // max(1, (width - 1) // (label + summary)))

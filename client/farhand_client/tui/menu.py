@@ -3,6 +3,8 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple, TypeVar
 
+from prompt_toolkit.key_binding.vi_state import InputMode
+
 from farhand_client.errors import Failure
 from farhand_client.plain import one_line
 from farhand_client.tui.box import Box
@@ -46,6 +48,7 @@ class Menu:
     def show(self, page: Page) -> None:
         if not self._page:
             self._box.lend(True)
+            self._screen.app.vi_state.input_mode = InputMode.INSERT
         self._page = page
         self._filter()
 

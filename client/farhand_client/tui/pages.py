@@ -15,14 +15,15 @@ from farhand_proto.events_pb2 import Event
 _TELL_THE_STATE = ONLY_IN_A_TURN | {"turn_ended"}
 
 
-def state_before(link: Link, shown: Shown, page: list[Event]) -> list[Event]:
-    """`page`, from far enough back to tell whether a turn is running or a question is open."""
-    events, more = page, True
+def state_before(link: Link, shown: Shown, last: Sequence[Event]) -> list[Event]:
+    """If the `last` page cannot tell what the turn is doing: the events from a page that can."""
+    events = page = list(last)
+    more = True
     while more and not any(event.WhichOneof("kind") in _TELL_THE_STATE for event in page):
         reply = follow.older(link, shown.conversation.id, events[0].number)
         page, more = list(reply.events), reply.has_older
         events = page + events
-    return events
+    return events if len(events) > len(last) else []
 
 
 def older(link: Link, shown: Shown, width: int) -> Iterator[Line]:

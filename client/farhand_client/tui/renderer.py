@@ -2,6 +2,7 @@
 
 import os
 import sys
+from binascii import b2a_base64
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
@@ -58,6 +59,21 @@ class Terminal(Vt100_Output):
     def disable_bracketed_paste(self) -> None:
         super().disable_bracketed_paste()
         self.write_raw("\x1b[>4m\x1b[0m")
+
+    def copy(self, text: str) -> None:
+        """Offer `text` to the clipboard of the machine that the terminal is on (OSC 52)."""
+        self._send(f"\x1b]52;c;{b2a_base64(text.encode(), newline=False).decode()}\a")
+
+    def notify(self, words: str) -> None:
+        """Ask for a desktop notice (OSC 9). Words that began with a number would mean more."""
+        self._send(f"\x1b]9;Farhand {harmless(words)}\a")
+
+    def ring(self) -> None:
+        self._send("\a")
+
+    def _send(self, code: str) -> None:
+        self.write_raw(code)
+        self.flush()
 
     def erase_down(self) -> None:
         # From the top left corner, tmux would first copy what is erased into the scrollback.

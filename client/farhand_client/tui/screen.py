@@ -6,12 +6,13 @@ import threading
 import time
 from collections import deque
 from collections.abc import Awaitable, Callable, Iterable, Iterator
+from contextlib import nullcontext
 from typing import Literal, cast
 
 from prompt_toolkit.application import Application, in_terminal
 from prompt_toolkit.enums import EditingMode
 from prompt_toolkit.formatted_text import StyleAndTextTuples
-from prompt_toolkit.input.typeahead import store_typeahead
+from prompt_toolkit.input.typeahead import get_typeahead, store_typeahead
 from prompt_toolkit.input.vt100 import Vt100Input
 from prompt_toolkit.key_binding import KeyBindings
 from prompt_toolkit.key_binding.vi_state import InputMode
@@ -30,6 +31,8 @@ Panel = Callable[[int, int], list[Line]]
 Onward = Destination | Literal["demo"] | None
 
 _FRAME_SECONDS = 1 / 30
+# After a quiet spell, this many frames may follow each other at once.
+_FRAMES_IN_HAND = 5
 # The longest that drawing keeps a keystroke waiting.
 _SLICE_SECONDS = 0.004
 
@@ -57,9 +60,9 @@ class Screen:
         self._waiting: deque[Iterator[Line]] = deque()
         self._after_blank = False
         self._timer: asyncio.TimerHandle | None = None
-        self._drawn = 0.0
+        self._next_frame = 0.0
         self._upper, self._lower = Window(), Window()
-        terminal = Terminal()
+        terminal = self.terminal = Terminal()
         self.app: Application[None] = Application(
             Layout(HSplit([self._upper, box.container, self._lower, Window()]), box.buffer),
             key_bindings=self.keys,
@@ -124,7 +127,7 @@ class Screen:
         else:
             self.app.exit()
 
-    def away(self, work: Callable[[], Awaitable[None]]) -> None:
+    def away(self, work: Callable[[], Awaitable[None]], *, raw: bool = True) -> None:
         """Lend the terminal to a place or an editor. What happens meanwhile is printed after."""
 
         async def run() -> None:
@@ -133,20 +136,19 @@ class Screen:
             async with in_terminal():
                 self._renderer.suspended = True
                 try:
-                    await work()
+                    # Raw throughout, so that no key is echoed while a place opens or closes.
+                    with self.app.input.raw_mode() if raw else nullcontext():
+                        await work()
                 except (Failure, OSError) as failure:
                     self.complain(failure)
                 finally:
                     self._renderer.suspended = False
                     self.uncovered += 1
+            self.app.key_processor.feed_multiple(get_typeahead(self.app.input))
+            self.app.key_processor.process_keys()
 
         if not self._away or self._away.done():
             self._away = self.app.create_background_task(run())
-
-    def signal(self, escape_code: str) -> None:
-        """Send the terminal something that draws nothing."""
-        self.app.output.write_raw(escape_code)
-        self.app.output.flush()
 
     def show(self, lines: Iterable[Line]) -> None:
         """Add to the scrollback, in order. A generator is run in slices, between keystrokes."""
@@ -162,7 +164,7 @@ class Screen:
 
     def redraw(self, after: float = 0) -> None:
         """Ask for a frame in `after` seconds. Only keystrokes may beat the frame rate."""
-        when = max(self._loop.time() + after, self._drawn + _FRAME_SECONDS)
+        when = max(self._loop.time() + after, self._next_frame)
         if self._timer and self._timer.when() <= when:
             return
         if self._timer:
@@ -176,7 +178,7 @@ class Screen:
             self.attempt(action)
             self.redraw()
 
-        self._loop.call_soon_threadsafe(run, context=self.app.context)
+        self._loop.call_soon_threadsafe(run)
 
     def later(self, seconds: float, action: Callable[[], object]) -> None:
         self._loop.call_later(seconds, action)
@@ -223,7 +225,9 @@ class Screen:
         if self._timer:
             self._timer.cancel()
         # A panel that still needs a later frame asks again below.
-        self._timer, self._drawn = None, self._loop.time()
+        self._timer, now = None, self._loop.time()
+        earned = max(self._next_frame, now - _FRAMES_IN_HAND * _FRAME_SECONDS)
+        self._next_frame = min(earned, now) + _FRAME_SECONDS
         rows, width = self.app.output.get_size()
         free = rows - self.box.height(width, rows) - 2
         hint = prose(self.hint, DIM, width, (("", "  "),)) if self.hint else []

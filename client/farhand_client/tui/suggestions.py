@@ -78,7 +78,7 @@ class Suggestions:
         found = self._found[self._at]
         if found.text.strip() == self._word or not (self._word or self._at):
             return False
-        is_command = self._word == self._box.text and self._word.startswith("/")
+        is_command = self._wanted is None and not commands.takes_local_path(self._box.text)
         self._accept()
         # A command that needs no more words runs at once.
         return not is_command or commands.needs_words(self._box.text)

@@ -194,6 +194,8 @@ class Transcript:
             return
         if self._calls is not None:
             self._calls += 1
+        if done.name == "ask" and not done.failed:  # Its answer has said it all.
+            return
         yield from self._apart(call=True)
         yield from entries.result(done, width, with_diff=done.diff != self.printed_diff)
         self.printed_diff = ""

@@ -62,6 +62,8 @@ class View:
         )
         if new:
             shown.id.set_result(request.new_id)
+        else:  # There will be replies to draw. Their parser loads while the engine is waited for.
+            self._screen.spawn(inline.parser)
 
         def ask() -> None:
             try:
@@ -190,10 +192,11 @@ class View:
                 inline.parser()  # Imported here, where it holds up no keystroke.
                 hand_over(self._apply(shown, update))
                 partial = update.fresh and update.has_older
+                if partial and (events := pages.state_before(self._link, shown, update.events)):
+                    hand_over(self._recall(shown, events))
                 if partial or any(event.HasField("rewound") for event in update.events):
-                    events = list(update.events)
-                    before = pages.state_before(self._link, shown, events) if partial else []
-                    hand_over(self._recall(shown, before, self.describe(shown)))
+                    with suppress(Refused):  # An older engine's totals are those of the page.
+                        hand_over(self._take(shown, self.describe(shown)))
                 if shown.at:
                     hand_over(pages.hit(self._link, shown, self._screen.width))
         except Closed:
@@ -202,9 +205,14 @@ class View:
             why = str(refusal)
             self._screen.post(lambda: self._gone(shown, why))
 
-    def _recall(self, shown: Shown, events: list[Event], whole: pb.DescribeReply) -> Iterator[Line]:
+    # These two draw nothing, but must take their turn among the updates that do.
+    def _recall(self, shown: Shown, events: list[Event]) -> Iterator[Line]:
+        shown.replica = Replica()
         for event in events:
             shown.replica.apply(event)
+        yield from ()
+
+    def _take(self, shown: Shown, whole: pb.DescribeReply) -> Iterator[Line]:
         shown.replica.describe(whole)
         yield from ()
 

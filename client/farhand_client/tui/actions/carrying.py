@@ -1,6 +1,5 @@
 """Carrying files and text between this machine and the conversation."""
 
-import base64
 import os
 from functools import partial
 from pathlib import Path
@@ -60,9 +59,9 @@ def copy(parts: Parts, words: str) -> None:
 
 
 def _to_clipboard(parts: Parts, text: str) -> None:
-    if len(data := text.encode()) > _LONGEST_COPY:
+    if len(text.encode()) > _LONGEST_COPY:
         raise Failure("That is more than a terminal takes for its clipboard. /export saves it.")
-    parts.screen.signal(f"\x1b]52;c;{base64.b64encode(data).decode()}\x1b\\")
+    parts.screen.terminal.copy(text)
     lines = count(text.count("\n") + 1, "line")
     parts.screen.say(f"Sent {lines} to the clipboard, which the terminal must allow.")
 

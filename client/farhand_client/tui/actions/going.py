@@ -1,9 +1,10 @@
 """Going elsewhere: to another conversation, workspace or machine, to a place, or out."""
 
+import asyncio
 import posixpath
 from functools import partial
 
-from farhand_client.tui.actions.needs import opened
+from farhand_client.tui.actions.needs import Action, opened
 from farhand_client.tui.menu import Item, Page
 from farhand_client.tui.parts import Parts
 from farhand_client.tui.paths import unquoted
@@ -37,14 +38,17 @@ def workspace(parts: Parts, words: str) -> None:
     def go(path: str) -> None:
         parts.view.open(place=Place(workspace=as_text(path)))
 
-    def page(overview: OverviewReply) -> Page:
+    def page(overview: OverviewReply) -> Page | None:
         items = [
             Item(project.path, ago(project.newest.updated), partial(go, project.path))
             for project in overview.projects
             if project.path != here.workspace
         ]
-        keys = "enter opens its last conversation · " * bool(items) + "/workspace PATH opens any"
-        return Page(f"The workspace is {here.workspace}", items, keys)
+        title = f"The workspace is {here.workspace}. /workspace PATH opens any other."
+        if not items:
+            parts.screen.say(title)
+            return None
+        return Page(title, items, "enter opens its last conversation")
 
     if not (path := unquoted(words)):
         ask = partial(link.call, lambda api: api.library.Overview(OverviewRequest()))
@@ -58,13 +62,17 @@ def workspace(parts: Parts, words: str) -> None:
 @opened
 def visit(parts: Parts, name: str) -> None:
     async def run() -> None:
-        _arrive(parts, await places.visit(name, _here(parts)))
+        there = await places.visit(name, _here(parts))
+        if there and there.machine:
+            parts.quit(there)
+            await asyncio.Future()  # Until the chat ends: what is typed now is for the next one.
+        _arrive(parts, there)
 
     parts.screen.away(run)
 
 
-def _to(name: str) -> "partial[None]":
-    return partial(lambda name, parts, words: visit(parts, name), name)
+def _to(name: str) -> Action:
+    return lambda parts, words: visit(parts, name)
 
 
 home, conversations, inbox = _to("home"), _to("conversations"), _to("inbox")
@@ -114,9 +122,6 @@ def _here(parts: Parts) -> places.Visit:
 
 def _arrive(parts: Parts, there: places.Destination | None) -> None:
     view = parts.view
-    if there and there.machine:
-        parts.quit(there)
-        return
     if there and there.draft:
         parts.box.replace(there.draft)
     if there is None or _is_shown(parts, there):

@@ -8,7 +8,7 @@ from farhand_client.tui.actions.needs import opened
 from farhand_client.tui.lines import DIM, prose
 from farhand_client.tui.menu import Item, Page
 from farhand_client.tui.parts import Parts
-from farhand_client.words import tokens
+from farhand_client.words import dollars, tokens
 from farhand_proto.conversations_pb2 import OpenReply
 from farhand_proto.providers_pb2 import ListedModel, ListModelsReply, ListModelsRequest
 from farhand_proto.settings_pb2 import SetRequest
@@ -60,7 +60,7 @@ def _list(parts: Parts, effort: str = "") -> None:
 def _about(model: ListedModel) -> str:
     facts = [tokens(model.window)] if model.window else []
     if model.HasField("input_usd") and model.HasField("output_usd"):
-        facts.append(f"${model.input_usd:.3g} in, ${model.output_usd:.3g} out")
+        facts.append(f"{dollars(model.input_usd)} in, {dollars(model.output_usd)} out")
     return " · ".join(facts)
 
 

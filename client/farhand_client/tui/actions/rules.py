@@ -26,7 +26,7 @@ def choose(parts: Parts, words: str) -> None:
         body = prose(literal(rule), "", screen.width - 2, INDENT)
         parts.menu.show(Page(question, items, body=body))
 
-    def page(rules: RulesReply) -> Page:
+    def page(rules: RulesReply) -> Page | None:
         kinds = (
             (rules.allowed, "allowed", "Drop this rule? What it allows will ask again."),
             (rules.denied, "denied", "Take this deny rule out of its settings file?"),
@@ -41,9 +41,11 @@ def choose(parts: Parts, words: str) -> None:
             about = "Under --yolo, nothing asks and there is no sandbox."
         elif not rules.sandbox:
             about = f"There is no sandbox, so commands ask. {rules.sandbox_fix}"
-        about += "" if items else '\nThere are no rules yet. Answering "always" makes one.'
-        keys = "enter drops one" if items else ""
-        return Page(f"Rules in {rules.workspace}", items, keys, prose(about, DIM, screen.width - 2))
+        if not items:
+            screen.say(f'This workspace has no rules yet. Answering "always" makes one.\n{about}')
+            return None
+        body = prose(about, DIM, screen.width - 2)
+        return Page(f"Rules in {rules.workspace}", items, "enter drops one", body)
 
     request = RulesRequest(place=place)
     ask = partial(parts.connection.link.call, lambda api: api.permissions.List(request))

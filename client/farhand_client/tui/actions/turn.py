@@ -47,6 +47,7 @@ def show_queue(parts: Parts, words: str) -> None:
             return api.conversations.Unqueue(request)
 
         def done(reply: UnqueueReply) -> None:
+            shown.replica.queue.pop(number, None)
             if edit:
                 parts.box.replace(entries.draft_of(reply.message))
                 if reply.message.attachments:

@@ -35,7 +35,7 @@ def edit(parts: Parts, words: str) -> None:
         if text != before.rstrip("\n"):
             parts.box.replace(text)
 
-    parts.screen.away(run)
+    parts.screen.away(run, raw=False)
 
 
 @opened
