@@ -531,6 +531,7 @@ class DescribeReply(_message.Message):
     USAGE_FIELD_NUMBER: _builtins.int
     CONTEXT_FIELD_NUMBER: _builtins.int
     TURN_FIELD_NUMBER: _builtins.int
+    CHECKLIST_FIELD_NUMBER: _builtins.int
     number: _builtins.int
     """That event."""
     context: _builtins.int
@@ -553,6 +554,10 @@ class DescribeReply(_message.Message):
     def turn(self) -> _events_pb2.TurnStarted:
         """Its newest turn."""
 
+    @_builtins.property
+    def checklist(self) -> _events_pb2.Checklist:
+        """The agent's checklist."""
+
     def __init__(
         self,
         *,
@@ -562,10 +567,11 @@ class DescribeReply(_message.Message):
         usage: _events_pb2.Usage | None = ...,
         context: _builtins.int = ...,
         turn: _events_pb2.TurnStarted | None = ...,
+        checklist: _events_pb2.Checklist | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["turn", b"turn", "usage", b"usage"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["checklist", b"checklist", "turn", b"turn", "usage", b"usage"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["context", b"context", "number", b"number", "points", b"points", "queued", b"queued", "turn", b"turn", "usage", b"usage"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["checklist", b"checklist", "context", b"context", "number", b"number", "points", b"points", "queued", b"queued", "turn", b"turn", "usage", b"usage"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -344,6 +344,7 @@ class RevokeReply(_message.Message):
     REVOKED_FIELD_NUMBER: _builtins.int
     PAUSED_FIELD_NUMBER: _builtins.int
     RULES_FIELD_NUMBER: _builtins.int
+    ORDERS_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def revoked(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The devices' names."""
@@ -356,16 +357,21 @@ class RevokeReply(_message.Message):
     def rules(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The "always" rules that they had made, which are gone."""
 
+    @_builtins.property
+    def orders(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The words of the standing orders that they had given, which are gone."""
+
     def __init__(
         self,
         *,
         revoked: _abc.Iterable[_builtins.str] | None = ...,
         paused: _abc.Iterable[_events_pb2.Conversation] | None = ...,
         rules: _abc.Iterable[_builtins.str] | None = ...,
+        orders: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["paused", b"paused", "revoked", b"revoked", "rules", b"rules"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["orders", b"orders", "paused", b"paused", "revoked", b"revoked", "rules", b"rules"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -122,6 +122,9 @@ class Event(_message.Message):
     COMPACTED_FIELD_NUMBER: _builtins.int
     FILES_CHANGED_FIELD_NUMBER: _builtins.int
     REWOUND_FIELD_NUMBER: _builtins.int
+    REMEMBERED_FIELD_NUMBER: _builtins.int
+    RECALLED_FIELD_NUMBER: _builtins.int
+    CHECKLIST_FIELD_NUMBER: _builtins.int
     CONVERSATION_CHANGED_FIELD_NUMBER: _builtins.int
     DEVICE_ACTIVITY_FIELD_NUMBER: _builtins.int
     CONVERSATION_DELETED_FIELD_NUMBER: _builtins.int
@@ -133,7 +136,9 @@ class Event(_message.Message):
     conversation_deleted: _builtins.str
     """Engine's journal: the conversation of this id was deleted."""
     changed: _builtins.str
-    """Engine's journal: this has changed, and is worth asking for again: "settings" or "devices"."""
+    """Engine's journal: this has changed, and is worth asking for again: "settings", "devices",
+    "memory" or "orders".
+    """
     @_builtins.property
     def user_message(self) -> Global___UserMessage:
         """A person wrote to the agent."""
@@ -191,6 +196,18 @@ class Event(_message.Message):
         """The conversation, its files or both were taken back."""
 
     @_builtins.property
+    def remembered(self) -> Global___Note:
+        """The agent saved a note."""
+
+    @_builtins.property
+    def recalled(self) -> Global___Recalled:
+        """Notes are put before the model, or taken away from it."""
+
+    @_builtins.property
+    def checklist(self) -> Global___Checklist:
+        """The agent's checklist is now this. One with no items clears it."""
+
+    @_builtins.property
     def conversation_changed(self) -> Global___Conversation:
         """Engine's journal: a conversation was made or changed, and this is its new row."""
 
@@ -217,16 +234,19 @@ class Event(_message.Message):
         compacted: Global___Compacted | None = ...,
         files_changed: Global___FilesChanged | None = ...,
         rewound: Global___Rewound | None = ...,
+        remembered: Global___Note | None = ...,
+        recalled: Global___Recalled | None = ...,
+        checklist: Global___Checklist | None = ...,
         conversation_changed: Global___Conversation | None = ...,
         device_activity: Global___DeviceActivity | None = ...,
         conversation_deleted: _builtins.str = ...,
         changed: _builtins.str = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["changed", b"changed", "compacted", b"compacted", "conversation_changed", b"conversation_changed", "conversation_deleted", b"conversation_deleted", "device_activity", b"device_activity", "files_changed", b"files_changed", "kind", b"kind", "message_dropped", b"message_dropped", "message_queued", b"message_queued", "notice", b"notice", "question_asked", b"question_asked", "question_closed", b"question_closed", "reply", b"reply", "rewound", b"rewound", "tool_result", b"tool_result", "tool_started", b"tool_started", "turn_ended", b"turn_ended", "turn_started", b"turn_started", "user_message", b"user_message"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["changed", b"changed", "checklist", b"checklist", "compacted", b"compacted", "conversation_changed", b"conversation_changed", "conversation_deleted", b"conversation_deleted", "device_activity", b"device_activity", "files_changed", b"files_changed", "kind", b"kind", "message_dropped", b"message_dropped", "message_queued", b"message_queued", "notice", b"notice", "question_asked", b"question_asked", "question_closed", b"question_closed", "recalled", b"recalled", "remembered", b"remembered", "reply", b"reply", "rewound", b"rewound", "tool_result", b"tool_result", "tool_started", b"tool_started", "turn_ended", b"turn_ended", "turn_started", b"turn_started", "user_message", b"user_message"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["changed", b"changed", "compacted", b"compacted", "conversation_changed", b"conversation_changed", "conversation_deleted", b"conversation_deleted", "device_activity", b"device_activity", "files_changed", b"files_changed", "kind", b"kind", "message_dropped", b"message_dropped", "message_queued", b"message_queued", "notice", b"notice", "number", b"number", "question_asked", b"question_asked", "question_closed", b"question_closed", "reply", b"reply", "rewound", b"rewound", "time", b"time", "tool_result", b"tool_result", "tool_started", b"tool_started", "turn_ended", b"turn_ended", "turn_started", b"turn_started", "user_message", b"user_message"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["changed", b"changed", "checklist", b"checklist", "compacted", b"compacted", "conversation_changed", b"conversation_changed", "conversation_deleted", b"conversation_deleted", "device_activity", b"device_activity", "files_changed", b"files_changed", "kind", b"kind", "message_dropped", b"message_dropped", "message_queued", b"message_queued", "notice", b"notice", "number", b"number", "question_asked", b"question_asked", "question_closed", b"question_closed", "recalled", b"recalled", "remembered", b"remembered", "reply", b"reply", "rewound", b"rewound", "time", b"time", "tool_result", b"tool_result", "tool_started", b"tool_started", "turn_ended", b"turn_ended", "turn_started", b"turn_started", "user_message", b"user_message"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["user_message", "turn_started", "reply", "tool_started", "tool_result", "question_asked", "question_closed", "notice", "turn_ended", "message_dropped", "message_queued", "compacted", "files_changed", "rewound", "conversation_changed", "device_activity", "conversation_deleted", "changed"]  # noqa: Y015
+    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["user_message", "turn_started", "reply", "tool_started", "tool_result", "question_asked", "question_closed", "notice", "turn_ended", "message_dropped", "message_queued", "compacted", "files_changed", "rewound", "remembered", "recalled", "checklist", "conversation_changed", "device_activity", "conversation_deleted", "changed"]  # noqa: Y015
     _WhichOneofArgType_kind: _TypeAlias = _typing.Literal["kind", b"kind"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_kind) -> _WhichOneofReturnType_kind | None: ...
 
@@ -473,6 +493,184 @@ class Rewound(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Rewound: _TypeAlias = Rewound  # noqa: Y015
+
+@_typing.final
+class Note(_message.Message):
+    """One record of the engine's memory."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    class _Scope:
+        ValueType = _typing.NewType("ValueType", _builtins.int)
+        V: _TypeAlias = ValueType  # noqa: Y015
+
+    class _ScopeEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[Note._Scope.ValueType], _builtins.type):
+        DESCRIPTOR: _descriptor.EnumDescriptor
+        SCOPE_UNSPECIFIED: Note._Scope.ValueType  # 0
+        """A scope that this version has no name for."""
+        SCOPE_PERSON: Note._Scope.ValueType  # 1
+        """The person. It reaches every project."""
+        SCOPE_PROJECT: Note._Scope.ValueType  # 2
+        """One project. It reaches no other."""
+        SCOPE_MACHINE: Note._Scope.ValueType  # 3
+        """The engine's machine. It reaches every project."""
+
+    class Scope(_Scope, metaclass=_ScopeEnumTypeWrapper):
+        """What a note is about."""
+
+    SCOPE_UNSPECIFIED: Note.Scope.ValueType  # 0
+    """A scope that this version has no name for."""
+    SCOPE_PERSON: Note.Scope.ValueType  # 1
+    """The person. It reaches every project."""
+    SCOPE_PROJECT: Note.Scope.ValueType  # 2
+    """One project. It reaches no other."""
+    SCOPE_MACHINE: Note.Scope.ValueType  # 3
+    """The engine's machine. It reaches every project."""
+
+    ID_FIELD_NUMBER: _builtins.int
+    VERSION_FIELD_NUMBER: _builtins.int
+    TEXT_FIELD_NUMBER: _builtins.int
+    SCOPE_FIELD_NUMBER: _builtins.int
+    PROJECT_FIELD_NUMBER: _builtins.int
+    BY_AGENT_FIELD_NUMBER: _builtins.int
+    SOURCE_FIELD_NUMBER: _builtins.int
+    UPDATED_FIELD_NUMBER: _builtins.int
+    id: _builtins.int
+    """Stays through edits, and is never used for another."""
+    version: _builtins.int
+    """Names these very words. Each note that is saved or edited gets a higher one than any before."""
+    text: _builtins.str
+    """The words, on one line."""
+    scope: Global___Note.Scope.ValueType
+    """What it is about."""
+    project: _builtins.str
+    """The project's path, for SCOPE_PROJECT."""
+    by_agent: _builtins.bool
+    """A model wrote it, and not a person."""
+    source: _builtins.str
+    """The device of the person who wrote it, or the conversation of the model that did."""
+    updated: _builtins.int
+    """When it was last written."""
+    def __init__(
+        self,
+        *,
+        id: _builtins.int = ...,
+        version: _builtins.int = ...,
+        text: _builtins.str = ...,
+        scope: Global___Note.Scope.ValueType = ...,
+        project: _builtins.str = ...,
+        by_agent: _builtins.bool = ...,
+        source: _builtins.str = ...,
+        updated: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["by_agent", b"by_agent", "id", b"id", "project", b"project", "scope", b"scope", "source", b"source", "text", b"text", "updated", b"updated", "version", b"version"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Note: _TypeAlias = Note  # noqa: Y015
+
+@_typing.final
+class Recalled(_message.Message):
+    """Notes are put before the model, or taken away from it."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NOTES_FIELD_NUMBER: _builtins.int
+    WITHDRAWN_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def notes(self) -> _containers.RepeatedCompositeFieldContainer[Global___Note]:
+        """These follow the messages so far. In mid-call they are in that call's result instead."""
+
+    @_builtins.property
+    def withdrawn(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """The versions that no request carries from here on: forgotten, edited, or memory is off."""
+
+    def __init__(
+        self,
+        *,
+        notes: _abc.Iterable[Global___Note] | None = ...,
+        withdrawn: _abc.Iterable[_builtins.int] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["notes", b"notes", "withdrawn", b"withdrawn"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Recalled: _TypeAlias = Recalled  # noqa: Y015
+
+@_typing.final
+class Checklist(_message.Message):
+    """The steps of the work in hand."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    class _Mark:
+        ValueType = _typing.NewType("ValueType", _builtins.int)
+        V: _TypeAlias = ValueType  # noqa: Y015
+
+    class _MarkEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[Checklist._Mark.ValueType], _builtins.type):
+        DESCRIPTOR: _descriptor.EnumDescriptor
+        MARK_UNSPECIFIED: Checklist._Mark.ValueType  # 0
+        """It has not begun."""
+        MARK_DOING: Checklist._Mark.ValueType  # 1
+        """It is under way."""
+        MARK_DONE: Checklist._Mark.ValueType  # 2
+        """It is done."""
+
+    class Mark(_Mark, metaclass=_MarkEnumTypeWrapper):
+        """How far a step has come."""
+
+    MARK_UNSPECIFIED: Checklist.Mark.ValueType  # 0
+    """It has not begun."""
+    MARK_DOING: Checklist.Mark.ValueType  # 1
+    """It is under way."""
+    MARK_DONE: Checklist.Mark.ValueType  # 2
+    """It is done."""
+
+    @_typing.final
+    class Item(_message.Message):
+        """One step."""
+
+        DESCRIPTOR: _descriptor.Descriptor
+
+        TEXT_FIELD_NUMBER: _builtins.int
+        MARK_FIELD_NUMBER: _builtins.int
+        text: _builtins.str
+        """The words, on one line."""
+        mark: Global___Checklist.Mark.ValueType
+        """How far it has come."""
+        def __init__(
+            self,
+            *,
+            text: _builtins.str = ...,
+            mark: Global___Checklist.Mark.ValueType = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["mark", b"mark", "text", b"text"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    ITEMS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def items(self) -> _containers.RepeatedCompositeFieldContainer[Global___Checklist.Item]:
+        """In order."""
+
+    def __init__(
+        self,
+        *,
+        items: _abc.Iterable[Global___Checklist.Item] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["items", b"items"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Checklist: _TypeAlias = Checklist  # noqa: Y015
 
 @_typing.final
 class Attachment(_message.Message):
@@ -886,6 +1084,7 @@ class QuestionClosed(_message.Message):
     CHOICE_FIELD_NUMBER: _builtins.int
     DEVICE_FIELD_NUMBER: _builtins.int
     WORDS_FIELD_NUMBER: _builtins.int
+    FINGERPRINT_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """The question."""
     choice: _builtins.str
@@ -894,6 +1093,8 @@ class QuestionClosed(_message.Message):
     """The device that answered."""
     words: _builtins.str
     """With "deny": what to do instead, or a question back."""
+    fingerprint: _builtins.str
+    """The fingerprint of the paired device that answered; empty for a local or ssh client."""
     def __init__(
         self,
         *,
@@ -901,10 +1102,11 @@ class QuestionClosed(_message.Message):
         choice: _builtins.str = ...,
         device: _builtins.str = ...,
         words: _builtins.str = ...,
+        fingerprint: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["choice", b"choice", "device", b"device", "id", b"id", "words", b"words"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["choice", b"choice", "device", b"device", "fingerprint", b"fingerprint", "id", b"id", "words", b"words"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -134,6 +134,8 @@ def _load(machine: Path, _stamp: object, project: Path | None, _project_stamp: o
         theirs = parse(read_text(project), project, of_project=True)
         if theirs.get("sandbox.enabled"):
             del theirs["sandbox.enabled"]
+        if theirs.get("memory.enabled"):  # A project can only switch it off.
+            del theirs["memory.enabled"]
         if "permissions.deny" in theirs:
             theirs["permissions.deny"] += values.get("permissions.deny", [])
         sources |= dict.fromkeys(theirs, project)

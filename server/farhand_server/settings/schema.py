@@ -70,6 +70,13 @@ class Shell(_Table):
     )
 
 
+class Memory(_Table):
+    enabled: bool = Field(default=True, description="save and recall notes, and search the past")
+    budget: int = Field(
+        default=1000, ge=0, le=20_000, description="tokens of notes recalled for one message"
+    )
+
+
 class Settings(_Table):
     model: str = Field(default="", description="the saved choice, as PROVIDER/MODEL")
     reasoning: Effort = Field(default="auto", description="the reasoning effort")
@@ -80,6 +87,7 @@ class Settings(_Table):
     permissions: Permissions = Field(default_factory=Permissions)
     sandbox: Sandbox = Field(default_factory=Sandbox)
     shell: Shell = Field(default_factory=Shell)
+    memory: Memory = Field(default_factory=Memory)
 
 
 # What a repository's own file may set. It comes from whoever wrote the repository, so none of these
@@ -89,6 +97,7 @@ PROJECT_KEYS = (
     "reasoning",
     "compaction.enabled",
     "compaction.threshold",
+    "memory.enabled",
     "permissions.deny",
     "sandbox.enabled",
     "shell.prelude",

@@ -181,8 +181,42 @@ ledger = Table(
     Index("ledger_by_conversation", "conversation", "time"),
 )
 
+# Memory. `project` is "" for a note that reaches every project, and `shelf` is the same as one
+# word. `folded` is the text as it is compared and searched. An edit replaces the row, and triggers
+# keep the FTS5 index `note_words` in step.
+notes = Table(
+    "notes",
+    metadata,
+    Column("version", Integer, primary_key=True),
+    Column("id", Integer, nullable=False, unique=True),
+    Column("scope", Integer, nullable=False),
+    Column("project", Text, nullable=False, index=True),
+    Column("folded", Text, nullable=False),
+    Column("text", Text, nullable=False),
+    Column("by_agent", Boolean, nullable=False),
+    Column("source", Text, nullable=False),
+    Column("updated", Integer, nullable=False),
+    Column("shelf", Text, nullable=False),
+    Index("notes_by_words", "folded", "project", unique=True),
+    sqlite_autoincrement=True,
+)
+
+# Standing orders. `fingerprint` is the device that gave one, or "" for an owner.
+orders = Table(
+    "orders",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("scope", Integer, nullable=False),
+    Column("subject", Text, nullable=False, index=True),
+    Column("text", Text, nullable=False),
+    Column("device", Text, nullable=False),
+    Column("fingerprint", Text, nullable=False),
+    Column("created", Integer, nullable=False),
+    sqlite_autoincrement=True,
+)
+
 # What search looks through. `number` is the event, or 0 for the title. Triggers keep the FTS5 index
-# `words` in step with it.
+# `words` in step with it. passages.py chooses each `id`.
 passages = Table(
     "passages",
     metadata,
@@ -190,5 +224,7 @@ passages = Table(
     Column("conversation", Text, nullable=False),
     Column("number", Integer, nullable=False),
     Column("text", Text, nullable=False),
+    Column("time", Integer, nullable=False, server_default="0"),
+    Index("passages_in_order", "conversation"),
     Index("passages_by_conversation", "conversation", "number"),
 )

@@ -15,7 +15,7 @@ from farhand_server.store.store import Change, Store, WriteFailed
 
 
 def is_not_the_index(name, kind, _):
-    return not (kind == "table" and name.startswith("words"))
+    return not (kind == "table" and name.startswith(("words", "note_words")))
 
 
 def test_the_migrations_make_the_schema_that_the_code_uses(tmp_path):

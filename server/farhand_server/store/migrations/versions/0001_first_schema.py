@@ -131,16 +131,58 @@ def upgrade() -> None:
         Index("ledger_by_conversation", "conversation", "time"),
     )
     op.create_table(
+        "notes",
+        Column("version", Integer, primary_key=True),
+        Column("id", Integer, nullable=False, unique=True),
+        Column("scope", Integer, nullable=False),
+        Column("project", Text, nullable=False, index=True),
+        Column("folded", Text, nullable=False),
+        Column("text", Text, nullable=False),
+        Column("by_agent", Boolean, nullable=False),
+        Column("source", Text, nullable=False),
+        Column("updated", Integer, nullable=False),
+        Column("shelf", Text, nullable=False),
+        Index("notes_by_words", "folded", "project", unique=True),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "orders",
+        Column("id", Integer, primary_key=True),
+        Column("scope", Integer, nullable=False),
+        Column("subject", Text, nullable=False, index=True),
+        Column("text", Text, nullable=False),
+        Column("device", Text, nullable=False),
+        Column("fingerprint", Text, nullable=False),
+        Column("created", Integer, nullable=False),
+        sqlite_autoincrement=True,
+    )
+    op.execute(
+        "CREATE VIRTUAL TABLE note_words USING fts5(folded, shelf, content='notes', "
+        "content_rowid='version', tokenize='porter unicode61 remove_diacritics 2')"
+    )
+    op.execute(
+        "CREATE TRIGGER note_added AFTER INSERT ON notes BEGIN INSERT INTO "
+        "note_words(rowid, folded, shelf) VALUES (new.version, new.folded, new.shelf); END"
+    )
+    op.execute(
+        "CREATE TRIGGER note_removed AFTER DELETE ON notes BEGIN "
+        "INSERT INTO note_words(note_words, rowid, folded, shelf) "
+        "VALUES ('delete', old.version, old.folded, old.shelf); END"
+    )
+    op.create_table(
         "passages",
         Column("id", Integer, primary_key=True),
         Column("conversation", Text, nullable=False),
         Column("number", Integer, nullable=False),
         Column("text", Text, nullable=False),
+        Column("time", Integer, nullable=False, server_default="0"),
+        Index("passages_in_order", "conversation"),
         Index("passages_by_conversation", "conversation", "number"),
     )
     op.execute(
         "CREATE VIRTUAL TABLE words USING fts5"
-        "(text, content='passages', content_rowid='id', tokenize='unicode61 remove_diacritics 2')"
+        "(text, content='passages', content_rowid='id', tokenize='unicode61 remove_diacritics 2', "
+        "prefix='1 2 3 4 5 6 7 8 9 10')"
     )
     op.execute(
         "CREATE TRIGGER passage_added AFTER INSERT ON passages BEGIN "
