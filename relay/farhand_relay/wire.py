@@ -11,6 +11,8 @@ from websockets.asyncio.connection import Connection, broadcast
 from websockets.exceptions import ConnectionClosed
 
 MAX_FRAME = 256 * 1024
+# A frame is heard only once it is whole, so on a slow link a long one would pass for silence.
+_SENT_FRAME = 32 * 1024
 # Frames that a connection holds unread before it stops reading its socket.
 MAX_QUEUE = 2
 PING_SECONDS = 5
@@ -50,8 +52,8 @@ class Websocket:
 
     async def write(self, data: bytes) -> None:
         try:
-            for start in range(0, len(data), MAX_FRAME):
-                await self._connection.send(data[start : start + MAX_FRAME])
+            for start in range(0, len(data), _SENT_FRAME):
+                await self._connection.send(data[start : start + _SENT_FRAME])
         except ConnectionClosed as error:
             raise ConnectionResetError("the websocket is closed") from error
 

@@ -11,6 +11,7 @@ import psutil
 from harness.machine import FARHAND, Machine
 from harness.model import call
 from harness.roads import open_road
+from harness.waiting import until
 
 FILES = {f"f{number}.py": f"value = 'the-mark-of-{number}'\n" * 5 for number in range(50)}
 _KEY = "sk-dummy-key-for-a-scripted-model"
@@ -42,6 +43,8 @@ class Farhand(Contender):
     def on(cls, road, folder, model, **options):
         options |= {"files": FILES, "sandbox": True, "quick_acks": False}
         with open_road(road, folder / road, model, **options) as opened:
+            opened.devbox.run("engine", "restart")  # Only a first start holds the migrations.
+            until(lambda: opened.run("inbox", code=None).returncode == 0, "the engine's return")
             yield cls(opened)
 
     @property

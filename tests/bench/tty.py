@@ -4,6 +4,7 @@ import contextlib
 import itertools
 import os
 import random
+import shutil
 import signal
 import subprocess
 import termios
@@ -26,6 +27,8 @@ _BACKSPACE = "\x7f"
 
 class Tty:
     def __init__(self, command, machine):
+        # A chat would bring back what an earlier one left typed.
+        shutil.rmtree(machine.home.client / "drafts", ignore_errors=True)
         self._master, slave = os.openpty()
         termios.tcsetwinsize(slave, (40, 120))
         modes = termios.tcgetattr(slave)

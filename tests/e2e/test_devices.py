@@ -5,22 +5,26 @@ import re
 import socket
 import sqlite3
 import ssl
+import sys
 
 import pytest
 from websockets.frames import Frame
 from websockets.streams import StreamReader
 
 from farhand_client.errors import Unreachable
+from farhand_client.link.follow import watch_engine
 from farhand_client.link.link import Link
 from farhand_client.link.machines import Machines
 from farhand_client.link.relay import RelayRoad
 from farhand_proto.engine_pb2 import PingRequest
 from farhand_relay.identity import Identity
-from harness.machine import Machine
+from harness.machine import FARHAND, Machine
 from harness.model import Gate, call
+from harness.programs import fake_service_manager
 from harness.proxy import Proxy
 from harness.relay import port_of, relay_process
 from harness.roads import pair
+from harness.terminal import ENTER, Terminal
 from harness.waiting import until
 
 relay_road = pytest.mark.parametrize("road", ["relay"], indirect=True)
@@ -104,6 +108,36 @@ def test_a_code_dies_after_three_tries_and_no_crash_gives_one_back(devbox, lapto
     assert devbox.json("devices") == []
     told = [row["text"] for row in devbox.json("devices", "log") if row["kind"] == "wrong-code"]
     assert ["still works" in text for text in told] == [True, True, False]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs Linux, for a systemd unit")
+def test_serve_on_a_terminal_tells_of_each_try_then_offers_to_outlast_a_reboot(
+    tmp_path, laptop, relay
+):
+    with Machine(tmp_path / "devbox", PATH=fake_service_manager(tmp_path)) as devbox:
+        devbox.repository()
+        command = [FARHAND, "serve", "--relay", relay]
+        with Terminal(command, env=devbox.environment, columns=200) as serve:
+            name, code = serve.wait_for(re.compile(r"farhand pair (\S+) --code (\d{6})")).groups()
+            tried = laptop.run("pair", name, "--code", wrong(code), "--relay", relay, code=1)
+            assert "2 tries left" in tried.stderr
+            serve.wait_for("wrong code. It still works, for 2 more tries.")
+
+            command = [FARHAND, "--at", f"{name}:app", "--relay", relay]
+            with Terminal(command, env=laptop.environment) as chat:
+                chat.wait_for("Pairing code")
+                chat.type(f"{code[:3]} {code[3:]}{ENTER}")
+                serve.wait_for("paired, with the role control.")
+                until(lambda: devbox.json("devices")[0]["connected"])
+                news = watch_engine(devbox.link())
+                next(news)
+            assert any(event.changed == "devices" for update in news for event in update.events)
+            until(lambda: not devbox.json("devices")[0]["connected"])
+
+            serve.wait_for("after a reboot, so that devices can still reach it?")
+            serve.type(ENTER)
+            assert serve.wait_for_exit() == 0
+        assert "enable --now farhand.service" in (tmp_path / "asked").read_text()
 
 
 def test_a_code_lasts_ten_minutes(devbox, laptop, relay):
@@ -206,6 +240,15 @@ def test_a_device_has_its_role_its_name_its_start_and_its_end(devbox, laptop, re
     assert shown["workspace"] == str(devbox.cwd)
     assert shown["events"][0]["user_message"]["device"] == "Work Laptop"
     assert "A paired device cannot" in laptop.run("serve", "--at", name, code=1).stderr
+
+    # A role is checked as a call begins, so a port that is already forwarded must be cut.
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        forward = laptop.start("forward", f"0:{server.getsockname()[1]}", "--at", name, "--json")
+        with socket.create_connection(("127.0.0.1", json.loads(forward.stdout.readline())["port"])):
+            far, _ = server.accept()
+            devbox.run("devices", "role", "work", "laptop", "watch")
+            with far:
+                assert far.recv(1) == b""
 
     pair(devbox, laptop, relay, "--expires", "2s")
     assert "expired" in laptop.run("forward", "0:9", "--at", name, code=1).stderr

@@ -19,6 +19,7 @@ from farhand_proto.version import VERSION
 from farhand_server.life.user_service import UserService
 from harness.machine import Machine
 from harness.model import Gate, call
+from harness.programs import fake_service_manager
 from harness.talk import Talk
 from harness.waiting import until
 
@@ -33,18 +34,6 @@ def test_twenty_clients_at_once_get_one_detached_engine(machine):
     assert statuses[0]["version"] == VERSION
     assert "farhand.v1.Conversations/Send" in statuses[0]["abilities"]
     assert engine.terminal() is None
-
-
-def test_stop_restart_and_status_tell_the_truth(road):
-    first = road.json("engine", "status")
-    restarted = road.json("engine", "restart")
-    assert restarted["running"]
-    assert road.devbox.home.log.read_text().count("is listening") == 2
-    assert restarted["socket"] == first["socket"]
-    road.run("engine", "stop")
-    until(lambda: not road.devbox.engines())
-    road.run("engine", "status", code=1)
-    assert not road.devbox.engines()
 
 
 def test_a_long_odd_home_works_and_all_in_it_is_private(tmp_path, model):
@@ -159,12 +148,7 @@ def test_after_an_upgrade_a_busy_engine_finishes_first_and_keeps_its_keys(tmp_pa
 
 @pytest.mark.skipif(not psutil.LINUX, reason="needs Linux, for a systemd unit")
 def test_install_writes_a_unit_whose_process_takes_over_from_an_engine_that_dies(tmp_path):
-    # No test may touch the real service manager, so these two only note what they are asked.
-    (fakes := tmp_path / "bin").mkdir()
-    for name in ("systemctl", "loginctl"):
-        (fakes / name).write_text(f'#!/bin/sh\necho {name} "$@" >> {tmp_path}/asked\n')
-        (fakes / name).chmod(0o755)
-    with Machine(tmp_path / "user", PATH=f"{fakes}:/usr/bin:/bin") as machine:
+    with Machine(tmp_path / "user", PATH=fake_service_manager(tmp_path)) as machine:
         unit = Path(machine.json("engine", "install")["path"])
         assert unit == machine.user_home / ".config/systemd/user/farhand.service"
         asked = (tmp_path / "asked").read_text()

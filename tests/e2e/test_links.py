@@ -1,6 +1,7 @@
 """Links that are cut, frozen and moved lose nothing and repeat nothing."""
 
 import json
+import queue
 import random
 import signal
 import threading
@@ -8,14 +9,17 @@ from contextlib import ExitStack
 
 import pytest
 
-from farhand_client.link.follow import watch
+from farhand_client.link.follow import older, watch
 from farhand_client.link.link import Link
 from farhand_client.link.machines import Machines
 from farhand_client.link.outbox import Outbox
 from farhand_client.link.relay import RelayRoad
+from farhand_client.link.road import HEARTBEAT_SECONDS
 from farhand_client.link.ssh import SshRoad
 from farhand_proto.conversations_pb2 import SendRequest
+from farhand_proto.engine_pb2 import PingRequest
 from farhand_proto.wire import new_id
+from farhand_relay.redial import Sleep
 from harness.machine import Machine
 from harness.model import Gate, call
 from harness.proxy import Proxy
@@ -36,14 +40,26 @@ def speaking(client, text):
     return heard
 
 
+def way_to(road):
+    """For a link from the test's own process. Over ssh, that needs the laptop's environment."""
+    if road.name == "ssh":
+        return SshRoad("devbox", "", confirm=None, say=print)
+    return RelayRoad(Machines(road.laptop.home).paired(road.machine_name))
+
+
+def ping(api):
+    return api.engine.Ping(PingRequest())
+
+
 @remote_roads
-def test_a_reply_goes_on_after_a_cut_with_no_gap_and_no_repeat(road, model):
+def test_a_reply_goes_on_after_a_cut_and_machines_tells_how_things_stand(road, model):
     cut, end = Gate(), Gate()
     model.script(["one ", cut, "two ", "three", end])
     client = road.start("exec", "Count", "--stream-json")
     heard = speaking(client, "one ")
     road.proxy.cut()
     assert "Reconnecting" in client.stderr.readline()
+    assert road.laptop.json("machines")[1]["state"] == "offline"
     cut.open()
     end.wait()
     road.proxy.mend()
@@ -51,6 +67,15 @@ def test_a_reply_goes_on_after_a_cut_with_no_gap_and_no_repeat(road, model):
     end.open()
     assert json.loads(client.stdout.readlines()[-1])["answer"] == "one two three"
     assert client.wait() == 0
+
+    model.script(call("bash", command="true"))
+    road.run("exec", "Ask", code=4)
+    here, there = road.laptop.json("machines")
+    assert here["road"] == "local" and not road.laptop.engines()
+    assert (there["road"], there["state"]) == (road.name, "online")
+    assert (there["running"], there["questions"]) == (0, 1) and there["round_trip_ms"] > 0
+    road.laptop.run("machines", "forget", there["name"].upper())
+    assert len(road.laptop.json("machines")) == 1
 
 
 def test_a_frozen_engine_or_link_is_noticed_on_every_road_and_waited_out(tmp_path, model):
@@ -84,14 +109,11 @@ def test_200_cuts_at_random_bytes_lose_and_repeat_nothing(road, model, monkeypat
     # The pauses between redials only spare real servers.
     monkeypatch.setattr("farhand_client.link.link.pause", lambda outage: 0)
     monkeypatch.setattr("farhand_client.link.ssh.road._QUICK_DROPS", 1000)
-    if road.name == "ssh":
-        way = SshRoad("devbox", "", confirm=None, say=print)
-    else:
-        way = RelayRoad(Machines(road.laptop.home).paired(road.machine_name))
+    model.checks_requests = False
     model.otherwise = lambda request: (
         "Done." if request["messages"][-1]["role"] == "tool" else ["word " * 40, call("ls")]
     )
-    link = Link(way, patience=60)
+    link = Link(way_to(road), patience=60)
     talk = Talk(link, road.repository)
     start = talk.send("message 0").position
     # Some cuts fall in the handshakes, which take about as much as this first connection has.
@@ -147,15 +169,57 @@ def test_a_reply_completes_when_its_relay_behind_nginx_is_killed(devbox, model, 
         assert to_one.connections and to_other.connections
 
 
-@remote_roads
-def test_machines_lists_each_with_its_work_and_marks_one_that_is_away(road, model):
-    model.script(call("bash", command="true"))
-    road.run("exec", "Ask", code=4)
-    here, there = road.laptop.json("machines")
-    assert here["road"] == "local" and not road.laptop.engines()
-    assert (there["road"], there["state"]) == (road.name, "online")
-    assert (there["running"], there["questions"]) == (0, 1) and there["round_trip_ms"] > 0
-    road.proxy.cut()
-    until(lambda: road.laptop.json("machines")[1]["state"] == "offline")
-    road.laptop.run("machines", "forget", there["name"].upper())
-    assert len(road.laptop.json("machines")) == 1
+def test_a_slow_link_is_not_taken_for_dead_and_one_that_slept_is_at_once(
+    tmp_path, model, monkeypatch
+):
+    with open_road("relay", tmp_path, model) as road:
+        model.script(reply := random.Random(1).randbytes(150_000).hex())
+        talk = Talk(road.devbox.link(), road.repository)
+        talk.turn("Say much")
+        # The page takes twice the silence that is allowed, and a ping queues behind it.
+        with monkeypatch.context() as patch:
+            patch.setattr("farhand_client.link.api.SILENCE_SECONDS", HEARTBEAT_SECONDS + 1)
+            slow = Link(way_to(road), patience=0)
+            slow.call(ping)
+            patch.setattr("farhand_client.link.carrier.SILENCE_SECONDS", 1.5)
+            road.proxy.rate = 100_000
+            assert reply in [event.reply.text for event in older(slow, talk.id, 0).events]
+            slow.close()
+            road.proxy.rate = None
+
+        slept, troubles = queue.SimpleQueue(), queue.SimpleQueue()
+        monkeypatch.setattr(Sleep, "happened", lambda _: not slept.empty() and slept.get())
+        monkeypatch.setattr("farhand_client.link.link._LOOK_FOR_SLEEP_SECONDS", 0.01)
+        monkeypatch.setattr("farhand_client.link.link.pause", lambda outage: 600)
+        link = Link(way_to(road), patience=None, on_trouble=troubles.put)
+        link.call(ping)
+        road.proxy.cut()
+        slept.put(True)
+        assert "asleep" in troubles.get()
+        calling = threading.Thread(target=link.call, args=[ping], daemon=True)
+        calling.start()
+        assert "relay" in troubles.get()
+        road.proxy.mend()
+        # Only a waking ends so long a pause.
+        until(lambda: slept.put(True) or not calling.is_alive())
+        link.close()
+
+
+def test_both_ends_get_through_an_https_proxy_that_drops_quiet_connections(devbox, model, tmp_path):
+    with (
+        relay_process() as (_, url),
+        Proxy(port_of(url), tunnel=True) as proxy,
+        Machine(tmp_path / "laptop") as laptop,
+    ):
+        for machine in (devbox, laptop):
+            machine.environment["HTTPS_PROXY"] = f"http://127.0.0.1:{proxy.port}"
+        # Only the proxy knows where this is.
+        name = pair(devbox, laptop, "ws://relay.test")
+        proxy.idle_limit = 0.7
+        gate = Gate()
+        model.script(["before ", gate, "after"])
+        client = laptop.start("exec", "Speak", "--at", name, "--stream-json")
+        assert any("Reconnecting" in line for line in client.stderr)
+        until(lambda: "was lost" in devbox.home.log.read_text(), "the engine's drop")
+        gate.open()
+        assert json.loads(client.stdout.readlines()[-1])["answer"] == "before after"

@@ -17,7 +17,7 @@ def states(road):
     return [row["state"] for row in road.json("conversations")]
 
 
-def test_the_agent_reads_edits_and_runs_a_test(road, model):
+def test_the_agent_fixes_a_test_and_a_turn_outlives_its_client(road, model):
     model.script(*FIX, "Fixed.")
     result = road.json("exec", "Fix the failing test", "--yolo")
     assert (road.repository / "calc.py").read_text() == "def add(a, b):\n    return a + b\n"
@@ -41,8 +41,7 @@ def test_the_agent_reads_edits_and_runs_a_test(road, model):
         "question": None,
     }
 
-
-def test_a_turn_outlives_its_client_and_the_next_gets_the_whole_reply_once(road, model):
+    (road.repository / "calc.py").write_text("def add(a, b):\n    return a - b\n")
     gate = Gate()
     model.script(*FIX, ["The first half, ", gate, "and the second."])
     client = road.start("exec", "Fix it", "--yolo", "--stream-json")
@@ -50,15 +49,15 @@ def test_a_turn_outlives_its_client_and_the_next_gets_the_whole_reply_once(road,
         assert client.poll() is None
     client.kill()
     client.wait()
-    assert states(road) == ["running"]
+    assert states(road) == ["running", "idle"]
     gate.open()
-    until(lambda: states(road) == ["idle"])
+    until(lambda: states(road) == ["idle", "idle"])
     shown = road.run("conversations", "show", road.json("conversations")[0]["id"]).stdout
     assert shown.count("The first half, and the second.") == shown.count("The first half") == 1
-    assert len(model.bodies) == 4
+    assert len(model.bodies) == 8
 
 
-def test_a_command_asks_and_the_answer_lets_the_turn_go_on_unattended(road, model):
+def test_an_answer_lets_a_turn_go_on_unattended_and_ctrl_c_interrupts_one(road, model):
     model.script(call("bash", command="touch made"), "Made it.")
     result = road.json("exec", "Make a file", code=4)
     assert (result["ok"], result["stop"]) == (False, "question")
@@ -76,8 +75,6 @@ def test_a_command_asks_and_the_answer_lets_the_turn_go_on_unattended(road, mode
     late = road.run("answer", question["id"], "deny", code=1)
     assert 'has already answered that question with "allow"' in late.stderr
 
-
-def test_ctrl_c_interrupts_the_turn(road, model):
     model.script(call("bash", command="echo begun; sleep 600"))
     client = road.start("exec", "Wait", "--yolo", "--stream-json")
     while "PART_OUTPUT" not in client.stdout.readline():
@@ -85,13 +82,23 @@ def test_ctrl_c_interrupts_the_turn(road, model):
     client.send_signal(signal.SIGINT)
     result = json.loads(client.stdout.readlines()[-1])
     assert (client.wait(), result["stop"]) == (2, "incomplete")
-    assert states(road) == ["interrupted"]
+    assert states(road) == ["interrupted", "idle"]
 
 
-def test_only_a_local_client_hands_over_its_environment(road, model):
+def test_the_engine_restarts_and_stops_and_only_a_local_client_hands_over_its_environment(
+    road, model
+):
     with (road.devbox.user_home / ".profile").open("a") as profile:
         profile.write("echo Welcome; export FROM_LOGIN=yes\n")
-    road.devbox.run("engine", "restart")
+    first, restarted = road.json("engine", "status"), road.json("engine", "restart")
+    assert restarted["running"] and restarted["socket"] == first["socket"]
+    assert road.devbox.home.log.read_text().count("is listening") == 2
+
     model.script(call("bash", command='echo "$FROM_CLIENT/$FROM_LOGIN/$OPENAI_API_KEY"'), "Seen.")
     road.run("exec", "Look", "--yolo", env={"FROM_CLIENT": "yes", "OPENAI_API_KEY": "sk-dummy"})
     assert model.messages("tool")[0].strip() == ("yes//" if road.name == "local" else "/yes/")
+
+    road.run("engine", "stop")
+    until(lambda: not road.devbox.engines())
+    road.run("engine", "status", code=1)
+    assert not road.devbox.engines()

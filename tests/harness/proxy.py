@@ -8,9 +8,11 @@ import time
 
 
 class Proxy:
-    def __init__(self, target_port, *, round_trip=0.0, record=False, quick_acks=True):
+    def __init__(self, target_port, *, round_trip=0.0, record=False, quick_acks=True, tunnel=False):
         self.target_port = target_port
         self.round_trip = round_trip
+        # Whether it is an HTTP proxy, whose every CONNECT leads to the target.
+        self._tunnel = tunnel
         # An ssh login waits three times for a delayed acknowledgement, 40 ms each.
         self._quick_acks = quick_acks and hasattr(socket, "TCP_QUICKACK")
         # One bytearray for each direction of each connection.
@@ -72,9 +74,12 @@ class Proxy:
 
     async def _serve(self, near_reader, near_writer):
         writers = [near_writer]
-        with contextlib.suppress(OSError):
+        with contextlib.suppress(OSError, EOFError):
             if self._refusing:
                 raise ConnectionRefusedError
+            if self._tunnel:
+                await near_reader.readuntil(b"\r\n\r\n")
+                near_writer.write(b"HTTP/1.1 200 OK\r\n\r\n")
             far_reader, far_writer = await asyncio.open_connection("127.0.0.1", self.target_port)
             writers.append(far_writer)
             self._writers.update(writers)

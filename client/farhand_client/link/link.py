@@ -19,6 +19,8 @@ from farhand_relay.redial import Sleep, pause
 
 T = TypeVar("T")
 
+_LOOK_FOR_SLEEP_SECONDS = 1.0
+
 
 class Closed(Failure):
     """The link was closed while a call was using it."""
@@ -50,9 +52,13 @@ class Link:
         self._changing = threading.Lock()
         self._closed = threading.Event()
         self._sleep = Sleep()
+        # Ends the pause before a redial.
+        self._hurry = threading.Event()
         self._cut_at: float | None = None
         self._cause = Unreachable("")
         self._final: Failure | None = None
+        if not isinstance(road, LocalRoad):
+            threading.Thread(target=self._redial_on_waking, daemon=True).start()
 
     def call(self, rpc: Callable[[Api], T]) -> T:
         """Make a call, again after each cut, so a command must keep its id from try to try."""
@@ -78,11 +84,6 @@ class Link:
             except (grpc.RpcError, ValueError) as error:
                 self.failed(api, error)
 
-    def redial_if_slept(self) -> None:
-        """After a suspend the connection is surely dead: do not wait for the heartbeat to tell."""
-        if self._sleep.happened() and (api := self._api) and not isinstance(self.road, LocalRoad):
-            self._drop(api, Unreachable("This machine has been asleep."))
-
     def quiet(self) -> None:
         """Report no more cuts: the caller is about to cause one."""
         self._on_trouble = lambda cause: None
@@ -90,6 +91,7 @@ class Link:
     def close(self) -> None:
         """End the connection. Calls in other threads raise Closed."""
         self._closed.set()
+        self._hurry.set()
         if api := self._api:
             self._drop(api, self._cause)
 
@@ -137,6 +139,8 @@ class Link:
         first = not self._ever_dialled
         if not first:
             self._wait_to_redial()
+        if self._closed.is_set():
+            return
         try:
             api = self._open(self.road.dial(first=first))
         except Unreachable as cause:
@@ -159,11 +163,24 @@ class Link:
                 return
         if self._patience is not None and now - self._cut_at >= self._patience:
             raise self._cause
-        end = now + max(pause(now - self._cut_at), self._cause.wait)
-        while (left := end - time.monotonic()) > 0 and not self._closed.wait(min(left, 0.5)):
-            if self._sleep.happened():
-                self._cut_at = time.monotonic()
-                return
+        self._hurry.clear()
+        seconds = max(pause(now - self._cut_at), self._cause.wait)
+        if not self._closed.is_set():
+            self._hurry.wait(seconds)
+
+    def _redial_on_waking(self) -> None:
+        while not self._closed.wait(_LOOK_FOR_SLEEP_SECONDS):
+            self.redial_if_slept()
+
+    def redial_if_slept(self) -> None:
+        """After a suspend the connection is surely dead: do not wait for the heartbeat to tell."""
+        if not self._sleep.happened():
+            return
+        if api := self._api:
+            self._drop(api, Unreachable("This machine has been asleep."))
+        elif self._cut_at is not None:
+            self._cut_at = time.monotonic()  # A new cut, so the tries are eager again.
+            self._hurry.set()
 
     def _open(self, endpoint: Endpoint) -> Api:
         if isinstance(self.road, LocalRoad):

@@ -8,18 +8,21 @@ import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 import grpc
 
 from farhand_proto.events_pb2 import DeviceActivity
 from farhand_proto.wire import now
-from farhand_relay.identity import Identity
 from farhand_relay.stream import Pipe, Stream
 from farhand_server.caller import Caller
 from farhand_server.devices.activity import Activity
 from farhand_server.devices.registry import Device, Registry
 from farhand_server.store.store import Change, Store
+
+if TYPE_CHECKING:
+    from farhand_relay.identity import Identity
 
 # Makes a server with the whole API, on which every call comes from whom the argument returns.
 ServerFactory = Callable[[Callable[[], Caller]], grpc.aio.Server]
@@ -72,7 +75,7 @@ class Listeners:
         listener = self._listeners.get(fingerprint)
         return listener is not None and listener.proven
 
-    async def connect(self, device: Device, identity: Identity) -> Stream:
+    async def connect(self, device: Device, identity: "Identity") -> Stream:
         async with self._changing:
             listener = self._listeners.get(device.fingerprint) or await self._start(
                 device, identity
@@ -105,7 +108,7 @@ class Listeners:
                 if expiry := self._listeners.pop(fingerprint).expiry:
                     expiry.cancel()
 
-    async def _start(self, device: Device, identity: Identity) -> _Listener:
+    async def _start(self, device: Device, identity: "Identity") -> _Listener:
         fingerprint = device.fingerprint
         server = self._make(lambda: self._identify(fingerprint))
         listener = _Listener(server, self._folder / f"{fingerprint[:16]}.sock")

@@ -1,21 +1,21 @@
-"""Whether and where the engine is reachable, and whom it lets in."""
+"""Whether and where the engine is reachable.
+
+Cryptography and websockets take 10 MB, so they are imported only by an engine that serves.
+"""
 
 import asyncio
 import os
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import asdict
+from typing import TYPE_CHECKING
 
 from sqlalchemy import delete, insert, select
 
 from farhand_proto.devices_pb2 import ServeReply, ServeRequest, StopServingReply
-from farhand_proto.events_pb2 import DeviceActivity
 from farhand_proto.roles_pb2 import ROLE_CONTROL
 from farhand_relay.address import parse_listen, parse_url
 from farhand_relay.errors import RelayError
-from farhand_relay.identity import Identity
-from farhand_relay.machine import Barred
 from farhand_relay.names import name_of
-from farhand_relay.stream import Stream
 from farhand_server.devices.activity import Activity
 from farhand_server.devices.codes import Codes
 from farhand_server.devices.listeners import Listeners
@@ -27,39 +27,10 @@ from farhand_server.store.receipts import Command
 from farhand_server.store.store import Change, Store
 from farhand_server.workspaces.places import directory
 
+if TYPE_CHECKING:
+    from farhand_relay.identity import Identity
+
 _LONGEST_LIFETIME = 100 * 366 * 24 * 3600
-
-
-class Door:
-    """The engine as the relay's protocol sees it."""
-
-    def __init__(
-        self,
-        identity: Identity,
-        registry: Registry,
-        codes: Codes,
-        listeners: Listeners,
-        activity: Activity,
-    ) -> None:
-        self.identity = identity
-        self._registry = registry
-        self._listeners = listeners
-        self._activity = activity
-        self.begin_try, self.wrong_code, self.enrol = codes.begin_try, codes.wrong_code, codes.enrol
-
-    async def admit(self, device_fingerprint: str) -> Stream | Barred:
-        device = self._registry.get(device_fingerprint)
-        if device is None:
-            return self._bar(Barred.NOT_PAIRED, "", "A device that is not paired")
-        if device.revoked:
-            return self._bar(Barred.REVOKED, device.name, f"{device.name}, which was revoked,")
-        if device.expired:
-            return self._bar(Barred.EXPIRED, device.name, f"{device.name}, which has expired,")
-        return await self._listeners.connect(device, self.identity)
-
-    def _bar(self, why: Barred, name: str, who: str) -> Barred:
-        self._activity.note(DeviceActivity.KIND_REFUSED, name, f"{who} was turned away.")
-        return why
 
 
 class Serving:
@@ -74,9 +45,8 @@ class Serving:
         self._store = store
         self._codes = codes
         self._activity = activity
-        self._make_door: Callable[[Identity], Door] = lambda identity: Door(
-            identity, registry, codes, listeners, activity
-        )
+        self._registry = registry
+        self._listeners = listeners
         self._changing = asyncio.Lock()
         self._proxies: Mapping[str, str] = {}
         self.uplink: Uplink | None = None
@@ -168,14 +138,18 @@ class Serving:
             await self._dial(Route(row.relay, row.listen, row.token))
 
     async def _dial(self, route: Route) -> Uplink:
+        from farhand_server.devices.door import Door
+
         await self.close()
         identity = await self._identity()
         self.name = name_of(identity.fingerprint)
-        door = self._make_door(identity)
+        door = Door(identity, self._registry, self._codes, self._listeners, self._activity)
         self.uplink = Uplink(route, identity, door, self._proxies, self._activity.announce)
         return self.uplink
 
-    async def _identity(self) -> Identity:
+    async def _identity(self) -> "Identity":
+        from farhand_relay.identity import Identity
+
         if row := self._store.row(select(schema.identity)):
             return Identity(row.certificate, row.key)
         made = Identity.generate()

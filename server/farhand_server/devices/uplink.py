@@ -6,11 +6,14 @@ import logging
 import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
 
 from farhand_relay.address import Relay, parse_listen, url_of
 from farhand_relay.errors import RelayError
-from farhand_relay.identity import Identity
-from farhand_relay.machine import Host, stay_registered
+
+if TYPE_CHECKING:
+    from farhand_relay.identity import Identity
+    from farhand_relay.machine import Host
 
 log = logging.getLogger(__name__)
 
@@ -31,8 +34,8 @@ class Uplink:
     def __init__(
         self,
         route: Route,
-        identity: Identity,
-        host: Host,
+        identity: "Identity",
+        host: "Host",
         proxies: Mapping[str, str],
         on_change: Callable[[], object],
     ) -> None:
@@ -51,7 +54,9 @@ class Uplink:
         self._task.cancel()
         await asyncio.wait([self._task])
 
-    async def _keep(self, identity: Identity, host: Host, proxies: Mapping[str, str]) -> None:
+    async def _keep(self, identity: "Identity", host: "Host", proxies: Mapping[str, str]) -> None:
+        from farhand_relay.machine import stay_registered
+
         while True:
             try:
                 async with contextlib.AsyncExitStack() as stack:
