@@ -47,6 +47,10 @@ class _Screen(pyte.Screen):
         self.main = None
         self.bells = 0
 
+    def select_graphic_rendition(self, *codes, **options):
+        # pyte has no dim, so a dim cell has `blink`, which the chat never uses.
+        super().select_graphic_rendition(*(5 if code == 2 else code for code in codes), **options)
+
     def bell(self, *_):
         self.bells += 1
 
@@ -182,6 +186,15 @@ class Terminal:
         with self._changed:
             above = [] if self.on_alternate_screen else self._screen.scrolled
             return "\n".join([*above, self.screen])
+
+    @property
+    def cells(self):
+        """The screen's pyte cells, from its first row with text to its last."""
+        with self._changed:
+            screen = self._screen
+            used = [y for y in range(screen.lines) if screen.row(y)]
+            rows = (screen.buffer[y] for y in range(used[0], used[-1] + 1))
+            return [[row[x] for x in range(screen.columns)] for row in rows]
 
     def cell_at(self, words):
         """The pyte cell, with its colours, at which `words` first begin on the screen."""

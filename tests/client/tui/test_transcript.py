@@ -72,3 +72,17 @@ def test_a_running_command_shows_the_last_state_of_its_last_lines():
     draw(live(output, part=Delta.PART_OUTPUT), transcript=transcript)
     tail = words(transcript.tail(ToolStarted(name="bash", subject="make\nall"), 80))
     assert tail == ["● bash make all", "  line 5", "  line 6", "  line 7", "  line 8", "  90%"]
+
+
+def test_what_the_engine_and_other_devices_do_to_a_conversation_is_told():
+    told = "[From Farhand, not from the user.] Job 1 ended.\nIts last output"
+    assert draw(
+        Event(user_message=UserMessage(text=told, from_engine=True)),
+        Event(message_dropped={"device": "laptop", "by": "laptop"}),
+        Event(message_dropped={"device": "laptop", "by": "phone"}),
+        Event(rewound={"device": "phone", "text": "Took it \x1b[2Jback."}),
+    ) == [
+        "• Job 1 ended.",
+        "phone cancelled a queued message.",
+        "↶ phone: Took it back. /rewind can undo it.",
+    ]

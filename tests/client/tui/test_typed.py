@@ -1,10 +1,18 @@
+import re
 import shlex
+from importlib import import_module
+from pathlib import Path
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from farhand_client.errors import Failure
-from farhand_client.tui import commands
+from farhand_client.tui import commands, entries
+from farhand_client.tui.keys import key_rows
+from farhand_client.tui.pastes import Pastes
 from farhand_client.tui.paths import dropped_files
+from farhand_proto.events_pb2 import UserMessage
 
 
 @pytest.fixture
@@ -47,3 +55,39 @@ def test_a_message_may_begin_with_a_path(draft):
 def test_a_mistyped_command_is_refused(draft, sentence):
     with pytest.raises(Failure, match=sentence):
         commands.parse(draft)
+
+
+def test_every_command_has_its_action_and_is_in_the_manual():
+    manual = (Path(__file__).parents[3] / "docs" / "chat.md").read_text()
+    for command in commands.COMMANDS:
+        module, _, function = command.action.partition(".")
+        assert callable(getattr(import_module(f"farhand_client.tui.actions.{module}"), function))
+        assert re.search(f"`/{command.name}[ `]", manual), command.name
+
+
+@pytest.mark.parametrize("text", ["!rm -rf build", "/quit", "/nonsense now"])
+def test_a_message_that_comes_back_to_the_box_is_still_a_message(text):
+    draft = entries.draft_of(UserMessage(text=text))
+    assert commands.parse(draft) is None
+    assert not draft.startswith("!")
+    assert draft.strip() == text
+
+
+LOOKALIKE = "[paste 1: 12 lines]"
+
+
+@given(st.lists(st.tuples(st.sampled_from(["a", "你", LOOKALIKE]), st.integers(0, 1100))))
+def test_pastes_unfold_to_what_was_pasted_even_in_the_next_chat(pasted):
+    texts = [f"{piece}\n" * 12 + "x" * length for piece, length in pasted]
+    pastes, later = Pastes(), Pastes()
+    draft = " and ".join(map(pastes.fold, texts))
+    assert "\n" not in draft
+    assert pastes.unfold(draft) == " and ".join(texts)
+    later.fold("another\n" * 12)
+    assert later.unfold(later.join(pastes.split(draft))) == " and ".join(texts)
+
+
+def test_the_keys_fit_the_smallest_usual_window():
+    rows = key_rows(80)
+    assert len(rows) <= 20
+    assert max(len("".join(text for _, text in row).rstrip()) for row in rows) <= 80

@@ -1,0 +1,83 @@
+"""Going from the chat to places, other conversations and other machines, and coming back."""
+
+import re
+
+import pytest
+
+from harness.machine import FARHAND
+from harness.model import Gate, call
+from harness.terminal import DOWN, ENTER, ESC, Terminal, alt, ctrl
+
+CTRL_COMMA, CTRL_PERIOD = "\x1b[27;5;44~", "\x1b[46;5u"
+
+
+def test_places_and_other_conversations_open_from_the_chat_which_loses_nothing(devbox, model):
+    gate = Gate()
+    model.script("The needle is here.", *(call("ls") for _ in range(40)), "Far later.")
+    old = devbox.json("exec", "An old question")["conversation"]
+    devbox.run("exec", "A long job", "--conversation", old)
+    model.script(["Before, ", gate, "and after."])
+    other = devbox.user_home / "other"
+    other.mkdir()
+
+    with Terminal([FARHAND], env=devbox.environment, cwd=devbox.user_home, rows=30) as chat:
+        chat.wait_for("Projects")
+        chat.type("go")
+        chat.wait_for("❯ go")
+        chat.type(ENTER)
+        chat.wait_for("Before,")
+        chat.type("my draft" + CTRL_COMMA)
+        chat.wait_for("limits.daily_usd")
+        gate.open()
+        chat.resize(100, 30)
+        chat.type(ESC)
+        chat.wait_for(re.compile("Before, and after.\n\n─ done.*❯ my draft", re.DOTALL))
+        assert (chat.text.count("Before"), chat.text.count("❯")) == (1, 1)
+
+        chat.type(CTRL_PERIOD)
+        chat.wait_for("An old question")
+        chat.type("needle")
+        chat.wait_for("needle is here")
+        chat.type(ENTER)
+        chat.wait_for("goes on from its end")
+        assert re.search(
+            "Found by.*› An old question\n\nThe needle is here", chat.screen, re.DOTALL
+        )
+        assert "Far later." in chat.text
+        chat.wait_for(re.compile(r"❯ my draft\n.*app.*context"))
+
+        chat.type(f"{ctrl('u')}/workspace nowhere{ENTER}lost words{ENTER}")
+        chat.wait_for(re.compile("is not a\\s+directory.*lost words", re.DOTALL))
+        devbox.run("conversations", "delete", old, "--yes")
+        chat.wait_for(re.compile("(deleted|no conversation).*new conversation", re.DOTALL))
+        chat.type(f"{ctrl('u')}/workspace ../other{ENTER}")
+        chat.wait_for("· ~/other ·")
+        chat.type("  ")
+        chat.wait_for("Machines")
+        chat.process.terminate()
+        assert chat.wait_for_exit() == 0
+        assert not chat.on_alternate_screen
+        assert len(model.bodies) == 43
+
+
+@pytest.mark.parametrize("road", ["ssh"], indirect=True)
+def test_home_leads_to_another_machine_and_back_if_that_cannot_be_reached(road, model):
+    model.script("Far reply.")
+    road.run("exec", "Far work")
+    road.laptop.repository("near")
+    road.laptop.connect(model)
+    with Terminal.chat(road.laptop, "--yolo") as chat:
+        chat.type(f"near draft{alt('1')}")
+        chat.wait_for("Far work")
+        road.proxy.cut()
+        chat.wait_for("offline")
+        chat.type(DOWN * 2 + ENTER)
+        chat.wait_until(lambda: chat.text.count("Farhand · new conversation") == 2)
+        chat.wait_for(re.compile("❯ near draft\n.*YOLO"))
+
+        road.proxy.mend()
+        chat.type(alt("1"))
+        chat.wait_for("Far work")
+        chat.type(DOWN * 3 + ENTER)
+        chat.wait_for(re.compile(r"Far reply.*❯\n +devbox \d+ ms", re.DOTALL))
+        assert "YOLO" not in chat.screen
