@@ -21,9 +21,17 @@ class Tally:
     def add_row(self, row: "SpendRow") -> "Tally":
         return self._add(row, row.calls, row.unpriced_calls)
 
-    def lacks_a_call(self, whole: "Usage") -> bool:
-        """Given a turn's own sum: whether it had a call that was broken off and left no reply."""
-        return bool(self.calls) and not self.unpriced_calls and not whole.HasField("cost_usd")
+    def rest_of(self, whole: "Usage") -> "Usage | None":
+        """What a turn's own sum has beyond this one: calls that failed or were broken off."""
+        rest = type(whole)(
+            tokens_in=max(whole.tokens_in - self.tokens_in, 0),
+            tokens_out=max(whole.tokens_out - self.tokens_out, 0),
+            tokens_cached=max(whole.tokens_cached - self.tokens_cached, 0),
+        )
+        if priced := whole.HasField("cost_usd"):
+            rest.cost_usd = max(whole.cost_usd - self.known_usd, 0)
+        lost_its_cost = self.calls and not self.unpriced_calls and not priced
+        return rest if rest.tokens_in or rest.tokens_out or lost_its_cost else None
 
     def _add(self, used: "Usage | SpendRow", calls: int, unpriced: int) -> "Tally":
         self.calls += calls

@@ -8,9 +8,10 @@ import signal
 import pytest
 
 from harness.machine import Machine
-from harness.model import ScriptedModel, Status, Think, Tokens, call
+from harness.model import LENGTH, Gate, ScriptedModel, Status, Think, Tokens, call
 from harness.relay import relay_process
 from harness.roads import REMOTE
+from harness.talk import Talk
 from harness.waiting import until
 
 KEY = "a-key-that-is-never-shown-0123"
@@ -56,26 +57,27 @@ def test_a_run_reports_what_it_changed_and_cost_and_why_and_spend_agree(box):
     assert int(started["deadline"]) - turn["time"] == pytest.approx(3_600_000, rel=0.01)
     assert "files_changed" in {event["type"] for event in events} and "native" not in done.stdout
 
-    box.model.script("Free?")
+    box.model.script(["Is it ", LENGTH], "free?")
     again = ["--conversation", result["conversation"], "--model", "own/unpriced"]
-    assert box.json("exec", "More", *again)["spend_usd"] is None
+    unpriced = box.json("exec", "More", *again)
+    assert (unpriced["answer"], unpriced["spend_usd"]) == ("Is it free?", None)
 
     why = box.json("why")
-    assert (why["steps"], why["spend_usd"], why["known_usd"]) == (3, None, 2)
+    assert (why["steps"], why["spend_usd"], why["known_usd"]) == (4, None, 2)
     first, second = why["turns"]
     assert (first["stop"], first["spend_usd"], second["spend_usd"]) == ("budget", 2, None)
     step = next(entry for entry in first["entries"] if entry["kind"] == "step")
     kept = box.run("why", why["id"][:8], "--request", step["number"]).stdout
-    assert json.loads(kept) == box.model.requests[-3]
+    assert json.loads(kept) == box.model.requests[-4]
     told = box.run("why").stdout
     assert re.search(r"900 +0 +50 +\$1\.00 +calls bash\n.* bash echo 1 > made", told)
     assert ["check.py", "made"] in [entry["files"] for entry in first["entries"]]
     assert "$2.00 + unknown" in told
     retried = shlex.split(re.search(r'"farhand (why .*)"', told)[1])
-    assert json.loads(box.run(*retried).stdout) == box.model.requests[-4]
+    assert json.loads(box.run(*retried).stdout) == box.model.requests[-5]
 
     project = next(row for row in box.json("spend")["by_project"] if row["project"] == str(box.cwd))
-    assert (project["calls"], project["spend_usd"], project["known_usd"]) == (3, None, 2)
+    assert (project["calls"], project["spend_usd"], project["known_usd"]) == (4, None, 2)
     assert re.search(r"own/unpriced .* unknown\n", box.run("spend", "--by", "model").stdout)
 
 
@@ -112,6 +114,27 @@ def test_questions_exit_4_and_take_words_and_always_makes_a_rule_that_can_be_dro
     box.model.script(call("bash", command="true"))
     assert "echo theirs" in box.json("exec", "Again", code=4)["error"]
     assert next_question()["kind"] == "trust"
+
+
+def test_a_run_that_is_queued_behind_a_shell_command_reports_its_own_turn(box):
+    talk = Talk(box.link(), box.cwd)
+    talk.send("until [ -e go ]; do sleep 0.02; done", shell=True)
+    box.model.script("Mine.")
+    run = box.start("exec", "Hi", "--conversation", talk.id, "--json")
+    talk.next("message_queued")
+    (box.cwd / "go").touch()
+    result = json.loads(run.communicate()[0])
+    assert (result["answer"], result["steps"], result["files"]) == ("Mine.", 1, [])
+
+
+def test_a_call_that_was_broken_off_makes_the_cost_unknown(box):
+    box.model.script([call("ls"), DOLLAR], [gate := Gate()])
+    run = box.start("exec", "Go", "--json")
+    gate.wait()
+    run.send_signal(signal.SIGINT)
+    result = json.loads(run.communicate()[0])
+    assert (result["stop"], result["spend_usd"]) == ("incomplete", None)
+    assert "$1.00 + unknown" in box.run("why").stdout
 
 
 def test_settings_are_read_and_changed_and_a_mistake_can_be_mended(box):

@@ -52,6 +52,7 @@ def test_each_way_of_stopping_has_its_exit_code(devbox, model):
     assert (capped["stop"], capped["steps"]) == ("turn-cap", 2)
     model.otherwise = [Gate()]
     assert devbox.json("exec", "Go", "--timeout", 0.2, code=3)["stop"] == "deadline"
+    assert devbox.json("exec", "Go", "--max-hours", 0.00005, code=3)["stop"] == "deadline"
 
 
 def test_a_prompt_on_stdin_is_the_same_however_it_was_saved(devbox, model):

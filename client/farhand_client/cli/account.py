@@ -123,12 +123,12 @@ class Account:
                 ended = event.turn_ended
                 turn.stop, turn.error = enum_word(Stop, ended.stop), ended.error
                 turn.seconds = round(ended.seconds, 3)
-                if ended.stop == STOP_FAILED:
-                    took = max(event.time - self._ready, 0) / 1000
-                    return Entry(number, "failure", "failed", seconds=took, kept=debug)
-                if turn.used.lacks_a_call(ended.usage):
-                    entry = Entry(number, "failure", "a model call was broken off")
-                    return self._with_usage(entry, event, turn, Usage())
+                failed = ended.stop == STOP_FAILED
+                entry = Entry(number, "failure", "failed", kept=debug and failed)
+                if (rest := turn.used.rest_of(ended.usage)) is not None:
+                    entry.text = "model calls that failed or were broken off"
+                    return self._with_usage(entry, event, turn, rest)
+                return entry if failed else None
         return None
 
     def _with_usage(self, entry: Entry, event: Event, turn: Turn, usage: Usage) -> Entry:

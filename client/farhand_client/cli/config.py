@@ -28,7 +28,9 @@ def configure(parser: Parser) -> None:
     get = parser.subcommand("get", "Print the value in force.", "farhand config get model")
     get.add_argument("key", nargs="?", default="", help=f"{_KEY}, or a table of them")
     change = parser.subcommand(
-        "set", "Set a value.", 'farhand config set --project shell.prelude ". .venv/bin/activate"'
+        "set",
+        "Set a value. A list is replaced whole.",
+        'farhand config set --project shell.prelude ". .venv/bin/activate"',
     )
     change.add_argument("key", help=_KEY)
     change.add_argument("value", nargs="*", help='bare words, or TOML such as \'["a", "b"]\'')

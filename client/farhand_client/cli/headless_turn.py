@@ -41,7 +41,7 @@ def take_turn(args: argparse.Namespace, prompt: str, target: Target, outcome: Ou
     outcome.stop, outcome.model = "incomplete", sent.conversation.model
     if sent.conversation.scratch and not args.conversation:
         say(f"Working in {sent.conversation.workspace}, as this is no project. See --workspace.")
-    _Run(args, link, outcome).follow(sent)
+    _Run(args, link, outcome).follow(sent, request.command_id)
 
 
 def _request(args: argparse.Namespace, prompt: str, target: Target, link: Link) -> SendRequest:
@@ -101,26 +101,41 @@ class _Run:
         self._link = link
         self._outcome = outcome
         self._question: pb.Question | None = None
+        self._queued_as = 0
+        self._began_the_turn = self._was_cut = False
         self._show_calls = sys.stderr.isatty() and not args.stream_json
 
-    def follow(self, sent: SendReply) -> None:
+    def follow(self, sent: SendReply, command_id: str) -> None:
         signal.signal(signal.SIGINT, self._on_ctrl_c)
         self._question = sent.question if sent.HasField("question") else None
+        # Behind somebody's shell command or summary, whose events are not this run's.
+        queued = sent.queued
         for update in watch(self._link, sent.conversation.id, sent.position):
             if update.fresh:
                 raise Failure(
                     f"The store on {self._link.machine} was put back to an earlier state."
                 )
             for event in update.events:
+                if queued := queued and self._still_waits(event, command_id):
+                    continue
                 self._print(event)
                 if self._take(event):
                     return
-            if self._args.stream_json:
+            if self._args.stream_json and not queued:
                 for delta in update.live.deltas:
                     _stream(delta)
             if self._question and update.caught_up:
                 self._give_up_on(self._question)
                 return
+
+    def _still_waits(self, event: pb.Event, command_id: str) -> bool:
+        if event.message_queued.message.command_id == command_id:
+            self._queued_as = event.number
+        elif event.HasField("message_dropped") and event.message_dropped.number == self._queued_as:
+            raise Failure("The message was cancelled while it waited for another turn.")
+        elif event.HasField("turn_ended") and event.turn_ended.stop != pb.STOP_DONE:
+            raise Failure("The turn before it did not finish, so the message waits in the queue.")
+        return event.user_message.command_id != command_id
 
     def _on_ctrl_c(self, *_: object) -> None:
         """The first asks the engine to stop, and stays for the turn's end. A second one leaves."""
@@ -134,8 +149,13 @@ class _Run:
         """Fold an event into the outcome. True if it is the last."""
         outcome = self._outcome
         match event.WhichOneof("kind"):
+            case "turn_started":
+                self._began_the_turn = True
             case "reply":
-                outcome.answer = event.reply.text or outcome.answer
+                # The model is asked to go on from where its output limit cut it.
+                before = outcome.answer if self._was_cut else ""
+                outcome.answer = before + event.reply.text or outcome.answer
+                self._was_cut = event.reply.cut and bool(before or event.reply.text)
                 outcome.steps += 1
                 outcome.used.add_call(event.reply.usage)
             case "compacted":
@@ -151,8 +171,9 @@ class _Run:
             case "question_closed":
                 self._question = None
             case "turn_ended":
-                if outcome.used.lacks_a_call(event.turn_ended.usage):
-                    outcome.used.add_call(pb.Usage())
+                rest = outcome.used.rest_of(event.turn_ended.usage)
+                if rest is not None and self._began_the_turn:
+                    outcome.used.add_call(rest)
                 outcome.end(_STOPS.get(event.turn_ended.stop, "incomplete"), event.turn_ended.error)
                 return True
         return False

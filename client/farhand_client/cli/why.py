@@ -108,7 +108,7 @@ def _rows(entry: Entry, room: int) -> Iterator[list[str]]:
         figures = [*(tokens(each) if any(counts) else "?" for each in counts), used.cost]
     took = "" if entry.seconds is None else duration(entry.seconds)
     what = _fit(entry.text, _LONGEST) + (entry.outcome and f" ({_fit(entry.outcome, 60)})")
-    lines = textwrap.wrap(what, room) or [""]
+    lines = textwrap.wrap(what, room) if len(what) > room else [what]
     if not all(path in entry.text for path in entry.files):
         lines.append(_fit(f"changed {', '.join(entry.files)}", room))
     yield [str(entry.number), took, *figures, lines[0]]
