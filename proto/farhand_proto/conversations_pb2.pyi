@@ -35,21 +35,25 @@ class Place(_message.Message):
 
     DIRECTORY_FIELD_NUMBER: _builtins.int
     WORKSPACE_FIELD_NUMBER: _builtins.int
+    DISCUSSION_FIELD_NUMBER: _builtins.int
     directory: _builtins.str
     """The directory that the person is in; the workspace is its git root, if it has one. When empty:
     where `serve` said that devices start, else the user's home.
     """
     workspace: _builtins.str
-    """The workspace, exactly. It takes the place of directory."""
+    """The workspace, exactly. A directory then counts only if it is absolute and inside this one."""
+    discussion: _builtins.bool
+    """No project at all: a discussion, which has no tools. The other fields are then ignored."""
     def __init__(
         self,
         *,
         directory: _builtins.str = ...,
         workspace: _builtins.str = ...,
+        discussion: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["directory", b"directory", "workspace", b"workspace"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["directory", b"directory", "discussion", b"discussion", "workspace", b"workspace"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

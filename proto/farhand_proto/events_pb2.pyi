@@ -122,6 +122,7 @@ class Event(_message.Message):
     COMPACTED_FIELD_NUMBER: _builtins.int
     FILES_CHANGED_FIELD_NUMBER: _builtins.int
     REWOUND_FIELD_NUMBER: _builtins.int
+    BRIEFED_FIELD_NUMBER: _builtins.int
     REMEMBERED_FIELD_NUMBER: _builtins.int
     RECALLED_FIELD_NUMBER: _builtins.int
     CHECKLIST_FIELD_NUMBER: _builtins.int
@@ -196,6 +197,10 @@ class Event(_message.Message):
         """The conversation, its files or both were taken back."""
 
     @_builtins.property
+    def briefed(self) -> Global___Briefed:
+        """The model is told more of its project."""
+
+    @_builtins.property
     def remembered(self) -> Global___Note:
         """The agent saved a note."""
 
@@ -234,6 +239,7 @@ class Event(_message.Message):
         compacted: Global___Compacted | None = ...,
         files_changed: Global___FilesChanged | None = ...,
         rewound: Global___Rewound | None = ...,
+        briefed: Global___Briefed | None = ...,
         remembered: Global___Note | None = ...,
         recalled: Global___Recalled | None = ...,
         checklist: Global___Checklist | None = ...,
@@ -242,11 +248,11 @@ class Event(_message.Message):
         conversation_deleted: _builtins.str = ...,
         changed: _builtins.str = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["changed", b"changed", "checklist", b"checklist", "compacted", b"compacted", "conversation_changed", b"conversation_changed", "conversation_deleted", b"conversation_deleted", "device_activity", b"device_activity", "files_changed", b"files_changed", "kind", b"kind", "message_dropped", b"message_dropped", "message_queued", b"message_queued", "notice", b"notice", "question_asked", b"question_asked", "question_closed", b"question_closed", "recalled", b"recalled", "remembered", b"remembered", "reply", b"reply", "rewound", b"rewound", "tool_result", b"tool_result", "tool_started", b"tool_started", "turn_ended", b"turn_ended", "turn_started", b"turn_started", "user_message", b"user_message"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["briefed", b"briefed", "changed", b"changed", "checklist", b"checklist", "compacted", b"compacted", "conversation_changed", b"conversation_changed", "conversation_deleted", b"conversation_deleted", "device_activity", b"device_activity", "files_changed", b"files_changed", "kind", b"kind", "message_dropped", b"message_dropped", "message_queued", b"message_queued", "notice", b"notice", "question_asked", b"question_asked", "question_closed", b"question_closed", "recalled", b"recalled", "remembered", b"remembered", "reply", b"reply", "rewound", b"rewound", "tool_result", b"tool_result", "tool_started", b"tool_started", "turn_ended", b"turn_ended", "turn_started", b"turn_started", "user_message", b"user_message"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["changed", b"changed", "checklist", b"checklist", "compacted", b"compacted", "conversation_changed", b"conversation_changed", "conversation_deleted", b"conversation_deleted", "device_activity", b"device_activity", "files_changed", b"files_changed", "kind", b"kind", "message_dropped", b"message_dropped", "message_queued", b"message_queued", "notice", b"notice", "number", b"number", "question_asked", b"question_asked", "question_closed", b"question_closed", "recalled", b"recalled", "remembered", b"remembered", "reply", b"reply", "rewound", b"rewound", "time", b"time", "tool_result", b"tool_result", "tool_started", b"tool_started", "turn_ended", b"turn_ended", "turn_started", b"turn_started", "user_message", b"user_message"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["briefed", b"briefed", "changed", b"changed", "checklist", b"checklist", "compacted", b"compacted", "conversation_changed", b"conversation_changed", "conversation_deleted", b"conversation_deleted", "device_activity", b"device_activity", "files_changed", b"files_changed", "kind", b"kind", "message_dropped", b"message_dropped", "message_queued", b"message_queued", "notice", b"notice", "number", b"number", "question_asked", b"question_asked", "question_closed", b"question_closed", "recalled", b"recalled", "remembered", b"remembered", "reply", b"reply", "rewound", b"rewound", "time", b"time", "tool_result", b"tool_result", "tool_started", b"tool_started", "turn_ended", b"turn_ended", "turn_started", b"turn_started", "user_message", b"user_message"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["user_message", "turn_started", "reply", "tool_started", "tool_result", "question_asked", "question_closed", "notice", "turn_ended", "message_dropped", "message_queued", "compacted", "files_changed", "rewound", "remembered", "recalled", "checklist", "conversation_changed", "device_activity", "conversation_deleted", "changed"]  # noqa: Y015
+    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["user_message", "turn_started", "reply", "tool_started", "tool_result", "question_asked", "question_closed", "notice", "turn_ended", "message_dropped", "message_queued", "compacted", "files_changed", "rewound", "briefed", "remembered", "recalled", "checklist", "conversation_changed", "device_activity", "conversation_deleted", "changed"]  # noqa: Y015
     _WhichOneofArgType_kind: _TypeAlias = _typing.Literal["kind", b"kind"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_kind) -> _WhichOneofReturnType_kind | None: ...
 
@@ -267,6 +273,8 @@ class UserMessage(_message.Message):
     FROM_ENGINE_FIELD_NUMBER: _builtins.int
     SHELL_FIELD_NUMBER: _builtins.int
     COMPACT_FIELD_NUMBER: _builtins.int
+    PIN_FIELD_NUMBER: _builtins.int
+    EXPANDED_FIELD_NUMBER: _builtins.int
     text: _builtins.str
     """The words."""
     device: _builtins.str
@@ -285,9 +293,15 @@ class UserMessage(_message.Message):
     """
     compact: _builtins.bool
     """It asks for a summary of the history, and its text says what to keep. The model never sees it."""
+    expanded: _builtins.str
+    """If the text is a slash command from a prompt file or a skill: what the model gets in its place."""
     @_builtins.property
     def attachments(self) -> _containers.RepeatedCompositeFieldContainer[Global___Attachment]:
         """Files that came with it."""
+
+    @_builtins.property
+    def pin(self) -> Global___Pin:
+        """The version of its project's settings and instructions that it was sent under."""
 
     def __init__(
         self,
@@ -301,14 +315,100 @@ class UserMessage(_message.Message):
         from_engine: _builtins.bool = ...,
         shell: _builtins.bool = ...,
         compact: _builtins.bool = ...,
+        pin: Global___Pin | None = ...,
+        expanded: _builtins.str = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["pin", b"pin"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["attachments", b"attachments", "command_id", b"command_id", "compact", b"compact", "device", b"device", "fingerprint", b"fingerprint", "from_engine", b"from_engine", "queued", b"queued", "shell", b"shell", "text", b"text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["attachments", b"attachments", "command_id", b"command_id", "compact", b"compact", "device", b"device", "expanded", b"expanded", "fingerprint", b"fingerprint", "from_engine", b"from_engine", "pin", b"pin", "queued", b"queued", "shell", b"shell", "text", b"text"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___UserMessage: _TypeAlias = UserMessage  # noqa: Y015
+
+@_typing.final
+class Pin(_message.Message):
+    """Names a version of a project's settings and instructions. Projects.Show has it."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PROJECT_FIELD_NUMBER: _builtins.int
+    VERSION_FIELD_NUMBER: _builtins.int
+    project: _builtins.str
+    """The project's path; empty outside any project."""
+    version: _builtins.int
+    """From 1."""
+    def __init__(
+        self,
+        *,
+        project: _builtins.str = ...,
+        version: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["project", b"project", "version", b"version"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Pin: _TypeAlias = Pin  # noqa: Y015
+
+@_typing.final
+class Briefed(_message.Message):
+    """The model is told more of its project, such as the instructions of a folder that it has reached."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TEXT_FIELD_NUMBER: _builtins.int
+    DIGESTS_FIELD_NUMBER: _builtins.int
+    text: _builtins.str
+    """What it is told."""
+    @_builtins.property
+    def digests(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """A digest of each file in that."""
+
+    def __init__(
+        self,
+        *,
+        text: _builtins.str = ...,
+        digests: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["digests", b"digests", "text", b"text"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Briefed: _TypeAlias = Briefed  # noqa: Y015
+
+@_typing.final
+class Allowance(_message.Message):
+    """The settings' caps on one turn. Each is 0 for none."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    USD_FIELD_NUMBER: _builtins.int
+    MINUTES_FIELD_NUMBER: _builtins.int
+    STEPS_FIELD_NUMBER: _builtins.int
+    usd: _builtins.float
+    """limits.turn_usd."""
+    minutes: _builtins.float
+    """limits.turn_minutes."""
+    steps: _builtins.int
+    """limits.turn_steps. TurnStarted.max_steps is no higher."""
+    def __init__(
+        self,
+        *,
+        usd: _builtins.float = ...,
+        minutes: _builtins.float = ...,
+        steps: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["minutes", b"minutes", "steps", b"steps", "usd", b"usd"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Allowance: _TypeAlias = Allowance  # noqa: Y015
 
 @_typing.final
 class MessageDropped(_message.Message):
@@ -725,6 +825,7 @@ class TurnStarted(_message.Message):
     SINCE_FIELD_NUMBER: _builtins.int
     FINGERPRINT_FIELD_NUMBER: _builtins.int
     WINDOW_FIELD_NUMBER: _builtins.int
+    ALLOWANCE_FIELD_NUMBER: _builtins.int
     model: _builtins.str
     """PROVIDER/MODEL."""
     yolo: _builtins.bool
@@ -751,6 +852,10 @@ class TurnStarted(_message.Message):
     """The fingerprint of the paired device that started it; empty for a local or ssh client."""
     window: _builtins.int
     """The model's window in tokens; 0 if unknown."""
+    @_builtins.property
+    def allowance(self) -> Global___Allowance:
+        """The caps of the version that its message pins."""
+
     def __init__(
         self,
         *,
@@ -767,10 +872,11 @@ class TurnStarted(_message.Message):
         since: _builtins.int = ...,
         fingerprint: _builtins.str = ...,
         window: _builtins.int = ...,
+        allowance: Global___Allowance | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["allowance", b"allowance"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["deadline", b"deadline", "debug", b"debug", "device", b"device", "fingerprint", b"fingerprint", "headless", b"headless", "max_cost", b"max_cost", "max_steps", b"max_steps", "model", b"model", "no_compact", b"no_compact", "reasoning", b"reasoning", "since", b"since", "window", b"window", "yolo", b"yolo"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["allowance", b"allowance", "deadline", b"deadline", "debug", b"debug", "device", b"device", "fingerprint", b"fingerprint", "headless", b"headless", "max_cost", b"max_cost", "max_steps", b"max_steps", "model", b"model", "no_compact", b"no_compact", "reasoning", b"reasoning", "since", b"since", "window", b"window", "yolo", b"yolo"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1199,6 +1305,8 @@ class Conversation(_message.Message):
     REASONING_FIELD_NUMBER: _builtins.int
     PINNED_FIELD_NUMBER: _builtins.int
     ARCHIVED_FIELD_NUMBER: _builtins.int
+    DISCUSSION_FIELD_NUMBER: _builtins.int
+    FOLDER_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """Made by the client that began it."""
     title: _builtins.str
@@ -1221,6 +1329,10 @@ class Conversation(_message.Message):
     """A person has pinned it."""
     archived: _builtins.bool
     """A person has put it away. A new message restores it."""
+    discussion: _builtins.bool
+    """It has no project and no tools, until Projects.Anchor. Its scratch folder stays empty."""
+    folder: _builtins.str
+    """Where in the workspace the person began it, as a relative path; empty for the root."""
     def __init__(
         self,
         *,
@@ -1235,10 +1347,12 @@ class Conversation(_message.Message):
         reasoning: _builtins.str = ...,
         pinned: _builtins.bool = ...,
         archived: _builtins.bool = ...,
+        discussion: _builtins.bool = ...,
+        folder: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["archived", b"archived", "created", b"created", "id", b"id", "model", b"model", "pinned", b"pinned", "reasoning", b"reasoning", "scratch", b"scratch", "state", b"state", "title", b"title", "updated", b"updated", "workspace", b"workspace"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["archived", b"archived", "created", b"created", "discussion", b"discussion", "folder", b"folder", "id", b"id", "model", b"model", "pinned", b"pinned", "reasoning", b"reasoning", "scratch", b"scratch", "state", b"state", "title", b"title", "updated", b"updated", "workspace", b"workspace"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from farhand_proto.engine_pb2_grpc import EngineStub
     from farhand_proto.inbox_pb2_grpc import InboxStub
     from farhand_proto.library_pb2_grpc import LibraryStub
+    from farhand_proto.projects_pb2_grpc import ProjectsStub
     from farhand_proto.providers_pb2_grpc import ProvidersStub
     from farhand_proto.settings_pb2_grpc import PermissionsStub, SettingsStub, SpendStub
     from farhand_proto.transfers_pb2_grpc import FilesStub, PortsStub
@@ -80,6 +81,7 @@ class Api:
     library: "cached_property[LibraryStub]" = _stub("library", "Library")
     permissions: "cached_property[PermissionsStub]" = _stub("settings", "Permissions")
     ports: "cached_property[PortsStub]" = _stub("transfers", "Ports")
+    projects: "cached_property[ProjectsStub]" = _stub("projects", "Projects")
     providers: "cached_property[ProvidersStub]" = _stub("providers", "Providers")
     settings: "cached_property[SettingsStub]" = _stub("settings", "Settings")
     spend: "cached_property[SpendStub]" = _stub("settings", "Spend")

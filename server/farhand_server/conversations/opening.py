@@ -43,7 +43,7 @@ class Opening:
             row = self.rows.by_prefix(request.conversation)
         else:
             project = self.project(request.place, request.environment, caller)
-            newest = None if request.new else self.rows.newest_in(str(project.path))
+            newest = None if request.new else self.rows.newest_in(project.key)
             row, reply.new = newest or self.draft(request.new_id, project), newest is None
         asked = request.model or request.reasoning
         try:
@@ -85,6 +85,8 @@ class Opening:
             id=conversation,
             workspace=str(scratch if project.needs_scratch else project.path),
             scratch=project.needs_scratch,
+            discussion=project.discussion,
+            folder=project.folder,
             state=STATE_IDLE,
         )
 
@@ -102,4 +104,4 @@ class Opening:
         row.created = row.updated = now()
         index_title(change, row.id, row.title)
         names = [column.name for column in conversations.c if column.name != "project"]
-        change.add(_INSERT, {n: getattr(row, n) for n in names} | {"project": str(project.path)})
+        change.add(_INSERT, {n: getattr(row, n) for n in names} | {"project": project.key})

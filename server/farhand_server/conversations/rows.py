@@ -17,7 +17,7 @@ _NEWEST_FIRST = select(table).order_by(table.c.updated.desc(), table.c.id.desc()
 _IN_USE = _NEWEST_FIRST.where(~table.c.archived)
 _PROJECTS = (
     select(table.c.project, func.count())
-    .where(~table.c.archived)
+    .where(~table.c.archived, table.c.project != "")
     .group_by(table.c.project)
     .order_by(func.max(table.c.updated).desc())
     .limit(50)
@@ -91,4 +91,5 @@ def read_page(page: str) -> tuple[int, str]:
 
 def _conversation(row: Row[Any]) -> Conversation:
     fields = row._asdict()
-    return Conversation(scratch=fields.pop("project") != row.workspace, **fields)
+    project = fields.pop("project")
+    return Conversation(scratch=project != row.workspace, discussion=not project, **fields)

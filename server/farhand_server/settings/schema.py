@@ -22,6 +22,11 @@ class Limits(_Table):
         lt=2**63,
         description="tokens a day at unknown prices; 0 for no limit",
     )
+    turn_usd: Amount = Field(default=0, description="US dollars a turn; 0 for no cap")
+    turn_minutes: Amount = Field(default=0, le=10**6, description="minutes a turn; 0 for no cap")
+    turn_steps: int = Field(
+        default=0, ge=0, lt=2**32, description="model calls a turn; 0 for no cap"
+    )
 
 
 class Compaction(_Table):
@@ -52,6 +57,12 @@ class OpenRouter(_Table):
 
 
 class Permissions(_Table):
+    edits: Literal["allow", "ask"] = Field(
+        default="allow", description="whether write and edit ask in the workspace too"
+    )
+    commands: Literal["sandboxed", "ask"] = Field(
+        default="sandboxed", description="whether commands ask in the sandbox too"
+    )
     deny: list[str] = Field(
         default=[], description='rules that are always refused, such as "run git push"'
     )
@@ -77,6 +88,15 @@ class Memory(_Table):
     )
 
 
+class Project(_Table):
+    instructions: str = Field(default="", description="told to the agent, after AGENTS.md")
+    background: list[str] = Field(
+        default=[], max_length=100, description="files whose text the agent always has"
+    )
+    setup: list[str] = Field(default=[], description="the commands that set the project up")
+    checks: list[str] = Field(default=[], description="the commands that check a change")
+
+
 class Settings(_Table):
     model: str = Field(default="", description="the saved choice, as PROVIDER/MODEL")
     reasoning: Effort = Field(default="auto", description="the reasoning effort")
@@ -87,16 +107,27 @@ class Settings(_Table):
     permissions: Permissions = Field(default_factory=Permissions)
     sandbox: Sandbox = Field(default_factory=Sandbox)
     shell: Shell = Field(default_factory=Shell)
+    project: Project = Field(default_factory=Project)
     memory: Memory = Field(default_factory=Memory)
 
 
 # What a repository's own file may set. It comes from whoever wrote the repository, so none of these
 # widens a permission or decides where a conversation goes. `deny` adds to the machine's list,
 # `sandbox.enabled` counts only when false, and `shell.prelude` only once it is trusted.
+# `edits` and `commands` count only as `ask`, and a turn's cap only below the machine's.
 PROJECT_KEYS = (
     "reasoning",
     "compaction.enabled",
     "compaction.threshold",
+    "limits.turn_usd",
+    "limits.turn_minutes",
+    "limits.turn_steps",
+    "project.instructions",
+    "project.background",
+    "project.setup",
+    "project.checks",
+    "permissions.edits",
+    "permissions.commands",
     "memory.enabled",
     "permissions.deny",
     "sandbox.enabled",

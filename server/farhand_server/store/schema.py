@@ -52,7 +52,7 @@ receipts = Table(
     Column("about", Text, index=True),
 )
 
-# `project` is where it began: its workspace, unless that is a scratch folder.
+# `project` is where it began: its workspace, unless that is a scratch folder. A discussion has "".
 conversations = Table(
     "conversations",
     metadata,
@@ -60,6 +60,7 @@ conversations = Table(
     Column("title", Text, nullable=False),
     Column("project", Text, nullable=False),
     Column("workspace", Text, nullable=False),
+    Column("folder", Text, nullable=False, server_default=""),
     Column("model", Text, nullable=False),
     Column("reasoning", Text, nullable=False),
     Column("state", Integer, nullable=False, index=True),
@@ -69,6 +70,20 @@ conversations = Table(
     Column("archived", Boolean, nullable=False),
     Index("conversations_by_age", "updated", "id"),
     Index("conversations_by_project", "project", "updated"),
+)
+
+# `body` is a Version, and `digest` that of its content.
+project_versions = Table(
+    "project_versions",
+    metadata,
+    Column("project", Text, primary_key=True),
+    Column("number", Integer, primary_key=True),
+    Column("folder", Text, nullable=False),
+    Column("time", Integer, nullable=False),
+    Column("device", Text, nullable=False),
+    Column("changes", Text, nullable=False),
+    Column("digest", Text, nullable=False),
+    Column("body", LargeBinary, nullable=False),
 )
 
 # The Reply in the making, as it stood up to a second ago.

@@ -1,5 +1,6 @@
 """Decides which directory a conversation works in."""
 
+import contextlib
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -7,7 +8,7 @@ from pathlib import Path
 
 from farhand_proto.conversations_pb2 import Place
 from farhand_proto.wire import as_text
-from farhand_server.errors import Invalid, NotFound
+from farhand_server.errors import Invalid, NotFound, Refusal
 
 
 @dataclass(frozen=True)
@@ -15,19 +16,42 @@ class Project:
     path: Path
     # It is the home or the temporary directory, which no agent should be let loose in unasked.
     needs_scratch: bool = False
+    # Where in it the person is, as a relative path; "" for its root.
+    folder: str = ""
+    discussion: bool = False
+
+    @property
+    def root(self) -> Path | None:
+        """None where there is no project to speak of."""
+        return None if self.needs_scratch else self.path
+
+    @property
+    def key(self) -> str:
+        """What its conversations are filed under."""
+        return "" if self.discussion else str(self.path)
 
 
 def find_project(place: Place, environment: Mapping[str, str], default: str = "") -> Project:
+    if place.discussion:
+        return Project(_resolved("~"), needs_scratch=True, discussion=True)
     if place.workspace:
-        return Project(directory(place.workspace))
+        root = directory(place.workspace)
+        with contextlib.suppress(Refusal):
+            if os.path.isabs(place.directory):
+                return _entered(root, directory(place.directory))
+        return Project(root)
     if default and not place.directory:
         return Project(directory(default))
     start = directory(place.directory)
     for folder in (start, *start.parents):
         if os.path.isfile(folder / ".git") or os.path.isfile(folder / ".git" / "HEAD"):
-            return Project(folder)
+            return _entered(folder, start)
     shared = ("~", "/", "/tmp", "/var/tmp", environment.get("TMPDIR") or "/tmp")
     return Project(start, any(start == _resolved(each) for each in shared))
+
+
+def _entered(root: Path, start: Path) -> Project:
+    return Project(root, folder=str(start.relative_to(root)) if root in start.parents else "")
 
 
 def directory(typed: str) -> Path:

@@ -38,6 +38,7 @@ def upgrade() -> None:
         Column("title", Text, nullable=False),
         Column("project", Text, nullable=False),
         Column("workspace", Text, nullable=False),
+        Column("folder", Text, nullable=False, server_default=""),
         Column("model", Text, nullable=False),
         Column("reasoning", Text, nullable=False),
         Column("state", Integer, nullable=False, index=True),
@@ -47,6 +48,17 @@ def upgrade() -> None:
         Column("archived", Boolean, nullable=False),
         Index("conversations_by_age", "updated", "id"),
         Index("conversations_by_project", "project", "updated"),
+    )
+    op.create_table(
+        "project_versions",
+        Column("project", Text, primary_key=True),
+        Column("number", Integer, primary_key=True),
+        Column("folder", Text, nullable=False),
+        Column("time", Integer, nullable=False),
+        Column("device", Text, nullable=False),
+        Column("changes", Text, nullable=False),
+        Column("digest", Text, nullable=False),
+        Column("body", LargeBinary, nullable=False),
     )
     op.create_table(
         "partials",

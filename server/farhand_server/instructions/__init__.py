@@ -1,0 +1,1 @@
+"""What people have written for the agent: instruction files, skills and prompt files."""
