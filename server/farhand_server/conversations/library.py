@@ -46,7 +46,7 @@ class Library:
         most = min(request.limit or _USUAL_HITS, _MOST_HITS)
         found = await search(self.records.store, request.words, most + 1)
         reply = api.SearchReply(more=len(found) > most)
-        for conversation, number, pieces in found[:most]:
+        for conversation, number, _, pieces in found[:most]:
             if row := self.supplies.rows.get(conversation):
                 reply.hits.add(conversation=row, number=number, pieces=pieces)
         return reply
