@@ -7,7 +7,7 @@ import sqlite3
 from harness.machine import FARHAND
 from harness.model import Tokens, call
 from harness.talk import Talk
-from harness.terminal import DOWN, ENTER, ESC, RIGHT, TAB, Terminal, alt, ctrl
+from harness.terminal import DOWN, ENTER, ESC, LEFT, TAB, Terminal, alt, ctrl
 
 END = "\x1b[F"
 
@@ -109,18 +109,20 @@ def test_questions_are_read_and_answered_and_spend_and_settings_follow(devbox, m
         talk.turn("Again", model="scripted/own", yolo=True)
         screen.wait_for(re.compile(r"\$2\.00 \+ unknown.*scripted/own +unknown", re.DOTALL))
 
-        screen.press(alt("6"), re.compile('shell.prelude +"export FROM=repository" +project'))
-        screen.press(DOWN * 2 + ENTER, "❯ 500")
+        screen.press(alt("6"), "▸ model")
+        screen.press(f"daily_usd{ENTER}", "❯ 500")
         screen.press(f"x{ENTER}", "should be a valid number")
-        screen.press(f"{ctrl('u')}25{ENTER}", re.compile(r"limits.daily_usd +25 +machine"))
-        screen.press(TAB, "Changes are for this project")
-        assert "limits" not in screen.screen.partition("sandbox")[0]
-        screen.press(END, "▸ shell.prelude")
-        screen.press("r", "Reset shell.prelude?")
+        screen.press(f"{ctrl('u')}25{ENTER}", "limits.daily_usd is 25")
+        screen.wait_for(re.compile("limits.daily_usd +25 +machine"))
+        screen.press(TAB, re.compile("for this project.*Nothing has those words", re.DOTALL))
+        screen.press(f"{ctrl('u')}prelude", re.compile('▸ shell.prelude +"export FROM.* +project'))
+        screen.press(ctrl("r"), "Reset shell.prelude?")
         screen.press("y", re.compile('shell.prelude +"" +default'))
         assert "prelude" not in project.read_text()
 
+        screen.wait_until_gone("Reset shell")
         screen.resize(200, 12)
-        screen.press(RIGHT, "▸ New conversation")
+        screen.press(alt("2"), "type to search")
+        screen.press(LEFT, "▸ New conversation")
         screen.press(ESC, "· /help")
         assert not screen.on_alternate_screen

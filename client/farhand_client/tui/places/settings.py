@@ -20,23 +20,28 @@ _DETAIL_ROWS = 3
 
 
 class Settings(Page):
+    field: Field
+
     def __init__(self, scene: Scene) -> None:
         self._stage, self._link, self._place = scene.stage, scene.here.link, scene.here.place
         self._choices = Choices[Setting](lambda setting: setting.key)
         self._all = Loaded(self._stage, self._load, lambda _: self._show())
         self._project = False
+        self.field = Field(placeholder="type to narrow the list")
+        self.field.buffer.on_text_changed += lambda _: self._show(from_top=True)
 
     def news(self, events: Sequence[Event] | None) -> None:
         if touches(events, "settings"):
             self._all.refresh()
 
     def keys(self) -> list[Key]:
-        setting = self._choices.chosen
-        if setting is None or self._all.failure:
+        if self._all.value is None or self._all.failure:
             return []
-        keys = [Key(("enter",), partial(self._edit, setting), "enter", "change")]
-        if setting.source and setting.in_project == self._project:
-            keys.append(Key(("r",), partial(self._reset, setting), "r", "reset"))
+        keys: list[Key] = []
+        if setting := self._choices.chosen:
+            keys.append(Key(("enter",), partial(self._edit, setting), "enter", "change"))
+        if setting and setting.source and setting.in_project == self._project:
+            keys.append(Key(("c-r",), partial(self._reset, setting), "ctrl+r", "reset"))
         other = "the machine's" if self._project else "this project's"
         return [*keys, Key(("tab", "s-tab"), self._other_file, "tab", other), *self._choices.keys()]
 
@@ -54,20 +59,27 @@ class Settings(Page):
             ]
 
         whose = "this project" if self._project else f"every project on {self._link.machine}"
-        head = [((DIM, "Changes are for "), (BOLD, whose)), BLANK]
+        head = [((DIM, "Changes are for "), (BOLD, whose)), self.field.row(), BLANK]
         detail: list[Line] = []
         if (setting := self._choices.chosen) and self._stage.pages[-1] is self:
             detail = prose(setting.about, "", width)
             detail += prose(f"Set in {setting.source}", DIM, width) if setting.source else []
         room = height - len(head) - (_DETAIL_ROWS if detail else 0)
-        return [*head, *self._choices.rows(room, draw), BLANK, *detail]
+        rows = self._choices.rows(room, draw) or [((DIM, "  Nothing has those words."),)]
+        return [*head, *rows, BLANK, *detail]
 
     def _load(self) -> SettingsReply:
         return self._link.call(lambda api: api.settings.Get(SettingsRequest(place=self._place)))
 
-    def _show(self) -> None:
-        settings = self._all.value.settings if self._all.value else []
-        self._choices.set([each for each in settings if each.per_project or not self._project])
+    def _show(self, *, from_top: bool = False) -> None:
+        words = self.field.text.casefold().split()
+        shown = [
+            each
+            for each in (self._all.value.settings if self._all.value else [])
+            if each.per_project or not self._project
+            if all(word in f"{each.key} {each.about}".casefold() for word in words)
+        ]
+        self._choices.set(shown, from_top=from_top)
 
     def _other_file(self) -> None:
         self._project = not self._project

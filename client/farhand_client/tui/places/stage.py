@@ -13,6 +13,8 @@ from prompt_toolkit.formatted_text import StyleAndTextTuples
 from prompt_toolkit.key_binding import DynamicKeyBindings, KeyBindings, KeyPressEvent
 from prompt_toolkit.keys import Keys
 from prompt_toolkit.layout import FormattedTextControl, HSplit, Layout, Window
+from prompt_toolkit.renderer import Renderer
+from prompt_toolkit.styles import Style
 
 from farhand_client.errors import Failure
 from farhand_client.link.api import Api
@@ -30,6 +32,14 @@ Result = TypeVar("Result")
 _WIDEST = 140
 _MOST_NOTICE_ROWS = 5
 _LONGEST_PASTE = 20_000
+
+
+class _WholeFrames(Renderer):
+    output: Terminal
+
+    def render(self, app: Application[Any], layout: Layout, is_done: bool = False) -> None:
+        with self.output.frame():
+            super().render(app, layout, is_done)
 
 
 class Stage(Generic[Result]):
@@ -52,7 +62,6 @@ class Stage(Generic[Result]):
         self._app: Application[Result] = Application(
             Layout(HSplit([self._upper, self._field, self._lower]), self._field),
             key_bindings=DynamicKeyBindings(lambda: bindings(tuple(self._pressable()))),
-            full_screen=True,
             include_default_pygments_style=False,
             max_render_postpone_time=None,
             min_redraw_interval=1 / 60,
@@ -61,6 +70,7 @@ class Stage(Generic[Result]):
             before_render=lambda _: self._compose(),
             output=self._terminal,
         )
+        self._app.renderer = _WholeFrames(Style([]), self._terminal, full_screen=True)
         # How long a lone escape waits to become the beginning of another key.
         self._app.ttimeoutlen = 0.03
         self._app.key_processor.after_key_press += lambda _: self._key_done()

@@ -78,9 +78,9 @@ class _Tour:
         return [*keys, leave]
 
     def _header(self, width: int) -> list[Line]:
-        names = self._names(all_of_them=True)
-        if width_of(names) > width:
-            names = self._names(all_of_them=False)
+        for numbers, others in ((True, True), (False, True), (True, False)):
+            if width_of(names := self._names(numbers=numbers, others=others)) <= width:
+                break
         machine = clip(((DIM, one_line(self._feed.link.machine)),), width)
         gap = width - width_of(names) - width_of(machine)
         top = (*names, ("", " " * gap), *machine) if gap >= 0 else names
@@ -88,12 +88,12 @@ class _Tour:
             return [top, *prose(self._feed.trouble, BAD, width)]
         return [top, BLANK if gap >= 0 else (("", " " * (width - width_of(machine))), *machine)]
 
-    def _names(self, *, all_of_them: bool) -> Line:
+    def _names(self, *, numbers: bool, others: bool) -> Line:
         spans: list[Span] = []
         for at, place in enumerate(PLACES):
             style = f"{BOLD} underline {ACCENT}" if at == self._at else ""
-            name = place.name.title() if all_of_them or at == self._at else ""
-            spans += [(DIM, f"{at + 1} "), (style, name), ("", "  " if name else "")]
+            name = place.name.title() if others or at == self._at else ""
+            spans += [(DIM, f"{at + 1} " * numbers), (style, name), ("", "  " if name else "")]
         return tuple(spans)
 
 
