@@ -15,6 +15,7 @@ from farhand_server.api.drafting import DraftingServicer
 from farhand_server.api.engine import EngineServicer
 from farhand_server.api.inbox import InboxServicer
 from farhand_server.api.library import LibraryServicer
+from farhand_server.api.memory import MemoryServicer, OrdersServicer
 from farhand_server.api.providers import ProvidersServicer
 from farhand_server.api.server import Api
 from farhand_server.api.settings import PermissionsServicer, SettingsServicer, SpendServicer
@@ -32,6 +33,7 @@ from farhand_server.conversations.opening import Opening
 from farhand_server.conversations.outfit import Supplies
 from farhand_server.conversations.questions import Questions
 from farhand_server.conversations.recorder import Records
+from farhand_server.conversations.remembering import Remembering
 from farhand_server.conversations.rewinding import Rewinding
 from farhand_server.conversations.roster import Roster
 from farhand_server.conversations.rows import Rows
@@ -48,6 +50,8 @@ from farhand_server.life.log import LogFile
 from farhand_server.life.run import Run
 from farhand_server.life.upgrades import Upgrades
 from farhand_server.life.user_service import UserService
+from farhand_server.memory.notes import Notes
+from farhand_server.memory.orders import Orders
 from farhand_server.permissions.sandbox import probe
 from farhand_server.providers.borrowed import borrowed_providers
 from farhand_server.providers.catalog import Catalog
@@ -85,7 +89,10 @@ async def run_engine(
     private = (p for h in homes for p in (h.state, h.client, h.sockets, SettingsFiles(h).machine))
     closed = tuple(path.resolve() for path in private)
     snapshots, sandbox = Snapshots(home, closed), asyncio.create_task(probe())
-    supplies = Supplies(home, closed, http, rows, rules, settings, ledger, snapshots, kept, sandbox)
+    notes, orders = Notes(store, journals.announce), Orders(store, journals.announce)
+    supplies = Supplies(
+        home, closed, http, rows, rules, settings, ledger, snapshots, kept, notes, orders, sandbox
+    )
     roster = Roster(records, supplies)
 
     run = Run(home, roster.close)
@@ -98,7 +105,9 @@ async def run_engine(
     codes = Codes(store, registry, activity)
     listeners = Listeners(store, registry, activity, home.sockets, api.server)
     serving = Serving(store, registry, codes, listeners, activity)
-    changes = DeviceChanges(registry, codes, listeners, activity, Shutout(store, roster), rules)
+    changes = DeviceChanges(
+        registry, codes, listeners, activity, Shutout(store, roster), rules, orders
+    )
     opening = Opening(home, rows, environments, settings, serving.devices_start)
     messages = Messages(roster, opening, environments, attachments)
     rewinding, improving = Rewinding(roster), Improving(supplies, opening)
@@ -116,6 +125,8 @@ async def run_engine(
     api.add(ProvidersServicer(catalog, environments))
     api.add(DevicesServicer(serving, changes, activity, environments, user_service))
     api.add(FilesServicer(attachments, rows, closed))
+    api.add(MemoryServicer(remembering := Remembering(notes, orders, opening)))
+    api.add(OrdersServicer(remembering))
     api.add(PortsServicer())
     api.add(
         EngineServicer(home, run, roster, journals.engine, upgrades, user_service, api.abilities)

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from farhand_proto.engine_pb2_grpc import EngineStub
     from farhand_proto.inbox_pb2_grpc import InboxStub
     from farhand_proto.library_pb2_grpc import LibraryStub
+    from farhand_proto.memory_pb2_grpc import MemoryStub, OrdersStub
     from farhand_proto.projects_pb2_grpc import ProjectsStub
     from farhand_proto.providers_pb2_grpc import ProvidersStub
     from farhand_proto.settings_pb2_grpc import PermissionsStub, SettingsStub, SpendStub
@@ -79,6 +80,8 @@ class Api:
     files: "cached_property[FilesStub]" = _stub("transfers", "Files")
     inbox: "cached_property[InboxStub]" = _stub("inbox", "Inbox")
     library: "cached_property[LibraryStub]" = _stub("library", "Library")
+    memory: "cached_property[MemoryStub]" = _stub("memory", "Memory")
+    orders: "cached_property[OrdersStub]" = _stub("memory", "Orders")
     permissions: "cached_property[PermissionsStub]" = _stub("settings", "Permissions")
     ports: "cached_property[PortsStub]" = _stub("transfers", "Ports")
     projects: "cached_property[ProjectsStub]" = _stub("projects", "Projects")

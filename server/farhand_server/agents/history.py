@@ -7,6 +7,7 @@ from pathlib import Path
 from farhand_proto import events_pb2 as pb
 from farhand_proto.events_pb2 import Event, Question, ToolCall, TurnStarted, Usage, UserMessage
 from farhand_server.agents.prompt import prompt
+from farhand_server.agents.reminders import Reminders
 from farhand_server.tools.belt import LoadCapability
 from farhand_server.workspaces.snapshots import Step
 
@@ -88,6 +89,7 @@ class History:
         self.distrusted: set[str] = set()
         # The tools that were called, and the families of tools that were loaded.
         self.used: set[str] = set()
+        self.reminders = Reminders()
         self._images: list[pb.Attachment] = []
         self._label = ""
         # What was queued before this event waits for a person, as a turn went wrong.
@@ -185,6 +187,17 @@ class History:
                     self.context = usage.tokens_in + usage.tokens_out
             case "compacted":
                 self._compact(turn, event)
+            case "checklist":
+                self.reminders.track(event)
+            case "remembered":
+                self.reminders.of_call.append(event.remembered)
+            case "recalled" if turn.open_calls:
+                self.reminders.of_call += event.recalled.notes
+            case "recalled":
+                self.show(event.number)
+                if gone := set(event.recalled.withdrawn):
+                    self.entries = self.reminders.without(self.entries, lambda n: n.version in gone)
+                self.entries += self.reminders.told(event.number, list(event.recalled.notes))
             case "tool_started":
                 turn.running, started = event, event.tool_started
                 self.used.add(
@@ -208,6 +221,7 @@ class History:
             command = turn.errand.user_message.text
             event = _told(event, prompt("shell", command=command, output=event.tool_result.text))
         self.entries.append(event)
+        self.reminders.end_call(event)
         del turn.open_calls[0]
         # No wire format but one has a place for pictures in a result.
         self._images += event.tool_result.images
@@ -235,7 +249,8 @@ class History:
         self._close_calls(turn)
         self.show(compacted.saw)
         kept = set(compacted.kept)
-        summary = _told(event, prompt("summarised", summary=compacted.summary))
+        text = self.reminders.with_checklist(compacted.summary)
+        summary = _told(event, prompt("summarised", summary=text))
         self.entries = [summary, *(entry for entry in self.entries if entry.number in kept)]
         self.context, self.summary = compacted.tokens_after, event.number
         add_usage(turn.usage, compacted.usage)
@@ -256,6 +271,7 @@ class History:
         if event.rewound.conversation and (point := self.points.get(event.rewound.to)):
             self.entries, self.wakeable = point.entries[: point.length], False
             self.context, self.request, undoing.earlier = point.context, point.request, point.former
+            self.reminders.rewind(event.number, point.since)
         elif event.rewound.files:
             self.entries.append(_told(event, prompt("rewound", what=event.rewound.text)))
 

@@ -7,6 +7,7 @@ from farhand_proto.wire import now
 from farhand_server.agents.calls import Calls
 from farhand_server.agents.compaction import Compactor
 from farhand_server.agents.history import History, Turn
+from farhand_server.agents.recalling import Recaller
 from farhand_server.agents.requests import Requests
 from farhand_server.providers.model import Model, ModelError
 
@@ -20,6 +21,7 @@ async def take_turn(
     requests: Requests,
     calls: Calls,
     compactor: Compactor,
+    recaller: Recaller,
 ) -> Stop.ValueType | None:
     """Go on with a turn from wherever its journal stands. Returns None if it waits for a person.
 
@@ -41,6 +43,7 @@ async def take_turn(
                 "a time, lower the reasoning effort, or give the model a larger window."
             )
         await compactor.make_room()
+        await recaller.recall()
         try:
             await requests.step(model())
         except ModelError as error:

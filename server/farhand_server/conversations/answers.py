@@ -41,6 +41,7 @@ class Answers:
         if (question.kind, choice) in (("permission", "always"), ("trust", "allow")):
             self.rules.add(change, Path(turns.row.workspace), question.rules, caller.fingerprint)
         closed = QuestionClosed(id=question.id, choice=choice, device=caller.name, words=words)
+        closed.fingerprint = caller.fingerprint
         turns.answer(change, closed, means)
         turns.directed_by(caller)
         if words and question.kind == "trust":  # Its call still runs, so no result can carry them.

@@ -97,6 +97,10 @@ class Journals:
             journal = self._in_use[conversation] = Journal(self._store, conversation)
         return journal
 
+    def announce(self, change: Change, what: str) -> None:
+        """Tell the engine's watchers that this is worth asking for again."""
+        self.engine.append(change, Event(changed=what))
+
     def forget(self, conversation: str, why: Refusal) -> None:
         if journal := self._in_use.pop(conversation, None):
             journal.fail(why)

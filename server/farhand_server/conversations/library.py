@@ -95,6 +95,7 @@ def _erasing(name: str) -> Change:
         schema.conversations.c.id,
         schema.events.c.journal,
         schema.events.c.about,
+        schema.orders.c.subject,
         schema.partials.c.conversation,
         schema.passages.c.conversation,
         schema.questions.c.conversation,

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from farhand_proto.events_pb2 import STOP_DONE, Conversation, Question, Stop
+from farhand_proto.events_pb2 import STOP_DONE, Conversation, Question, QuestionClosed, Stop
 from farhand_proto.home import Home
 from farhand_server.agents.agent import Recorder
 from farhand_server.agents.calls import Bounds, Calls
@@ -15,6 +15,7 @@ from farhand_server.agents.history import Turn
 from farhand_server.agents.loop import take_turn
 from farhand_server.agents.meter import Meter
 from farhand_server.agents.prompt import prompt
+from farhand_server.agents.recalling import Recaller, with_orders
 from farhand_server.agents.requests import Requests
 from farhand_server.agents.tracking import Tracker
 from farhand_server.conversations.environments import Means
@@ -22,6 +23,9 @@ from farhand_server.conversations.kept import KeptRequests
 from farhand_server.conversations.rows import Rows
 from farhand_server.conversations.rules import Rules, trust_rule
 from farhand_server.errors import Invalid
+from farhand_server.memory.keeper import Keeper
+from farhand_server.memory.notes import Notes
+from farhand_server.memory.orders import Orders
 from farhand_server.permissions.judge import Allow, Scope, judge
 from farhand_server.permissions.sandbox import Cell, NoSandbox, Sandbox
 from farhand_server.providers.formats import open_model
@@ -52,6 +56,8 @@ class Supplies:
     ledger: Ledger
     snapshots: Snapshots
     kept: KeptRequests
+    notes: Notes
+    orders: Orders
     sandbox: asyncio.Future[Sandbox | NoSandbox]
 
 
@@ -69,6 +75,7 @@ class Outfit:
         self.seen: Seen = {}
         self.snapshots = supplies.snapshots.of(self._workspace)
         self.tracker = Tracker(self.snapshots, recorder)
+        self._memory = Keeper(supplies.notes, supplies.orders, row, recorder.record, self._answer)
 
     async def take_turn(self, turn: Turn, means: Means) -> Stop.ValueType | None:
         supplies, recorder, started = self._supplies, self._recorder, turn.started
@@ -88,14 +95,22 @@ class Outfit:
             await compactor.on_request(turn.errand.user_message.text)
             return STOP_DONE
         calls = Calls(recorder, self.tracker, bounds, compactor.fit)
-        return await take_turn(turn, recorder.history, model, requests, calls, compactor)
+        recaller = Recaller(
+            recorder, self._memory, lambda: self._settings().settings.memory, started.window
+        )
+        return await take_turn(turn, recorder.history, model, requests, calls, compactor, recaller)
+
+    def _answer(self) -> QuestionClosed | None:
+        turn = self._recorder.history.turn
+        return turn.answer if turn else None
 
     def _settings(self) -> Loaded:
         return self._supplies.settings.load(self._workspace)
 
     def _model_of(self, provider: Provider, bounds: Callable[[], Bounds]) -> Model:
         """The model of the next step. It is made anew only when a request's start must change."""
-        makings = provider, self._system_prompt(), bounds().belt.schemas()
+        system = with_orders(self._system_prompt(), self._memory.binding())
+        makings = provider, system, bounds().belt.schemas()
         if self._model is None or self._makings != makings:
             self._model, self._makings = open_model(self._supplies.http, *makings), makings
         return self._model
@@ -157,6 +172,7 @@ class Outfit:
             denied=denied,
             timeline=Timeline(self.snapshots, self._id, lambda: history.changes),
             settings=settings,
+            keeper=self._memory,
             allows=lambda access: isinstance(judge(access, scope), Allow),
         )
         scope = Scope(

@@ -40,6 +40,7 @@ class Rewinding:
             usage=history.usage,
             context=history.context,
             turn=history.last_turn,
+            checklist=history.reminders.checklist,
         )
         await turns.recorder.durable()
         return reply

@@ -12,6 +12,7 @@ from farhand_server.devices.activity import Activity
 from farhand_server.devices.codes import Codes
 from farhand_server.devices.listeners import Listeners
 from farhand_server.devices.registry import Device, Registry
+from farhand_server.memory.orders import Orders
 from farhand_server.store.receipts import Command
 from farhand_server.store.store import Change
 
@@ -24,6 +25,7 @@ class DeviceChanges:
     activity: Activity
     shutout: Shutout
     rules: Rules
+    orders: Orders
 
     def rows(self) -> list[api.Device]:
         return [self._row(device) for device in self.registry.paired()]
@@ -60,6 +62,7 @@ class DeviceChanges:
                 DeviceActivity(kind=DeviceActivity.KIND_REVOKED, device=device.name, text=text),
             )
         reply.rules.extend(self.rules.drop(change, fingerprints))
+        reply.orders.extend(self.orders.drop(change, fingerprints))
         paused = self.shutout.begin(change, fingerprints)
         reply.paused.extend(turns.row for turns in paused)
         await command.commit(change, reply)

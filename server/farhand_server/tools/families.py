@@ -6,8 +6,10 @@ from farhand_server.tools.ask import AskUser
 from farhand_server.tools.background import JobsTool, Watch
 from farhand_server.tools.bash import Bash
 from farhand_server.tools.files import EditFile, ReadFile, WriteFile
+from farhand_server.tools.memory import Recall, Remember, SearchConversations, Stand
 from farhand_server.tools.search import Find, Grep, Ls
 from farhand_server.tools.tool import Tool
+from farhand_server.tools.track import Track
 from farhand_server.tools.workspace import (
     WorkspaceFork,
     WorkspaceMerge,
@@ -27,6 +29,9 @@ class Family:
 FAMILIES = (
     Family("core", (ReadFile, WriteFile, EditFile, Bash, Grep, Find, Ls, AskUser)),
     Family("jobs", (JobsTool, Watch)),
+    Family("keeping", (Remember, Track)),
+    Family("memory", (Recall, SearchConversations), about="search notes and past chats"),
+    Family("orders", (Stand,), about="make a user's rule last"),
     Family(
         "snapshots",
         (WorkspaceSnapshots, WorkspaceRestore, WorkspaceFork, WorkspaceMerge),

@@ -11,6 +11,7 @@ from typing import Any, ClassVar, Self
 from pydantic import BaseModel, ConfigDict, model_validator
 
 from farhand_proto.events_pb2 import Attachment, Event
+from farhand_server.memory.keeper import Keeper
 from farhand_server.permissions.access import Access
 from farhand_server.permissions.places import is_within, spell
 from farhand_server.permissions.sandbox import Cell
@@ -51,6 +52,7 @@ class Context:
     # The same deny rules as the Scope's.
     denied: tuple[str, ...] = ()
     timeline: Timeline | None = None
+    keeper: Keeper | None = None
     settings: Settings = field(default_factory=Settings)
     # Whether an access would go ahead without a question, for one that comes up in mid-call.
     allows: Callable[[Access], bool] = lambda _: False

@@ -1,0 +1,1 @@
+"""What lasts from one conversation to the next: notes and standing orders."""
