@@ -41,9 +41,8 @@ class Compactor:
     # The window is smaller than the last request that overflowed, whatever the provider lists.
     _below: int = 0
 
-    @property
-    def _window(self) -> int:
-        return self.settings.window or self.model().provider.window
+    def __post_init__(self) -> None:
+        self._window = self.settings.window or self.model().provider.window
 
     def fit(self, result: str) -> str:
         """Shorten a call's result so that the model can be shown all of its reply's results.

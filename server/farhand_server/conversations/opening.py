@@ -17,6 +17,7 @@ from farhand_server.conversations.environments import Environments, Means
 from farhand_server.conversations.rows import Rows
 from farhand_server.errors import Invalid, Refusal
 from farhand_server.permissions.gitfiles import branch
+from farhand_server.permissions.places import is_closed
 from farhand_server.settings.files import SettingsFiles
 from farhand_server.store.passages import index_title
 from farhand_server.store.schema import conversations
@@ -80,6 +81,11 @@ class Opening:
     def draft(self, conversation: str, project: Project) -> Conversation:
         if not re.fullmatch("[a-z0-9]{8,32}", conversation):
             raise Invalid("A conversation's id is 8 to 32 lower-case letters and digits.")
+        home, path = self.home, project.path
+        if path == home.root or is_closed(path, (home.state, home.client)):
+            raise Invalid(
+                f"{path} holds Farhand's own data, so no agent works there. Go elsewhere."
+            )
         scratch = self.home.work / "scratch" / conversation
         return Conversation(
             id=conversation,

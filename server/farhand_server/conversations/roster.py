@@ -1,8 +1,8 @@
 """The conversations that are in memory: all that have a turn or jobs, and a few that just had."""
 
 import asyncio
+import gc
 import weakref
-from collections import deque
 from collections.abc import Callable
 
 from farhand_proto import events_pb2 as pb
@@ -25,7 +25,9 @@ class Roster:
         self._rows = supplies.rows
         self._loaded: weakref.WeakValueDictionary[str, Turns] = weakref.WeakValueDictionary()
         self._loading: dict[str, asyncio.Task[Turns]] = {}
-        self._warm: deque[Turns] = deque(maxlen=_KEPT_WARM)
+        # The one used last comes last.
+        self._warm: list[Turns] = []
+        self._collecting: asyncio.TimerHandle | None = None
         self._closed = False
         self.in_a_turn: set[Turns] = set()
         self.with_jobs: set[Turns] = set()
@@ -118,14 +120,26 @@ class Roster:
             self.in_a_turn.add(turns)
         else:
             self.in_a_turn.discard(turns)
-            if turns not in self._warm:
-                self._warm.append(turns)
+            self._keep_warm(turns)
         if (turns.jobs.running or turns.jobs.watched) and not turns.broken:
             self.with_jobs.add(turns)
         else:
             self.with_jobs.discard(turns)
         if not turns.running and not self.busy:
             self.when_idle()
+
+    def _keep_warm(self, turns: Turns) -> None:
+        self._warm = [*(each for each in self._warm if each is not turns), turns]
+        if len(self._warm) > _KEPT_WARM:
+            del self._warm[0]
+            # Its parts refer to each other, and its bulk is in protobuf's memory, which Python's
+            # collector does not count. Left to itself, that may not come round for hours.
+            if self._collecting is None:
+                self._collecting = asyncio.get_running_loop().call_later(1, self._collect)
+
+    def _collect(self) -> None:
+        self._collecting = None
+        gc.collect()
 
 
 def _replay(events: list[pb.Event]) -> History:

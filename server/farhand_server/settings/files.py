@@ -16,6 +16,8 @@ from farhand_server.settings.schema import Settings, fields
 
 PROJECT_FOLDER = ".farhand"
 _FILE = "config.toml"
+# What `set` last wrote in each file.
+_AS_SET: dict[Path, str] = {}
 
 
 @dataclass(frozen=True)
@@ -65,7 +67,8 @@ class SettingsFiles:
         else:
             raise Invalid(mistake_in(key, None, of_project=False))
         path.parent.mkdir(exist_ok=True)
-        _replace(path.resolve(), tomlkit.dumps(document), 0o666 if workspace else 0o600)
+        _replace(path.resolve(), text := tomlkit.dumps(document), 0o666 if workspace else 0o600)
+        _AS_SET[path] = text
         return path
 
     def drop_denial(self, rule: str, workspace: Path) -> bool:
@@ -78,6 +81,17 @@ class SettingsFiles:
                 self.set("permissions.deny", spelled(rest) if rest else None, project)
                 found = True
         return found
+
+
+def holds_only_what_was_set(folder: Path) -> bool:
+    """Whether a project's folder that has just appeared is the user's own doing."""
+    path = folder / _FILE
+    if path not in _AS_SET or os.path.realpath(path) != str(path):
+        return False
+    try:
+        return os.listdir(folder) == [_FILE] and read_text(path) == _AS_SET[path]
+    except (OSError, Invalid):
+        return False
 
 
 def spelled(value: object) -> str:

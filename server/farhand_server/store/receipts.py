@@ -1,6 +1,7 @@
 """Runs each command once: its reply is stored with its effect, and a retry gets that reply."""
 
 import asyncio
+import logging
 from collections.abc import Callable, Coroutine
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -10,11 +11,13 @@ from sqlalchemy import bindparam, insert, select
 
 from farhand_proto.wire import now
 from farhand_server.caller import Caller
-from farhand_server.errors import Invalid
+from farhand_server.errors import Invalid, Refusal
 from farhand_server.store.schema import receipts
 from farhand_server.store.store import Change, Store
 
 R = TypeVar("R", bound=Message)
+
+log = logging.getLogger(__name__)
 
 _LONGEST_ID = 64
 _FIND = select(receipts).where(receipts.c.command_id == bindparam("id"))
@@ -61,4 +64,14 @@ class Receipts:
         task = asyncio.create_task(work(Command(command_id, caller, self._store)))
         self._under_way[command_id] = task
         task.add_done_callback(lambda _: self._under_way.pop(command_id))
-        return await asyncio.shield(task)
+        try:
+            return await asyncio.shield(task)
+        except asyncio.CancelledError:
+            task.add_done_callback(_end_unheard)
+            raise
+
+
+def _end_unheard(task: asyncio.Task[Any]) -> None:
+    """Its caller has left. A refusal is no fault, and a retry will get it again."""
+    if not task.cancelled() and (error := task.exception()) and not isinstance(error, Refusal):
+        log.error("A command failed", exc_info=error)

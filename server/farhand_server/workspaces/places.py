@@ -43,11 +43,12 @@ def find_project(place: Place, environment: Mapping[str, str], default: str = ""
     if default and not place.directory:
         return Project(directory(default))
     start = directory(place.directory)
-    for folder in (start, *start.parents):
+    shared = {*map(_resolved, ("~", "/", "/tmp", "/var/tmp", environment.get("TMPDIR") or "/tmp"))}
+    # A repository of dotfiles must not make a workspace of the whole home.
+    for folder in (each for each in (start, *start.parents) if each not in shared):
         if os.path.isfile(folder / ".git") or os.path.isfile(folder / ".git" / "HEAD"):
             return _entered(folder, start)
-    shared = ("~", "/", "/tmp", "/var/tmp", environment.get("TMPDIR") or "/tmp")
-    return Project(start, any(start == _resolved(each) for each in shared))
+    return Project(start, start in shared)
 
 
 def _entered(root: Path, start: Path) -> Project:

@@ -32,6 +32,7 @@ def test_a_workspace_that_goes_in_mid_turn_ends_it_and_can_be_rewound(chat, mode
     model.otherwise = call("ls")
     ended = chat.turn("Clean", yolo=True, max_steps=5)
     assert ended.stop == pb.STOP_FAILED and f"{folder} is not a directory" in ended.error
+    assert chat.events("tool_result")[0].summary == "exit 0"
     with pytest.raises(Refused, match="not a directory"):
         chat.send("Where is it?")
     chat.rewind(chat.describe().points[0])

@@ -6,6 +6,7 @@ import pytest
 
 from farhand_client.errors import Refused
 from farhand_proto import events_pb2 as pb
+from farhand_proto.conversations_pb2 import OpenRequest
 from farhand_proto.settings_pb2 import DropRuleRequest, RulesRequest, SetRequest
 from harness.machine import FARHAND
 from harness.model import call
@@ -136,3 +137,34 @@ def test_a_sandboxed_command_cannot_answer_a_question_or_pair(
     assert (folder / "inside").exists() and not (folder / "escaped").exists()
     assert not waiting.events("question_closed")
     waiting.interrupt()
+
+
+def test_a_setting_made_for_the_project_while_a_command_runs_is_not_taken_for_its_work(
+    chat, model, settings, folder
+):
+    need("bwrap")
+    settings(sandbox=True)
+    model.script(call("bash", command="echo begun; until [ -e go ]; do sleep 0.01; done"), "Done.")
+    chat.send("Test")
+    chat.hear("begun")
+    chat.call("settings.Set", SetRequest(key="permissions.deny", value="run rm", project=True))
+    (folder / "go").touch()
+    assert not chat.next("tool_result").failed
+    assert chat.call("permissions.List", RulesRequest()).denied == ["run rm"]
+
+
+def test_no_agent_is_let_loose_in_a_home_that_is_a_repository_or_in_farhands(chat, shared):
+    def opened(directory):
+        request = OpenRequest(place={"directory": str(directory)}, new=True, new_id=chat.id)
+        return chat.link.call(lambda api: api.conversations.Open(request)).conversation
+
+    home = shared[0].user_home
+    (notes := home / f"notes-{chat.id}").mkdir()
+    (home / ".git").write_text("gitdir: dotfiles\n")
+    try:
+        assert opened(home).scratch and opened(notes).workspace == str(notes)
+    finally:
+        (home / ".git").unlink()
+    for own in (shared[0].home.root, shared[0].home.state):
+        with pytest.raises(Refused, match="Farhand's own"):
+            opened(own)

@@ -97,7 +97,7 @@ def test_a_running_command_can_be_sent_to_the_background(chat, model, folder):
 
 
 @pytest.mark.parametrize("road", ["relay"], indirect=True)
-def test_revoking_a_device_stops_its_jobs_and_drops_what_it_queued(road, model):
+def test_revoking_a_device_stops_what_it_began_or_allowed_and_drops_what_it_queued(road, model):
     link = Link(RelayRoad(Machines(road.laptop.home).paired(road.machine_name)), patience=30)
     device = Talk(link, road.repository)
     gate = Gate()
@@ -112,7 +112,13 @@ def test_revoking_a_device_stops_its_jobs_and_drops_what_it_queued(road, model):
     gate.open()
     failing.next("turn_ended")
 
+    owners = Talk(road.devbox.link(), road.repository)
+    model.script(call("bash", command="sleep 600"))
+    owners.send("Wait")
+    device.answer(owners.next("question_asked"), "allow")
+
     assert device.id in road.devbox.run("devices", "revoke", "laptop").stdout
+    assert "revoked" in owners.next("turn_ended").error
     assert not is_alive(int((road.repository / "job").read_text()))
     link.close()
     failing.link = road.devbox.link()

@@ -299,6 +299,7 @@ async def test_tmp_is_the_conversations_own_and_the_file_tools_share_it(place, w
     assert await place.works(f"cat {name}/a; echo from a command >{name}/b") == "from a tool\n"
     assert (await place.call("read", path=f"{name}/b")).text == "1\tfrom a command"
     assert not os.path.exists(name)
+    assert f"{Path(name).name}/" in (await place.call("ls", path="/tmp")).text
     beside = belt.parse("write", json.dumps({"path": f"{workspace}2", "content": ""}))
     assert beside.located(place.context).access(workspace) == Write(Path(f"{workspace}2"))
     first = place.context.cell.folder
