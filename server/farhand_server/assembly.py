@@ -16,6 +16,7 @@ from farhand_server.api.engine import EngineServicer
 from farhand_server.api.inbox import InboxServicer
 from farhand_server.api.library import LibraryServicer
 from farhand_server.api.memory import MemoryServicer, OrdersServicer
+from farhand_server.api.projects import ProjectsServicer
 from farhand_server.api.providers import ProvidersServicer
 from farhand_server.api.server import Api
 from farhand_server.api.settings import PermissionsServicer, SettingsServicer, SpendServicer
@@ -31,6 +32,7 @@ from farhand_server.conversations.library import Library
 from farhand_server.conversations.messages import Messages
 from farhand_server.conversations.opening import Opening
 from farhand_server.conversations.outfit import Supplies
+from farhand_server.conversations.projects import Projects
 from farhand_server.conversations.questions import Questions
 from farhand_server.conversations.recorder import Records
 from farhand_server.conversations.remembering import Remembering
@@ -45,6 +47,8 @@ from farhand_server.devices.codes import Codes
 from farhand_server.devices.listeners import Listeners
 from farhand_server.devices.registry import Registry
 from farhand_server.devices.serving import Serving
+from farhand_server.instructions.survey import Surveyor
+from farhand_server.instructions.versions import Versions
 from farhand_server.life.checks import Checks
 from farhand_server.life.log import LogFile
 from farhand_server.life.run import Run
@@ -90,8 +94,22 @@ async def run_engine(
     closed = tuple(path.resolve() for path in private)
     snapshots, sandbox = Snapshots(home, closed), asyncio.create_task(probe())
     notes, orders = Notes(store, journals.announce), Orders(store, journals.announce)
+    surveyor, versions = Surveyor(settings, closed), Versions(store)
     supplies = Supplies(
-        home, closed, http, rows, rules, settings, ledger, snapshots, kept, notes, orders, sandbox
+        home,
+        closed,
+        http,
+        rows,
+        rules,
+        settings,
+        ledger,
+        snapshots,
+        kept,
+        notes,
+        orders,
+        sandbox,
+        surveyor,
+        versions,
     )
     roster = Roster(records, supplies)
 
@@ -109,7 +127,8 @@ async def run_engine(
         registry, codes, listeners, activity, Shutout(store, roster), rules, orders
     )
     opening = Opening(home, rows, environments, settings, serving.devices_start)
-    messages = Messages(roster, opening, environments, attachments)
+    projects = Projects(supplies, opening, roster)
+    messages = Messages(roster, opening, environments, attachments, projects)
     rewinding, improving = Rewinding(roster), Improving(supplies, opening)
     configuring = Configuring(supplies, opening, journals.engine)
     checks = Checks(store, supplies, catalog, environments)
@@ -117,6 +136,7 @@ async def run_engine(
     api.add(ConversationsServicer(rows, journals, roster, opening, messages, rewinding))
     api.add(LibraryServicer(Library(records, supplies, roster), rows, kept))
     api.add(DraftingServicer(Mentions(closed), environments, rewinding, improving))
+    api.add(ProjectsServicer(projects))
     api.add(SettingsServicer(configuring))
     api.add(PermissionsServicer(configuring))
     api.add(SpendServicer(ledger, settings))

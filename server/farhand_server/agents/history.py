@@ -6,6 +6,7 @@ from pathlib import Path
 
 from farhand_proto import events_pb2 as pb
 from farhand_proto.events_pb2 import Event, Question, ToolCall, TurnStarted, Usage, UserMessage
+from farhand_server.agents.briefs import Briefs
 from farhand_server.agents.prompt import prompt
 from farhand_server.agents.reminders import Reminders
 from farhand_server.tools.belt import LoadCapability
@@ -90,6 +91,7 @@ class History:
         # The tools that were called, and the families of tools that were loaded.
         self.used: set[str] = set()
         self.reminders = Reminders()
+        self.briefs = Briefs()
         self._images: list[pb.Attachment] = []
         self._label = ""
         # What was queued before this event waits for a person, as a turn went wrong.
@@ -126,6 +128,7 @@ class History:
 
     def apply(self, event: Event) -> None:
         self.newest = event.number
+        self.briefs.apply(event)
         match event.WhichOneof("kind"):
             case "user_message":
                 self.queued.pop(event.user_message.queued, None)
@@ -148,6 +151,9 @@ class History:
             case "files_changed":
                 files = event.files_changed
                 self.changes.append((files.cause, self._label, Step(files.before, files.after)))
+            case "briefed":
+                self.show(event.number)
+                self.entries.append(_told(event, event.briefed.text))
             case "rewound":
                 self._rewind(event)
             case _ if self.turn:

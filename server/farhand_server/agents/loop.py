@@ -1,6 +1,6 @@
 """Farhand's own agent: ask the model, record, run the tools, repeat."""
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 
 from farhand_proto.events_pb2 import STOP_DEADLINE, STOP_DONE, STOP_TURN_CAP, Stop
 from farhand_proto.wire import now
@@ -22,6 +22,7 @@ async def take_turn(
     calls: Calls,
     compactor: Compactor,
     recaller: Recaller,
+    brief: Callable[[], Awaitable[None]],
 ) -> Stop.ValueType | None:
     """Go on with a turn from wherever its journal stands. Returns None if it waits for a person.
 
@@ -42,6 +43,7 @@ async def take_turn(
                 f"{_MOST_CUTS} replies in a row met the model's limit on output. Ask for less at "
                 "a time, lower the reasoning effort, or give the model a larger window."
             )
+        await brief()
         await compactor.make_room()
         await recaller.recall()
         try:

@@ -27,6 +27,9 @@ class Meter:
     spent: float = 0
     # A call whose cost is unknown is missing from that.
     lost_count: bool = False
+    # limits.turn_usd, and what counts towards it so far.
+    turn_usd: float = 0
+    spent_in_turn: float = 0
 
     async def reply(self, model: Model, entries: Sequence[Event], live: Sink) -> Reply:
         self.check(model.provider)
@@ -62,6 +65,11 @@ class Meter:
                 f"{provider.name} did not say what its last call used, so the cap on cost cannot "
                 "be kept. Go on without --max-cost."
             )
+        if self.turn_usd and self.spent_in_turn >= self.turn_usd:
+            raise OverBudget(
+                f"This turn has cost {_dollars(self.spent_in_turn)}, which reaches the "
+                f"{_dollars(self.turn_usd)} of limits.turn_usd. Send a message to go on."
+            )
         limits, today = self.limits(), self.ledger.today()
         if limits.daily_usd and today.usd >= limits.daily_usd and not provider.preset.local:
             raise OverBudget(
@@ -77,6 +85,7 @@ class Meter:
 
     def _add(self, model: Model, entries: Sequence[Event], usage: Usage) -> None:
         self.spent += usage.cost_usd
+        self.spent_in_turn += usage.cost_usd
         capped = 0
         if model.provider.paid and not usage.HasField("cost_usd"):
             counted = usage.tokens_in + usage.tokens_out

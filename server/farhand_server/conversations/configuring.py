@@ -34,7 +34,7 @@ class Configuring:
     engine_journal: Journal
 
     def settings(self, place: Place, caller: Caller) -> api.SettingsReply:
-        loaded = self.supplies.settings.load(self._workspace(place, caller))
+        loaded = self.supplies.settings.load(self._workspace(place, caller)).sound()
         return api.SettingsReply(settings=[self._row(key, loaded) for key in schema.fields()])
 
     async def set(self, request: api.SetRequest, command: Command) -> api.Setting:
@@ -56,13 +56,13 @@ class Configuring:
         if typed is not None:
             row.value = spelled(value_of(key, typed))
         with contextlib.suppress(Invalid):
-            loaded = files.load(project.path)
+            loaded = files.load(project.path).sound()
             row = self._row(key, loaded) if key in schema.fields() else row
         return await command.commit(change, row)
 
     async def rules(self, place: Place, caller: Caller) -> api.RulesReply:
         workspace = self._workspace(place, caller)
-        loaded = self.supplies.settings.load(workspace)
+        loaded = self.supplies.settings.load(workspace).sound()
         reply = api.RulesReply(
             workspace=str(workspace),
             allowed=sorted(self.supplies.rules.of(workspace)),

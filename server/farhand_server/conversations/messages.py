@@ -9,6 +9,7 @@ from farhand_proto.wire import MAX_MESSAGE_BYTES, MIB, now
 from farhand_server.agents.history import History
 from farhand_server.conversations.environments import Environments, Means
 from farhand_server.conversations.opening import Opening
+from farhand_server.conversations.projects import Projects
 from farhand_server.conversations.roster import Roster
 from farhand_server.conversations.turns import Turns, taken_off
 from farhand_server.errors import Invalid, Refusal
@@ -28,6 +29,7 @@ class Messages:
     opening: Opening
     environments: Environments
     attachments: Attachments
+    projects: Projects
 
     async def send(self, request: api.SendRequest, command: Command) -> api.SendReply:
         message, caller = self._message(request, command), command.caller
@@ -41,6 +43,8 @@ class Messages:
         )
         row = turns.row if turns else project and self.opening.draft(request.conversation, project)
         assert row
+        await self.projects.prepare(message, row, request.environment, caller)
+        turns = await self._existing(request)
         if not (may_steer and turns and turns.can_be_steered):
             means = await self._means(row, request, command)
             turns = await self._existing(request)
@@ -173,6 +177,9 @@ class Messages:
         started.model, started.reasoning, started.since = means.model, means.effort, since
         started.deadline = since + round(request.timeout * 1000) if request.timeout else 0
         started.window = self.opening.window(means, row)
+        started.allowance.CopyFrom(self.projects.allowance(message.pin))
+        caps = started.max_steps, started.allowance.steps
+        started.max_steps = min(filter(None, caps), default=0)
         return started
 
     async def _existing(self, request: api.SendRequest) -> Turns | None:

@@ -9,12 +9,12 @@ from pathlib import Path
 from farhand_proto.events_pb2 import STOP_DONE, Conversation, Question, QuestionClosed, Stop
 from farhand_proto.home import Home
 from farhand_server.agents.agent import Recorder
+from farhand_server.agents.briefing import Briefing
 from farhand_server.agents.calls import Bounds, Calls
 from farhand_server.agents.compaction import Compactor
 from farhand_server.agents.history import Turn
 from farhand_server.agents.loop import take_turn
 from farhand_server.agents.meter import Meter
-from farhand_server.agents.prompt import prompt
 from farhand_server.agents.recalling import Recaller, with_orders
 from farhand_server.agents.requests import Requests
 from farhand_server.agents.tracking import Tracker
@@ -22,17 +22,18 @@ from farhand_server.conversations.environments import Means
 from farhand_server.conversations.kept import KeptRequests
 from farhand_server.conversations.rows import Rows
 from farhand_server.conversations.rules import Rules, trust_rule
-from farhand_server.errors import Invalid
+from farhand_server.instructions.survey import Surveyor
+from farhand_server.instructions.versions import Versions
 from farhand_server.memory.keeper import Keeper
 from farhand_server.memory.notes import Notes
 from farhand_server.memory.orders import Orders
 from farhand_server.permissions.judge import Allow, Scope, judge
+from farhand_server.permissions.places import is_within
 from farhand_server.permissions.sandbox import Cell, NoSandbox, Sandbox
 from farhand_server.providers.formats import open_model
 from farhand_server.providers.http import Http
 from farhand_server.providers.model import Model, Provider
 from farhand_server.settings.files import Loaded, SettingsFiles
-from farhand_server.settings.schema import Settings
 from farhand_server.store.ledger import Account, Ledger
 from farhand_server.tools.belt import Belt, offered
 from farhand_server.tools.families import FAMILIES
@@ -59,6 +60,8 @@ class Supplies:
     notes: Notes
     orders: Orders
     sandbox: asyncio.Future[Sandbox | NoSandbox]
+    surveyor: Surveyor
+    versions: Versions
 
 
 class Outfit:
@@ -69,6 +72,8 @@ class Outfit:
         self._id, self._workspace = row.id, Path(row.workspace)
         self._recorder = recorder
         self._jobs = jobs
+        self._discussion = row.discussion
+        self._briefing = Briefing(supplies.versions, supplies.surveyor, recorder, self._workspace)
         self._model: Model | None = None
         self._makings: object = None
         self._cells: dict[tuple[str, ...], Cell] = {}
@@ -98,11 +103,17 @@ class Outfit:
         recaller = Recaller(
             recorder, self._memory, lambda: self._settings().settings.memory, started.window
         )
-        return await take_turn(turn, recorder.history, model, requests, calls, compactor, recaller)
+        self._briefing.begin(started, provider)
+        return await take_turn(
+            turn, recorder.history, model, requests, calls, compactor, recaller, self._brief
+        )
 
     def _answer(self) -> QuestionClosed | None:
         turn = self._recorder.history.turn
         return turn.answer if turn else None
+
+    async def _brief(self) -> None:
+        await self._briefing.catch_up(self._settings())
 
     def _settings(self) -> Loaded:
         return self._supplies.settings.load(self._workspace)
@@ -116,7 +127,7 @@ class Outfit:
         return self._model
 
     def _system_prompt(self) -> str:
-        return prompt("system", workspace=self._workspace)
+        return self._briefing.system_prompt(discussion=self._discussion)
 
     def _meter(self, turn: Turn) -> Meter:
         supplies, started = self._supplies, turn.started
@@ -125,6 +136,9 @@ class Outfit:
         if started.max_cost:
             meter.max_cost, meter.lost_count = started.max_cost, turn.uncounted
             meter.spent = supplies.ledger.cost_of(self._id, started.since)
+        if started.allowance.usd:
+            meter.turn_usd = started.allowance.usd
+            meter.spent_in_turn = supplies.ledger.cost_of(self._id, turn.time)
         return meter
 
     def _keeper(self, turn: Turn) -> Callable[[bytes], None] | None:
@@ -139,13 +153,7 @@ class Outfit:
     def _bounds(self, turn: Turn, means: Means, sandbox: Sandbox | NoSandbox) -> Bounds:
         supplies, workspace, history = self._supplies, self._workspace, self._recorder.history
         directory(str(workspace))
-        try:
-            loaded, yolo = self._settings(), turn.started.yolo
-        except Invalid:
-            if means.provider:
-                raise
-            # A person's own command is not judged, and may be their only way to mend the file.
-            loaded, yolo = Loaded(Settings(), {}, prelude_is_foreign=False), False
+        loaded, yolo, pinned = self._settings(), turn.started.yolo, self._briefing.pinned
         settings, rules = loaded.settings, supplies.rules.of(workspace)
         denied = tuple(settings.permissions.deny)
         cell = None
@@ -172,25 +180,36 @@ class Outfit:
             denied=denied,
             timeline=Timeline(self.snapshots, self._id, lambda: history.changes),
             settings=settings,
+            skills=self._briefing.shelf(loaded),
             keeper=self._memory,
             allows=lambda access: isinstance(judge(access, scope), Allow),
         )
+        # A change that tightens counts at once, and one that loosens from the next message.
+        asking = settings.permissions, pinned.settings.permissions
         scope = Scope(
             workspace,
             supplies.closed,
             tuple(history.attached),
-            rules,
+            rules | pinned.rules,
             yolo,
             sandboxed=cell is not None,
             denied=denied,
             writable=cell.writable if cell else (),
+            edits_ask=any(each.edits == "ask" for each in asking),
+            commands_ask=any(each.commands == "ask" for each in asking),
+            lost_denials=loaded.lost_denials,
         )
-        belt = Belt(offered(FAMILIES, context), history.used)
+        belt = Belt([] if self._discussion else offered(FAMILIES, context), history.used)
         return Bounds(replace(context, capabilities=belt.capabilities), scope, belt, trust)
 
     def _cell(self, sandbox: Sandbox, writable: tuple[str, ...]) -> Cell:
         if writable not in self._cells:
-            history, home = self._recorder.history, self._supplies.home
-            cell = sandbox.cell(home, self._id, self._workspace, writable, lambda: history.attached)
+            home = self._supplies.home
+            cell = sandbox.cell(home, self._id, self._workspace, writable, self._uncovered)
             self._cells = {writable: cell}
         return self._cells[writable]
+
+    def _uncovered(self) -> list[Path]:
+        """What commands may read of Farhand's home."""
+        skills, home = self._briefing.pinned.skill_folders, self._supplies.home
+        return [*self._recorder.history.attached, *(s for s in skills if is_within(s, home.root))]

@@ -96,6 +96,7 @@ def _points(history: History) -> list[Event]:
         event.CopyFrom(point.event)
         if event.HasField("user_message"):
             event.user_message.text = event.user_message.text[:300]
+            event.user_message.ClearField("expanded")
         point = point.earlier
     return events[::-1]
 

@@ -27,7 +27,6 @@ from farhand_server.tools.threads import wait_out
 
 log = logging.getLogger(__name__)
 
-_LATE = "The turn reached its time limit."
 _HEADLESS_PATIENCE = 3600
 
 
@@ -47,7 +46,8 @@ class Turns:
         self.recorder = JournalRecorder(records, row, history, self.void)
         self.jobs = Jobs(self._wake)
         self.jobs.on_change = self._count_jobs
-        self.outfit = Outfit(supplies, row, self.recorder, self.jobs)
+        self._fit_out = lambda: Outfit(supplies, row, self.recorder, self.jobs)
+        self.outfit = self._fit_out()
         # Those of the newest turn with a model. None after a restart.
         self.means: Means | None = None
         # A write has failed. This object is void, and the conversation must be read again.
@@ -69,6 +69,10 @@ class Turns:
     @property
     def can_be_steered(self) -> bool:
         return bool(self.history.turn and not self.history.turn.errand)
+
+    def refit(self) -> None:
+        """The row has another workspace now."""
+        self.outfit = self._fit_out()
 
     def steer(self, change: Change, message: UserMessage) -> None:
         self.recorder.append(change, Event(user_message=message))
@@ -161,7 +165,7 @@ class Turns:
     def watch_deadline(self) -> None:
         if (turn := self.history.turn) and (left := _seconds_left(turn)) is not None:
             loop = asyncio.get_running_loop()
-            self._deadline = loop.call_later(left, self._end, pb.STOP_DEADLINE, _LATE)
+            self._deadline = loop.call_later(left, self._end, pb.STOP_DEADLINE, _late(turn))
 
     def _start_queued(self, change: Change) -> None:
         if not (event := self.history.next_queued):
@@ -224,8 +228,10 @@ class Turns:
             stop, cause = pb.STOP_FAILED, f"The engine failed with {error!r}. Its log has more."
         if stop == pb.STOP_TURN_CAP:
             cause = f"The turn took all {turn.started.max_steps} of its steps."
+            if turn.started.max_steps == turn.started.allowance.steps:
+                cause += " The setting is limits.turn_steps."
         elif stop == pb.STOP_DEADLINE:
-            cause = _LATE
+            cause = _late(turn)
         if self.history.turn is not turn or self.broken:
             return
         if stop is None:
@@ -275,7 +281,20 @@ class Turns:
 
 
 def _seconds_left(turn: Turn) -> float | None:
-    return (turn.started.deadline - now()) / 1000 if turn.started.deadline else None
+    return (end - now()) / 1000 if (end := _deadline(turn)) else None
+
+
+def _deadline(turn: Turn) -> float:
+    minutes = turn.started.allowance.minutes
+    ends = turn.started.deadline, minutes and turn.time + minutes * 60_000
+    return min(filter(None, ends), default=0)
+
+
+def _late(turn: Turn) -> str:
+    is_allowance = _deadline(turn) != turn.started.deadline
+    return (
+        "The turn reached its time limit." + " The setting is limits.turn_minutes." * is_allowance
+    )
 
 
 def _from_engine(news: str) -> UserMessage:

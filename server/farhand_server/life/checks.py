@@ -45,10 +45,13 @@ class Checks:
     async def run(self, request: CheckRequest, caller: Caller) -> CheckReply:
         searched = await self.environments.searched(request.environment, caller)
         settings, loaded = self._settings(request.directory, searched[0])
+        written = await self._instructions(request.directory, searched[0]) if loaded else []
         store, sandbox, providers = await asyncio.gather(
             self._store(), self._sandbox(loaded), self._providers(searched, loaded)
         )
-        return CheckReply(findings=[store, settings, *_programs(searched[0]), sandbox, *providers])
+        return CheckReply(
+            findings=[store, settings, *written, *_programs(searched[0]), sandbox, *providers]
+        )
 
     async def _store(self) -> Finding:
         path = self.store.path
@@ -72,7 +75,7 @@ class Checks:
     def _settings(self, directory: str, variables: Variables) -> tuple[Finding, Loaded | None]:
         try:
             project = find_project(Place(directory=directory), variables) if directory else None
-            loaded = self.supplies.settings.load(project.path if project else None)
+            loaded = self.supplies.settings.load(project.path if project else None).sound()
             for rule in loaded.settings.permissions.deny:
                 if mistake := check_rule(rule):
                     raise Invalid(f'"{rule}" in permissions.deny is not a rule. {mistake}')
@@ -81,6 +84,15 @@ class Checks:
             return _found("settings", str(error), _FAULT, fix), None
         files = " and ".join(map(str, dict.fromkeys(loaded.sources.values())))
         return _found("settings", f"Read from {files}." if files else "All are defaults."), loaded
+
+    async def _instructions(self, directory: str, variables: Variables) -> list[Finding]:
+        project = find_project(Place(directory=directory, discussion=not directory), variables)
+        survey = await self.supplies.surveyor.survey(project.root, project.folder, variables)
+        version, fix = survey.version, "Mend the file. The next message reads it again."
+        read = count(len(version.documents), "file"), count(len(version.skills), "skill")
+        text = f"Found {', '.join(read)} and {count(len(survey.prompts), 'slash command')}."
+        faults = [_found("instructions", each, _WARNING, fix) for each in version.problems]
+        return faults or [_found("instructions", text)]
 
     async def _sandbox(self, loaded: Loaded | None) -> Finding:
         sandbox = await asyncio.shield(self.supplies.sandbox)

@@ -20,6 +20,7 @@ from farhand_server.settings.files import PROJECT_FOLDER
 __all__ = ["Allow", "Ask", "Refuse", "Scope", "check_rule", "judge"]
 
 _LONGEST_REASON = 200
+_LOST_DENIALS = "A settings file is broken, and the user must mend it first. They have been told."
 _NO_CONSENT = "This needs consent, and this turn asks no questions. Tell the user what to do."
 
 
@@ -36,6 +37,11 @@ class Scope:
     denied: tuple[str, ...] = ()
     # Folders that commands may write beside the workspace, and so the file tools too.
     writable: tuple[Path, ...] = ()
+    # What otherwise goes ahead in the workspace, and in the sandbox, asks too.
+    edits_ask: bool = False
+    commands_ask: bool = False
+    # A settings file is broken where it may have had rules that deny.
+    lost_denials: bool = False
 
 
 @dataclass(frozen=True)
@@ -63,6 +69,8 @@ def judge(access: Access, scope: Scope) -> Allow | Ask | Refuse:
         return Allow()
     if isinstance(access, Consent):
         return Refuse(_NO_CONSENT) if scope.yolo else Ask(access.question, ())
+    if scope.lost_denials:
+        return Refuse(_LOST_DENIALS)
     if scope.denied and (refusal := _deny(access, scope)):
         return refusal
     if isinstance(access, Use):
@@ -114,7 +122,8 @@ def _judge_path(access: Read | Write, scope: Scope) -> Allow | Ask:
     if writes and _is_project_setting(path, scope):
         return Ask(f"Write to Farhand's settings for the project?\n{spell(path)}", ())
     secret = is_credential(path)
-    if not secret and any(is_within(path, folder) for folder in (scope.workspace, *scope.writable)):
+    inside = any(is_within(path, folder) for folder in (scope.workspace, *scope.writable))
+    if inside and not secret and not (writes and scope.edits_ask):
         return Allow()
 
     verb = "write" if writes else "read"
@@ -128,6 +137,7 @@ def _judge_path(access: Read | Write, scope: Scope) -> Allow | Ask:
     if covering & scope.rules:
         return Allow()
     what = "a file that may hold secrets" if secret else "outside the workspace"
+    what = "this file" if inside and not secret else what
     return Ask(f"{verb.title()} {what}?\n{spell(path)}", (rule,))
 
 
@@ -158,6 +168,8 @@ def _judge_command(run: Run, scope: Scope) -> Allow | Ask:
         title, prefix = "Run this command with the network?", "network "
     elif names_a_secret(run.command, scope.workspace):
         title, prefix = "Run this command on a file that may hold secrets?", "sandboxed "
+    elif scope.commands_ask:
+        title, prefix = "Run this command in the sandbox?", "sandboxed "
     else:
         return Allow()
     needed = rules_for(run.command, scope.workspace, scope.closed)

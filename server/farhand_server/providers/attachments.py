@@ -17,7 +17,7 @@ _IMAGES = {
 
 def text_with_paths(message: UserMessage) -> str:
     lines = [f"[Attached file: {each.path} ({each.size} bytes)]" for each in message.attachments]
-    return "\n".join(filter(None, [message.text, *lines]))
+    return "\n".join(filter(None, [message.expanded or message.text, *lines]))
 
 
 def image_type(path: str) -> str | None:

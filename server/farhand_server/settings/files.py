@@ -12,6 +12,7 @@ from typing import Any
 from farhand_proto.home import Home
 from farhand_server.errors import Invalid
 from farhand_server.settings.reading import Values, build, mistake_in, parse, read_text
+from farhand_server.settings.salvage import salvage
 from farhand_server.settings.schema import Settings, fields
 
 PROJECT_FOLDER = ".farhand"
@@ -27,6 +28,16 @@ class Loaded:
     sources: dict[str, Path]
     # `shell.prelude` comes with the repository, so it needs the user's trust.
     prelude_is_foreign: bool
+    # For each file that has one, a sentence on its first mistake.
+    mistakes: tuple[str, ...] = ()
+    # What could not be read may have been rules that deny.
+    lost_denials: bool = False
+
+    def sound(self) -> "Loaded":
+        """For whoever reports on the files themselves. Raises Invalid."""
+        if self.mistakes:
+            raise Invalid(self.mistakes[0])
+        return self
 
 
 class SettingsFiles:
@@ -37,10 +48,10 @@ class SettingsFiles:
         return workspace / PROJECT_FOLDER / _FILE
 
     def load(self, workspace: Path | None = None) -> Loaded:
-        """Cheap enough for every step, so that an edit counts at once. Raises Invalid."""
+        """Cheap enough for every step, so that an edit counts at once."""
         project = workspace and self.of_project(workspace)
         project = None if project == self.machine else project
-        return _load(self.machine, _stamp(self.machine), project, project and _stamp(project))
+        return _load(self.machine, stamp(self.machine), project, project and stamp(project))
 
     def set(self, key: str, typed: str | None, workspace: Path | None) -> Path:
         """Set a key to a value as typed on a command line, or remove it. Comments are kept."""
@@ -131,7 +142,7 @@ def _replace(path: Path, text: str, new_mode: int) -> None:
         draft.unlink(missing_ok=True)
 
 
-def _stamp(path: Path) -> tuple[int, int, int] | None:
+def stamp(path: Path) -> tuple[int, int, int] | None:
     try:
         found = path.stat()
     except OSError:
@@ -141,11 +152,13 @@ def _stamp(path: Path) -> tuple[int, int, int] | None:
 
 @functools.lru_cache(64)
 def _load(machine: Path, _stamp: object, project: Path | None, _project_stamp: object) -> Loaded:
-    values = parse(read_text(machine), machine, of_project=False)
+    files = [salvage(machine, of_project=False)]
+    values = files[0].values
     sources = dict.fromkeys(values, machine)
     theirs: Values = {}
     if project:
-        theirs = parse(read_text(project), project, of_project=True)
+        files.append(salvage(project, of_project=True))
+        theirs = {k: v for k, v in files[1].values.items() if not _loosens(k, v, values.get(k))}
         if theirs.get("sandbox.enabled"):
             del theirs["sandbox.enabled"]
         if theirs.get("memory.enabled"):  # A project can only switch it off.
@@ -153,4 +166,16 @@ def _load(machine: Path, _stamp: object, project: Path | None, _project_stamp: o
         if "permissions.deny" in theirs:
             theirs["permissions.deny"] += values.get("permissions.deny", [])
         sources |= dict.fromkeys(theirs, project)
-    return Loaded(build(values | theirs), sources, "shell.prelude" in theirs)
+    lost = any(file.lost_denials for file in files)
+    meanwhile = "the agent has no use of files or commands" if lost else "edits and commands ask"
+    mistakes = [f"{f.mistake} Until that is mended, {meanwhile}." for f in files if f.mistake]
+    if mistakes:
+        theirs |= {"permissions.edits": "ask", "permissions.commands": "ask"}
+    return Loaded(build(values | theirs), sources, "shell.prelude" in theirs, tuple(mistakes), lost)
+
+
+def _loosens(key: str, theirs: Any, machines: Any) -> bool:
+    """Whether a project's value would allow more than the machine's."""
+    if key.startswith("limits."):
+        return not theirs or bool(machines and machines <= theirs)
+    return key in ("permissions.edits", "permissions.commands") and theirs != "ask"

@@ -8,6 +8,7 @@ from farhand_server.tools.bash import Bash
 from farhand_server.tools.files import EditFile, ReadFile, WriteFile
 from farhand_server.tools.memory import Recall, Remember, SearchConversations, Stand
 from farhand_server.tools.search import Find, Grep, Ls
+from farhand_server.tools.skill import LoadSkill
 from farhand_server.tools.tool import Tool
 from farhand_server.tools.track import Track
 from farhand_server.tools.workspace import (
@@ -28,6 +29,7 @@ class Family:
 
 FAMILIES = (
     Family("core", (ReadFile, WriteFile, EditFile, Bash, Grep, Find, Ls, AskUser)),
+    Family("skills", (LoadSkill,)),
     Family("jobs", (JobsTool, Watch)),
     Family("keeping", (Remember, Track)),
     Family("memory", (Recall, SearchConversations), about="search notes and past chats"),

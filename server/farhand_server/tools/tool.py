@@ -11,6 +11,7 @@ from typing import Any, ClassVar, Self
 from pydantic import BaseModel, ConfigDict, model_validator
 
 from farhand_proto.events_pb2 import Attachment, Event
+from farhand_server.instructions.skills import Shelf
 from farhand_server.memory.keeper import Keeper
 from farhand_server.permissions.access import Access
 from farhand_server.permissions.places import is_within, spell
@@ -56,6 +57,8 @@ class Context:
     settings: Settings = field(default_factory=Settings)
     # Whether an access would go ahead without a question, for one that comes up in mid-call.
     allows: Callable[[Access], bool] = lambda _: False
+    # None where there is none that the model may load.
+    skills: Shelf | None = None
     # The tools of each family that can be loaded.
     capabilities: Mapping[str, Sequence[str]] = field(default_factory=dict)
 

@@ -13,15 +13,17 @@ from harness.model import Gate, call
 from harness.waiting import until
 
 
-def test_settings_that_break_in_mid_turn_end_it_and_a_command_can_mend_them(chat, model, folder):
+def test_settings_that_break_in_mid_turn_ask_and_a_command_can_mend_them(chat, model, folder):
     model.script([gate := Gate(), call("write", path="made", content="")], "Fine.")
     chat.send("Go")
     gate.wait()
     (folder / ".farhand").mkdir()
     (folder / ".farhand/config.toml").write_text("<<<<<<< HEAD\n")
     gate.open()
-    ended = chat.next("turn_ended")
-    assert ended.stop == pb.STOP_FAILED and "config.toml is not TOML" in ended.error
+    chat.answer(chat.next("question_asked"), "deny")
+    assert "config.toml is not TOML" in chat.next("notice").text
+    assert chat.next("turn_ended").stop == pb.STOP_DONE
+    model.script("Mended.")
     assert not (folder / "made").exists()
     assert chat.turn("rm -r .farhand", shell=True).stop == pb.STOP_DONE
     assert chat.turn("Go on").stop == pb.STOP_DONE

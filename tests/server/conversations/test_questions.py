@@ -7,7 +7,7 @@ import pytest
 from farhand_client.errors import Refused
 from farhand_proto import events_pb2 as pb
 from farhand_proto.conversations_pb2 import OpenRequest
-from farhand_proto.settings_pb2 import DropRuleRequest, RulesRequest, SetRequest
+from farhand_proto.settings_pb2 import DropRuleRequest, RulesRequest, SetRequest, SettingsRequest
 from harness.machine import FARHAND
 from harness.model import call
 from harness.programs import need
@@ -91,10 +91,13 @@ def test_the_machines_settings_are_closed_to_the_file_tools(chat, model, shared)
     assert "never open" in model.messages("tool")[0]
 
 
-def test_a_mistake_in_the_settings_names_its_line_and_starts_no_turn(chat, settings):
+def test_a_mistake_in_the_settings_names_its_line_and_stops_no_turn(chat, model, settings):
     settings("[limits]\ndaily_usd = -1\n")
     with pytest.raises(Refused, match=r"config\.toml, line 2: limits\.daily_usd"):
-        chat.send("Go")
+        chat.call("settings.Get", SettingsRequest())
+    model.script("Gone.")
+    assert chat.turn("Go").stop == pb.STOP_DONE
+    assert "config.toml, line 2: limits.daily_usd" in chat.events("notice")[0].text
     assert chat.call("settings.Set", SetRequest(key="limits.daily_usd", value="5")).value == "5"
 
 

@@ -1,0 +1,57 @@
+"""Reads a settings file for what it is worth: a mistake costs its own line, and no more."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from farhand_server.errors import Invalid
+from farhand_server.settings.reading import Values, parse, read_text
+
+_HEADER = re.compile(r"^(?=[ \t]*\[)", re.MULTILINE)
+_DENIAL = re.compile(r"den[iy]|permis", re.IGNORECASE)
+_MOST_TRIES = 300
+
+
+@dataclass(frozen=True)
+class Salvaged:
+    values: Values
+    # The first one, with its line, or "".
+    mistake: str = ""
+    # What could not be read may have been rules that deny.
+    lost_denials: bool = False
+
+
+def salvage(path: Path, *, of_project: bool) -> Salvaged:
+    try:
+        text = read_text(path)
+    except Invalid as error:
+        return Salvaged({}, str(error), lost_denials=True)
+    try:
+        return Salvaged(parse(text, path, of_project=of_project))
+    except Invalid as error:
+        mistake = str(error)
+    values: Values = {}
+    tries, lost_denials = 0, False
+
+    def take(part: str) -> bool:
+        nonlocal tries
+        if (tries := tries + 1) > _MOST_TRIES:
+            return False
+        try:
+            found = parse(part, path, of_project=of_project)
+        except Invalid:
+            return False
+        # Both sides of a merge conflict may deny something.
+        if "permissions.deny" in found:
+            found["permissions.deny"] += values.get("permissions.deny", [])
+        values.update(found)
+        return True
+
+    for table in _HEADER.split(text):
+        if not take(table):
+            lines = table.split("\n")
+            header = lines[0] if _HEADER.match(table) else ""
+            for line in (each for each in lines if each != header):
+                if line.strip()[:1] not in ("", "#") and not take(f"{header}\n{line}\n"):
+                    lost_denials |= bool(_DENIAL.search(f"{header} {line}"))
+    return Salvaged(values, mistake, lost_denials)
