@@ -21,7 +21,7 @@ def test_a_device_is_paired_sees_every_machine_from_home_and_is_revoked(devbox, 
         relay_process() as (_, url),
         Proxy(port_of(url)) as proxy,
         Machine(tmp_path / "laptop", FARHAND_SSH=str(ssh)) as laptop,
-        Terminal.chat(devbox) as owner,
+        Terminal.chat(devbox, columns=200) as owner,
     ):
         owner.press(alt("5"), "Not serving")
         owner.press("p", "▸ control")
@@ -35,15 +35,15 @@ def test_a_device_is_paired_sees_every_machine_from_home_and_is_revoked(devbox, 
 
         laptop.connect(model)
         Machines(laptop.home).remember(SshMachine("locked", ""))
-        with Terminal([FARHAND], env=laptop.environment, cwd=laptop.cwd) as far:
+        with Terminal([FARHAND], env=laptop.environment, cwd=laptop.cwd, columns=200) as far:
             far.wait_for(re.compile("locked +offline"))
-            far.wait_for(re.compile(rf"{name[:12]}\S* +\$0.00 today"))
+            far.wait_for(re.compile(rf"{name} +\$0.00 today"))
             model.script(call("bash", command="make all"))
             talk = Talk(devbox.link(), devbox.cwd)
             talk.send("Build it")
-            far.wait_for(re.compile(rf"Needs you\n +app +Run this command\? make all +{name[:12]}"))
+            far.wait_for(re.compile(rf"Needs you\n +app +Run this command\? make all +{name}"))
             proxy.cut()
-            far.wait_for(re.compile(rf"{name[:12]}\S* +offline"))
+            far.wait_for(re.compile(rf"{name} +offline"))
             assert "make all" not in far.screen
             proxy.mend()
             far.wait_for("make all")
@@ -70,7 +70,7 @@ def test_a_device_is_paired_sees_every_machine_from_home_and_is_revoked(devbox, 
             proxy.mend()
             far.wait_for("▸ phone")
             far.wait_for("What you cancelled")
-            assert "is cut" not in far.screen
+            far.wait_until_gone("is cut")
 
             owner.press("r", "What may phone do?")
             owner.press(UP * 2, "▸ watch")

@@ -37,6 +37,10 @@ def journal(words):
         (Event(compacted={"summary": words, "tokens_before": 9000}), "9,000 tokens"),
         (Event(files_changed={"paths": ["a.py", words], "more": 3}), "and 3 more"),
         (Event(rewound={"to": 1, "text": words}), 'to before "fix it'),
+        (Event(briefed={"text": f"Use tabs {words}"}), "Use tabs"),
+        (Event(remembered={"text": f"Likes uv {words}"}), "Likes uv"),
+        (Event(recalled={"notes": [{"text": words}]}), "recalled 1 note"),
+        (Event(checklist={"items": [{"text": f"Read {words}", "mark": "MARK_DONE"}]}), "[x] Read"),
         (Event(turn_ended={"stop": STOP_BUDGET, "steps": 2, "error": words}), "budget after 2"),
     ]
 
