@@ -40,8 +40,8 @@ async def take_turn(
             return STOP_DEADLINE
         if turn.cuts == _MOST_CUTS:
             raise ModelError(
-                f"{_MOST_CUTS} replies in a row met the model's limit on output. Ask for less at "
-                "a time, lower the reasoning effort, or give the model a larger window."
+                f"{_MOST_CUTS} replies in a row were cut short, most likely at the model's limit "
+                "on output. Ask for less at a time, or lower the reasoning effort."
             )
         await brief()
         await compactor.make_room()

@@ -43,7 +43,7 @@ class Requests:
         reply = await self._persist(attempt)
         self.recorder.record(Event(reply=reply))
         if reply.cut:
-            self._say("The reply met the model's limit on output.")
+            self._say("The provider cut the reply short, most likely at its limit on output.")
         elif not (reply.text.strip() or reply.calls):
             self._say(f"{self.meter.account.model} answered with nothing.")
         if model.warning and not self._warned:

@@ -1,29 +1,23 @@
 """Going back: the points to go back to, what has changed since, and the rewind itself."""
 
-import os
 from dataclasses import dataclass
-from pathlib import Path
 
 from farhand_proto import conversations_pb2 as api
-from farhand_proto.drafting_pb2 import DiffReply, DiffRequest, FileDiff
+from farhand_proto.drafting_pb2 import DiffReply, DiffRequest
 from farhand_proto.events_pb2 import STATE_IDLE, Event, Rewound
-from farhand_proto.wire import MIB, as_text
+from farhand_proto.wire import as_text
 from farhand_server.agents.history import History
 from farhand_server.agents.tracking import files_changed
+from farhand_server.conversations.diffs import diffs
 from farhand_server.conversations.roster import Roster
 from farhand_server.errors import Invalid, NotFound
-from farhand_server.permissions.credentials import is_credential
 from farhand_server.store.receipts import Command
 from farhand_server.store.store import Change
-from farhand_server.tools.diffs import unified
 from farhand_server.tools.tool import count
-from farhand_server.workspaces.snapshots import Plan, trees
-from farhand_server.workspaces.snapshots.archive import Archive
+from farhand_server.workspaces.snapshots import Plan
 
 _MOST_POINTS = 200
 _MOST_OVERLAPS = 100
-_MOST_FILES = 1000
-_MOST_DIFF_BYTES = 4 * MIB
 
 
 @dataclass(frozen=True)
@@ -85,7 +79,7 @@ class Rewinding:
         if not (steps := turns.history.steps_since(request.since)):
             return DiffReply()
         plan = await store.plan_undo(steps, overwrite=True)
-        return await store.run(lambda archive: _diffs(archive, store.workspace, plan))
+        return await store.run(lambda archive: diffs(archive, store.workspace, plan))
 
 
 def _points(history: History) -> list[Event]:
@@ -116,32 +110,3 @@ def _account(point: Event, rewound: Rewound, plan: Plan) -> str:
             more = f" and {len(paths) - 5:,} more" * (len(paths) > 5)
             text += f" Left alone, as {why}: {', '.join(paths[:5])}{more}."
     return as_text(text)
-
-
-def _diffs(archive: Archive, workspace: Path, plan: Plan) -> DiffReply:
-    """A plan to undo the changes is those changes, read backwards."""
-    reply, room = DiffReply(), _MOST_DIFF_BYTES
-    for path, present, former in plan.changes[:_MOST_FILES]:
-        kind = "changed" if present and former else "added" if present else "removed"
-        file = reply.files.add(path=as_text(trees.show(path)), kind=kind)
-        if is_credential(workspace / os.fsdecode(path)):
-            file.note = "may hold secrets"
-        elif room <= 0:
-            file.note = "too much to show"
-        else:
-            old, new = (
-                archive.objects.get(b"blob", e.oid) if e else b"" for e in (former, present)
-            )
-            if b"\0" in old[:8000] or b"\0" in new[:8000]:
-                file.note = "binary"
-            elif old == new:
-                file.note = "mode" if kind == "changed" else "empty"
-            else:
-                file.diff = as_text(unified(old, new)[0])
-                room -= file.ByteSize()
-    unshown = [(path, "too large or unreadable") for path in plan.unstored]
-    unshown += [(path, "other files are in its place") for path in plan.conflicts]
-    for name, note in unshown[: _MOST_FILES - len(reply.files)]:
-        reply.files.append(FileDiff(path=as_text(name), kind="changed", note=note))
-    reply.more = len(plan.changes) + len(unshown) - len(reply.files)
-    return reply

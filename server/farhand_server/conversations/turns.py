@@ -11,23 +11,20 @@ from collections.abc import Callable, Iterator
 
 from farhand_proto import events_pb2 as pb
 from farhand_proto.events_pb2 import Event, QuestionClosed, TurnStarted, UserMessage
-from farhand_proto.wire import as_text, now
+from farhand_proto.wire import as_text
 from farhand_server.agents.history import History, Turn
-from farhand_server.agents.meter import OverBudget
 from farhand_server.agents.prompt import prompt
 from farhand_server.caller import Caller
 from farhand_server.conversations.environments import Means
 from farhand_server.conversations.outfit import Outfit, Supplies
 from farhand_server.conversations.recorder import JournalRecorder, Records
+from farhand_server.conversations.running import Runner, lateness, seconds_left
 from farhand_server.errors import Refusal
-from farhand_server.providers.model import ModelError
 from farhand_server.store.store import Change
 from farhand_server.tools.jobs import Jobs
 from farhand_server.tools.threads import wait_out
 
 log = logging.getLogger(__name__)
-
-_HEADLESS_PATIENCE = 3600
 
 
 class Turns:
@@ -163,9 +160,9 @@ class Turns:
             self._changed(self)
 
     def watch_deadline(self) -> None:
-        if (turn := self.history.turn) and (left := _seconds_left(turn)) is not None:
+        if (turn := self.history.turn) and (left := seconds_left(turn)) is not None:
             loop = asyncio.get_running_loop()
-            self._deadline = loop.call_later(left, self._end, pb.STOP_DEADLINE, _late(turn))
+            self._deadline = loop.call_later(left, self._end, pb.STOP_DEADLINE, lateness(turn))
 
     def _start_queued(self, change: Change) -> None:
         if not (event := self.history.next_queued):
@@ -216,22 +213,8 @@ class Turns:
         if earlier:
             await wait_out(earlier)
         del earlier
-        stop: pb.Stop.ValueType | None
-        try:
-            stop, cause = await self._work(turn, means), ""
-        except OverBudget as error:
-            stop, cause = pb.STOP_BUDGET, str(error)
-        except (ModelError, Refusal) as error:
-            stop, cause = pb.STOP_FAILED, str(error)
-        except Exception as error:
-            log.exception("A turn of %s failed", self.row.id)
-            stop, cause = pb.STOP_FAILED, f"The engine failed with {error!r}. Its log has more."
-        if stop == pb.STOP_TURN_CAP:
-            cause = f"The turn took all {turn.started.max_steps} of its steps."
-            if turn.started.max_steps == turn.started.allowance.steps:
-                cause += " The setting is limits.turn_steps."
-        elif stop == pb.STOP_DEADLINE:
-            cause = _late(turn)
+        runner = Runner(self.row.id, self.recorder, self.outfit, self.jobs, self._stirred)
+        stop, cause = await runner.run(turn, means)
         if self.history.turn is not turn or self.broken:
             return
         if stop is None:
@@ -239,34 +222,6 @@ class Turns:
             self._changed(self)
         else:
             self._end(stop, cause)
-
-    async def _work(self, turn: Turn, means: Means) -> pb.Stop.ValueType | None:
-        limit = asyncio.timeout(_seconds_left(turn))
-        try:
-            async with limit:
-                while True:
-                    await self.recorder.durable()
-                    stop = await self.outfit.take_turn(turn, means)
-                    if stop != pb.STOP_DONE or not await self._wait_for_news(turn):
-                        return stop
-        except TimeoutError:
-            if not limit.expired():
-                raise
-            return pb.STOP_DEADLINE
-
-    async def _wait_for_news(self, turn: Turn) -> bool:
-        """A script takes the turn's end for the work's, so a headless turn outlasts its watches."""
-        watched = [str(job) for job in self.jobs.all.values() if job.watch]
-        if not (watched and turn.started.headless and not turn.errand):
-            return False
-        text = f"Waiting for {' and '.join(watched)}, for at most an hour."
-        self.recorder.record(Event(notice=pb.Notice(text=as_text(text))))
-        with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(_HEADLESS_PATIENCE):
-                while self.jobs.watched and not self.history.unseen:
-                    self._stirred.clear()
-                    await self._stirred.wait()
-        return bool(self.history.unseen)
 
     def _end(self, stop: pb.Stop.ValueType, error: str) -> None:
         change = Change()
@@ -278,23 +233,6 @@ class Turns:
             self._task.cancel()
         if self._deadline:
             self._deadline.cancel()
-
-
-def _seconds_left(turn: Turn) -> float | None:
-    return (end - now()) / 1000 if (end := _deadline(turn)) else None
-
-
-def _deadline(turn: Turn) -> float:
-    minutes = turn.started.allowance.minutes
-    ends = turn.started.deadline, minutes and turn.time + minutes * 60_000
-    return min(filter(None, ends), default=0)
-
-
-def _late(turn: Turn) -> str:
-    is_allowance = _deadline(turn) != turn.started.deadline
-    return (
-        "The turn reached its time limit." + " The setting is limits.turn_minutes." * is_allowance
-    )
 
 
 def _from_engine(news: str) -> UserMessage:

@@ -13,6 +13,7 @@ from farhand_server.permissions.access import Reach
 from farhand_server.permissions.places import spell
 from farhand_server.permissions.sandbox.reserved import Reserved
 from farhand_server.tools import process
+from farhand_server.tools.threads import wait_out
 from farhand_server.tools.tool import Context, Failure
 
 # Nobody is there to page, edit or type a password.
@@ -97,9 +98,8 @@ async def _guard(
             undone = reserved.restore(only_git=True)
     finally:
         running.cancel()
-        while not running.done():
-            with contextlib.suppress(asyncio.CancelledError):
-                await asyncio.wait([running])
+        with contextlib.suppress(asyncio.CancelledError):
+            await wait_out(running)
         undone += reserved.restore(only_git=as_job)
         for name in dict.fromkeys(undone):
             note = (
