@@ -20,8 +20,10 @@ from farhand_server.api.projects import ProjectsServicer
 from farhand_server.api.providers import ProvidersServicer
 from farhand_server.api.server import Api
 from farhand_server.api.settings import PermissionsServicer, SettingsServicer, SpendServicer
+from farhand_server.api.tools import ToolsServicer
 from farhand_server.api.transfers import FilesServicer, PortsServicer
 from farhand_server.api.upkeep import UpkeepServicer
+from farhand_server.conversations.adjusting import Adjusting
 from farhand_server.conversations.answers import Answers
 from farhand_server.conversations.configuring import Configuring
 from farhand_server.conversations.environments import Environments
@@ -41,6 +43,7 @@ from farhand_server.conversations.roster import Roster
 from farhand_server.conversations.rows import Rows
 from farhand_server.conversations.rules import Rules
 from farhand_server.conversations.shutout import Shutout
+from farhand_server.conversations.toolbox import Toolbox
 from farhand_server.devices.activity import Activity
 from farhand_server.devices.changes import DeviceChanges
 from farhand_server.devices.codes import Codes
@@ -64,6 +67,7 @@ from farhand_server.settings.files import SettingsFiles
 from farhand_server.store.ledger import Ledger
 from farhand_server.store.receipts import Receipts
 from farhand_server.store.store import Store
+from farhand_server.tools.mcp.pool import Pool
 from farhand_server.tools.mentions import Mentions
 from farhand_server.workspaces.attachments import Attachments
 from farhand_server.workspaces.snapshots import Snapshots
@@ -91,7 +95,8 @@ async def run_engine(
     attachments = Attachments(home)
     homes = filter(None, (home, home.lender))
     private = (p for h in homes for p in (h.state, h.client, h.sockets, SettingsFiles(h).machine))
-    closed = tuple(path.resolve() for path in private)
+    servers = Pool(home, attachments)
+    closed = tuple(path.resolve() for path in (*private, *servers.closed))
     snapshots, sandbox = Snapshots(home, closed), asyncio.create_task(probe())
     notes, orders = Notes(store, journals.announce), Orders(store, journals.announce)
     surveyor, versions = Surveyor(settings, closed), Versions(store)
@@ -110,6 +115,8 @@ async def run_engine(
         sandbox,
         surveyor,
         versions,
+        servers,
+        Adjusting(store, journals, settings),
     )
     roster = Roster(records, supplies)
 
@@ -131,7 +138,8 @@ async def run_engine(
     messages = Messages(roster, opening, environments, attachments, projects)
     rewinding, improving = Rewinding(roster), Improving(supplies, opening)
     configuring = Configuring(supplies, opening, journals.engine)
-    checks = Checks(store, supplies, catalog, environments)
+    toolbox = Toolbox(supplies, opening, journals.engine)
+    checks = Checks(store, supplies, catalog, environments, toolbox)
 
     api.add(ConversationsServicer(rows, journals, roster, opening, messages, rewinding))
     api.add(LibraryServicer(Library(records, supplies, roster), rows, kept))
@@ -148,6 +156,7 @@ async def run_engine(
     api.add(MemoryServicer(remembering := Remembering(notes, orders, opening)))
     api.add(OrdersServicer(remembering))
     api.add(PortsServicer())
+    api.add(ToolsServicer(toolbox))
     api.add(
         EngineServicer(home, run, roster, journals.engine, upgrades, user_service, api.abilities)
     )
@@ -174,6 +183,7 @@ async def run_engine(
     await roster.stop_running()
     await asyncio.gather(server.stop(_GRACE_SECONDS), listeners.stop(grace=_GRACE_SECONDS))
     await serving.close()
+    await servers.close()
     await snapshots.close()
     await http.close()
     await store.close()

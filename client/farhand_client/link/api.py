@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from farhand_proto.projects_pb2_grpc import ProjectsStub
     from farhand_proto.providers_pb2_grpc import ProvidersStub
     from farhand_proto.settings_pb2_grpc import PermissionsStub, SettingsStub, SpendStub
+    from farhand_proto.tools_pb2_grpc import ToolsStub
     from farhand_proto.transfers_pb2_grpc import FilesStub, PortsStub
     from farhand_proto.upkeep_pb2_grpc import UpkeepStub
 
@@ -88,6 +89,7 @@ class Api:
     providers: "cached_property[ProvidersStub]" = _stub("providers", "Providers")
     settings: "cached_property[SettingsStub]" = _stub("settings", "Settings")
     spend: "cached_property[SpendStub]" = _stub("settings", "Spend")
+    tools: "cached_property[ToolsStub]" = _stub("tools", "Tools")
     upkeep: "cached_property[UpkeepStub]" = _stub("upkeep", "Upkeep")
 
 

@@ -22,7 +22,7 @@ async def take_turn(
     calls: Calls,
     compactor: Compactor,
     recaller: Recaller,
-    brief: Callable[[], Awaitable[None]],
+    brief: Callable[[], Awaitable[bool]],
 ) -> Stop.ValueType | None:
     """Go on with a turn from wherever its journal stands. Returns None if it waits for a person.
 
@@ -43,7 +43,8 @@ async def take_turn(
                 f"{_MOST_CUTS} replies in a row were cut short, most likely at the model's limit "
                 "on output. Ask for less at a time, or lower the reasoning effort."
             )
-        await brief()
+        if not await brief():
+            return None
         await compactor.make_room()
         await recaller.recall()
         try:

@@ -1,6 +1,6 @@
 """Whose environment a turn gets. All of it stays in memory."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from farhand_proto.environment_pb2 import Environment
 from farhand_proto.wire import unpack_environment
@@ -18,6 +18,8 @@ class Means:
     # None for a person's own command, which needs no model.
     provider: Provider | None
     variables: Variables
+    # With the providers' keys, for an MCP server of the user's own that names one.
+    with_keys: Variables = field(default_factory=dict, repr=False)
 
     @property
     def model(self) -> str:
@@ -68,10 +70,11 @@ class Environments:
             except Refusal:  # The key may have gone into a start-up file just now.
                 variables = await self.of(given, caller, fresh=True)
                 provider = await self._catalog.choose(model, effort, [variables, self.lent])
-        return Means(provider, self._catalog.without_keys(variables))
+        return Means(provider, self._catalog.without_keys(variables), variables)
 
     async def for_commands(self, given: Environment, caller: Caller) -> Means:
-        return Means(None, self._catalog.without_keys(await self.of(given, caller)))
+        variables = await self.of(given, caller)
+        return Means(None, self._catalog.without_keys(variables), variables)
 
     async def has_a_provider(self, given: Environment, caller: Caller) -> bool:
         return bool(self._catalog.names(await self.searched(given, caller)))

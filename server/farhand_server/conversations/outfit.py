@@ -18,7 +18,9 @@ from farhand_server.agents.meter import Meter
 from farhand_server.agents.recalling import Recaller, with_orders
 from farhand_server.agents.requests import Requests
 from farhand_server.agents.tracking import Tracker
+from farhand_server.conversations.adjusting import Adjusting
 from farhand_server.conversations.environments import Means
+from farhand_server.conversations.equipment import Equipment
 from farhand_server.conversations.kept import KeptRequests
 from farhand_server.conversations.rows import Rows
 from farhand_server.conversations.rules import Rules, trust_rule
@@ -38,6 +40,7 @@ from farhand_server.store.ledger import Account, Ledger
 from farhand_server.tools.belt import Belt, offered
 from farhand_server.tools.families import FAMILIES
 from farhand_server.tools.jobs import Jobs
+from farhand_server.tools.mcp.pool import Pool, Situation
 from farhand_server.tools.tool import Context, Seen
 from farhand_server.workspaces.places import directory
 from farhand_server.workspaces.snapshots import Snapshots, Timeline
@@ -62,6 +65,8 @@ class Supplies:
     sandbox: asyncio.Future[Sandbox | NoSandbox]
     surveyor: Surveyor
     versions: Versions
+    servers: Pool
+    adjusting: Adjusting
 
 
 class Outfit:
@@ -74,6 +79,7 @@ class Outfit:
         self._jobs = jobs
         self._discussion = row.discussion
         self._briefing = Briefing(supplies.versions, supplies.surveyor, recorder, self._workspace)
+        self._equipment = Equipment(supplies.servers, row, recorder, self.situation)
         self._model: Model | None = None
         self._makings: object = None
         self._cells: dict[tuple[str, ...], Cell] = {}
@@ -104,16 +110,31 @@ class Outfit:
             recorder, self._memory, lambda: self._settings().settings.memory, started.window
         )
         self._briefing.begin(started, provider)
+        if turn.open_calls:  # After a restart, the call that waited needs its server.
+            await self._equipment.prepare(turn, means)
+        brief = functools.partial(self._brief, turn, means)
         return await take_turn(
-            turn, recorder.history, model, requests, calls, compactor, recaller, self._brief
+            turn, recorder.history, model, requests, calls, compactor, recaller, brief
         )
 
     def _answer(self) -> QuestionClosed | None:
         turn = self._recorder.history.turn
         return turn.answer if turn else None
 
-    async def _brief(self) -> None:
+    async def _brief(self, turn: Turn, means: Means) -> bool:
         await self._briefing.catch_up(self._settings())
+        return await self._equipment.prepare(turn, means)
+
+    def situation(self, turn: Turn, means: Means) -> Situation:
+        """What MCP servers are started with. Ask only once the sandbox has been probed."""
+        settings, sandbox = self._settings().settings, self._supplies.sandbox.result()
+        is_used = settings.sandbox.enabled and not turn.started.yolo
+        used = sandbox if is_used and isinstance(sandbox, Sandbox) else None
+        rules = functools.partial(self._supplies.rules.of, self._workspace)
+        return Situation(self._workspace, means.variables, means.with_keys, settings, used, rules)
+
+    def belt(self, turn: Turn, means: Means) -> Belt:
+        return self._bounds(turn, means, self._supplies.sandbox.result()).belt
 
     def _settings(self) -> Loaded:
         return self._supplies.settings.load(self._workspace)
@@ -182,6 +203,7 @@ class Outfit:
             settings=settings,
             skills=self._briefing.shelf(loaded),
             keeper=self._memory,
+            configure=supplies.adjusting.set,
             allows=lambda access: isinstance(judge(access, scope), Allow),
         )
         # A change that tightens counts at once, and one that loosens from the next message.
@@ -199,7 +221,8 @@ class Outfit:
             commands_ask=any(each.commands == "ask" for each in asking),
             lost_denials=loaded.lost_denials,
         )
-        belt = Belt([] if self._discussion else offered(FAMILIES, context), history.used)
+        families = (*FAMILIES, *self._equipment.families(turn, means))
+        belt = Belt([] if self._discussion else offered(families, context), history.used)
         return Bounds(replace(context, capabilities=belt.capabilities), scope, belt, trust)
 
     def _cell(self, sandbox: Sandbox, writable: tuple[str, ...]) -> Cell:

@@ -16,7 +16,9 @@ from farhand_server.caller import Caller
 from farhand_server.conversations.configuring import SWITCHED_OFF
 from farhand_server.conversations.environments import Environments
 from farhand_server.conversations.outfit import Supplies
+from farhand_server.conversations.toolbox import Toolbox
 from farhand_server.errors import Invalid, Refusal
+from farhand_server.life import mcp_check
 from farhand_server.permissions.deny import check_rule
 from farhand_server.permissions.sandbox import NoSandbox
 from farhand_server.providers.catalog import Catalog, Variables
@@ -41,6 +43,7 @@ class Checks:
     supplies: Supplies
     catalog: Catalog
     environments: Environments
+    toolbox: Toolbox
 
     async def run(self, request: CheckRequest, caller: Caller) -> CheckReply:
         searched = await self.environments.searched(request.environment, caller)
@@ -49,6 +52,7 @@ class Checks:
         store, sandbox, providers = await asyncio.gather(
             self._store(), self._sandbox(loaded), self._providers(searched, loaded)
         )
+        providers += await mcp_check.findings(self.toolbox, request, caller)
         return CheckReply(
             findings=[store, settings, *written, *_programs(searched[0]), sandbox, *providers]
         )

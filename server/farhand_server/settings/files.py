@@ -78,7 +78,7 @@ class SettingsFiles:
         else:
             raise Invalid(mistake_in(key, None, of_project=False))
         path.parent.mkdir(exist_ok=True)
-        _replace(path.resolve(), text := tomlkit.dumps(document), 0o666 if workspace else 0o600)
+        replace_file(path.resolve(), text := tomlkit.dumps(document), 0o666 if workspace else 0o600)
         _AS_SET[path] = text
         return path
 
@@ -127,7 +127,7 @@ def _value(key: str, typed: str, *, of_project: bool) -> Any:
     return readings[mistakes.index("")]
 
 
-def _replace(path: Path, text: str, new_mode: int) -> None:
+def replace_file(path: Path, text: str, new_mode: int) -> None:
     draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}")
     draft.touch(new_mode, exist_ok=False)
     try:

@@ -43,7 +43,7 @@ class Belt:
     """
 
     def __init__(self, families: Sequence[Family], used: Collection[str] = ()) -> None:
-        self._families = families
+        self.families = families
         self._used = used
         self._tools = {tool.name: tool for family in families for tool in family.tools}
         if any(family.about for family in families):
@@ -51,12 +51,12 @@ class Belt:
 
     @property
     def capabilities(self) -> dict[str, list[str]]:
-        return {family.name: [tool.name for tool in family.tools] for family in self._families}
+        return {family.name: [tool.name for tool in family.tools] for family in self.families}
 
     def schemas(self) -> list[Schema]:
-        loaded = [family for family in self._families if self._is_loaded(family)]
+        loaded = [family for family in self.families if self._is_loaded(family)]
         found = [tool.described() for family in loaded for tool in family.tools]
-        if rest := [family for family in self._families if not self._is_loaded(family)]:
+        if rest := [family for family in self.families if not self._is_loaded(family)]:
             loading = LoadCapability.described()
             listed = "; ".join(f"{family.name}: {family.about}" for family in rest)
             found.append(replace(loading, description=f"{loading.description} {listed}"))

@@ -81,14 +81,14 @@ async def run(
                     leader_last=cell.mechanism.namespaces,
                 )
             )
-            return await _guard(running, launch.reserved, receive, as_job)
+            return await guard(running, launch.reserved, receive, as_job)
     except OSError as error:
         _find_bash.cache_clear()
         where = spell(context.workspace)
         raise Failure(f"bash could not start in {where}: {error.strerror}.") from None
 
 
-async def _guard(
+async def guard(
     running: asyncio.Task[int], reserved: Reserved, receive: Callable[[bytes], None], as_job: bool
 ) -> int:
     """Wait for the command, and end it early if it has redirected git."""

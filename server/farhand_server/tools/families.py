@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from farhand_server.tools.ask import AskUser
 from farhand_server.tools.background import JobsTool, Watch
 from farhand_server.tools.bash import Bash
+from farhand_server.tools.committing.tool import Commit
+from farhand_server.tools.configure import ChangeSetting, ShowSettings
 from farhand_server.tools.files import EditFile, ReadFile, WriteFile
 from farhand_server.tools.memory import Recall, Remember, SearchConversations, Stand
 from farhand_server.tools.search import Find, Grep, Ls
@@ -34,6 +36,8 @@ FAMILIES = (
     Family("keeping", (Remember, Track)),
     Family("memory", (Recall, SearchConversations), about="search notes and past chats"),
     Family("orders", (Stand,), about="make a user's rule last"),
+    Family("git", (Commit,), about="commit your changes"),
+    Family("settings", (ShowSettings, ChangeSetting), about="Farhand's own"),
     Family(
         "snapshots",
         (WorkspaceSnapshots, WorkspaceRestore, WorkspaceFork, WorkspaceMerge),

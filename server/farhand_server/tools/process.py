@@ -29,18 +29,19 @@ async def run(
     *,
     descriptors: Sequence[int] = (),
     leader_last: bool = False,
+    feed: IO[bytes] | None = None,
 ) -> int:
     """The exit status, negative for a signal. Standard error goes to `errors`, else to `receive`.
 
     Cancelling ends the program and all that it started. So does an exception from `receive`,
-    which is raised here.
+    which is raised here, and so does the exit of a server: a program with a `feed` as its input.
     """
     loop = asyncio.get_running_loop()
     reader, writer = os.pipe()
     try:
         process = subprocess.Popen(
             arguments,
-            stdin=subprocess.DEVNULL,
+            stdin=feed or subprocess.DEVNULL,
             stdout=writer,
             stderr=errors or writer,
             cwd=folder,
@@ -81,7 +82,9 @@ async def run(
             await asyncio.wait([drained], timeout=_TRAILING_SECONDS)
         if faults:
             raise faults[0]
-        if not drained.done():
+        if feed:
+            await to_completion(end)
+        elif not drained.done():
             _discard_the_rest(reader)
         return process.wait()
     except BaseException:

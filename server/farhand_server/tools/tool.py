@@ -59,6 +59,8 @@ class Context:
     allows: Callable[[Access], bool] = lambda _: False
     # None where there is none that the model may load.
     skills: Shelf | None = None
+    # Saves a setting as typed, for the machine or for a project, and returns the file.
+    configure: Callable[[str, str | None, Path | None], Path] | None = None
     # The tools of each family that can be loaded.
     capabilities: Mapping[str, Sequence[str]] = field(default_factory=dict)
 

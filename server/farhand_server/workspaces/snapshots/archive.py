@@ -37,11 +37,11 @@ class Archive:
     ) -> None:
         self.git = Git(folder)
         self.objects = Objects(self.git)
-        self._disk = Disk(workspace, closed, self.objects)
-        self._scanner = Scanner(self.git, self.objects, self._disk, stop)
-        self._merger = Merger(self.git, self.objects)
+        self.disk = Disk(workspace, closed, self.objects)
+        self._scanner = Scanner(self.git, self.objects, self.disk, stop)
+        self.merger = Merger(self.git, self.objects)
         self._ledger = ledger
-        self.git.save(folder / "description", self._disk.root + b"\n")
+        self.git.save(folder / "description", self.disk.root + b"\n")
 
     def open(self, only: bytes | None) -> Window:
         if only is not None:
@@ -53,10 +53,10 @@ class Archive:
     def close(self, window: Window) -> Step | None:
         self._ledger.open.discard(window)
         # A command may remove the workspace itself, and that is most worth taking back.
-        is_gone = not os.path.lexists(self._disk.root)
+        is_gone = not os.path.lexists(self.disk.root)
         tree = trees.build(self.objects, {}) if is_gone else self._snapshot(window.only)
         if window.only is None:
-            changes = self._ledger.own(self.objects, self._merger, window, tree)
+            changes = self._ledger.own(self.objects, self.merger, window, tree)
         else:
             changes = list(trees.diff(self.objects, window.tree, tree))
         self._ledger.claim(self.objects, changes, window.opened)
@@ -67,11 +67,11 @@ class Archive:
 
     def plan(self, steps: Sequence[Step], overwrite: bool) -> Plan:
         changes = (change for step in steps for change in self.changes(step))
-        return plans.plan(self._disk, self._merger, changes, overwrite)
+        return plans.plan(self.disk, self.merger, changes, overwrite)
 
     def apply(self, plan: Plan, recorded: bool) -> Step | None:
         step = self._step(plan.changes)
-        plans.carry_out(self._disk, plan.changes)
+        plans.carry_out(self.disk, plan.changes)
         if not recorded:
             self._ledger.claim(self.objects, plan.changes, None)
         return step
@@ -79,7 +79,7 @@ class Archive:
     def _snapshot(self, only: bytes | None) -> bytes:
         if only is None:
             return self._scanner.snapshot()
-        return trees.build(self.objects, {only: self._disk.read(only)})
+        return trees.build(self.objects, {only: self.disk.read(only)})
 
     def _step(self, changes: Sequence[Change]) -> Step | None:
         if not changes:

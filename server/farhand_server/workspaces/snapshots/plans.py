@@ -34,7 +34,7 @@ class Plan:
 
 
 def plan(disk: Disk, merger: Merger, changes: Iterable[Change], overwrite: bool) -> Plan:
-    chains = _chain(changes)
+    chains = by_file(changes)
     present = disk.read_all(chains)
     planned, conflicts, unstored = [], [], []
     for path, chain in sorted(chains.items()):
@@ -91,7 +91,7 @@ def _make(disk: Disk, change: Change) -> None:
         disk.remove(change.path)
 
 
-def _chain(changes: Iterable[Change]) -> dict[bytes, list[Change]]:
+def by_file(changes: Iterable[Change]) -> dict[bytes, list[Change]]:
     """Each file's changes, joined where nobody came between them, so that opposites cancel."""
     chains: dict[bytes, list[Change]] = defaultdict(list)
     for path, old, new in changes:

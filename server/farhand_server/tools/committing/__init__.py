@@ -1,0 +1,1 @@
+"""The tool that commits one conversation's changes, and nobody else's."""

@@ -1,0 +1,172 @@
+"""Reads the usual `mcpServers` JSON: each server as it is written, and each mistake with its line."""
+
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, Literal
+
+from farhand_server.errors import Invalid
+from farhand_server.permissions.places import spell
+from farhand_server.settings.files import stamp
+from farhand_server.settings.reading import read_text
+
+OWN_FILE = "mcp.json"
+PROJECT_FILE = ".mcp.json"
+USUAL_SECONDS = 120
+MOST_SECONDS = 3600
+MOST_SERVERS = 50
+
+Pairs = tuple[tuple[str, str], ...]
+Transport = Literal["stdio", "http", "sse"]
+
+_TRANSPORTS: dict[str, Transport] = {
+    "stdio": "stdio",
+    "http": "http",
+    "streamablehttp": "http",
+    "sse": "sse",
+}
+_EXAMPLE = '{"mcpServers": {"NAME": {"command": "PROGRAM", "args": []}}}'
+_UNUSABLE = re.compile("[\0\ud800-\udfff]")
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One server. Its variables are not yet expanded."""
+
+    name: str
+    transport: Transport
+    # The program and its arguments, or else the URL alone.
+    words: tuple[str, ...]
+    # A program's environment, or a URL's headers.
+    pairs: Pairs = ()
+    folder: str = ""
+    seconds: float = USUAL_SECONDS
+    disabled: bool = False
+
+
+@dataclass(frozen=True)
+class ServerFile:
+    path: Path
+    entries: tuple[Entry, ...] = ()
+    # Whole sentences. A mistake in one server leaves the others usable.
+    mistakes: tuple[str, ...] = ()
+
+
+def read(path: Path) -> ServerFile:
+    """A missing file has no servers. Cheap enough for every step."""
+    return _read(path, stamp(path))
+
+
+@lru_cache(64)
+def _read(path: Path, _stamp: object) -> ServerFile:
+    try:
+        return parse(read_text(path), path)
+    except Invalid as error:
+        return ServerFile(path, mistakes=(str(error),))
+
+
+def parse(text: str, path: Path) -> ServerFile:
+    """Raises Invalid if nothing of the file can be used."""
+    entries, mistakes = [], []
+    for name, written in servers_in(document_of(text, path), path).items():
+        try:
+            entries.append(entry_of(name, written))
+        except ValueError as mistake:
+            where = f"{path}, line {_line_of(name, text)}"
+            mistakes.append(f"{where}: the MCP server {_quoted(name)} {mistake}.")
+    return ServerFile(path, tuple(entries), tuple(mistakes))
+
+
+def document_of(text: str, path: Path) -> Any:
+    try:
+        return json.loads(text) if text.strip() else {}
+    except json.JSONDecodeError as error:
+        raise Invalid(f"{path}, line {error.lineno}: this is not JSON ({error.msg}).") from None
+    except (RecursionError, ValueError):
+        raise Invalid(f"{path}, line 1: this is nested too deeply, or a number is huge.") from None
+
+
+def servers_in(document: Any, path: Path) -> dict[str, Any]:
+    """VS Code and Codex have their own words for `mcpServers`."""
+    keys = ("mcpServers", "servers", "mcp_servers")
+    servers = None
+    if isinstance(document, dict):
+        servers = next((document[key] for key in keys if key in document), document and None)
+    if not isinstance(servers, dict):
+        raise Invalid(f"{path}, line 1: it should have the form {_EXAMPLE}.")
+    if len(servers) > MOST_SERVERS:
+        raise Invalid(f"{path}, line 1: a file may have {MOST_SERVERS} MCP servers.")
+    return servers
+
+
+def entry_of(name: str, written: Any) -> Entry:
+    """Raises ValueError, with words that can follow the server's name."""
+    if not name.strip() or len(name) > 100 or not name.isprintable():
+        raise ValueError("needs a name of 1 to 100 printable characters")
+    if not isinstance(written, dict):
+        raise ValueError('should be an object with a "command" or a "url"')
+    url = next(filter(None, (_text(written, key) for key in ("url", "serverUrl", "httpUrl"))), "")
+    command = _text(written, "command")
+    kind = re.sub("[-_]", "", _text(written, "type").lower()) or ("stdio" if command else "http")
+    if not (transport := _TRANSPORTS.get(kind)):
+        raise ValueError('has a "type" that is not stdio, http or sse')
+    if not (command if transport == "stdio" else url):
+        raise ValueError('needs a "command" to run over stdio, or a "url" to reach over http')
+    arguments = written.get("args") or []
+    if not isinstance(arguments, list):
+        raise ValueError('should have a list as its "args"')
+    words = (command, *(_scalar(each, "args") for each in arguments))
+    return Entry(
+        name,
+        transport,
+        words if transport == "stdio" else (url,),
+        _pairs(written, "env" if transport == "stdio" else "headers"),
+        _text(written, "cwd"),
+        _seconds(written.get("timeout")),
+        disabled=written.get("disabled") is True or written.get("enabled") is False,
+    )
+
+
+def _text(written: Mapping[str, Any], key: str) -> str:
+    if not isinstance(value := written.get(key) or "", str):
+        raise ValueError(f'should have a string as its "{key}"')
+    return _scalar(value, key).strip()
+
+
+def _scalar(value: Any, key: str) -> str:
+    if not isinstance(value, str | int | float):
+        raise ValueError(f'should have only strings in its "{key}"')
+    text = value if isinstance(value, str) else json.dumps(value)
+    if _UNUSABLE.search(text):
+        raise ValueError(f'has a NUL or half a character in its "{key}"')
+    return text
+
+
+def _pairs(written: Mapping[str, Any], key: str) -> Pairs:
+    if not isinstance(pairs := written.get(key) or {}, dict):
+        raise ValueError(f'should have an object as its "{key}"')
+    if not all(re.fullmatch(r"[\w.-]+", name, re.ASCII) for name in pairs):
+        raise ValueError(f'has a name in its "{key}" with more than letters, digits and _.-')
+    return tuple((name, _scalar(value, key)) for name, value in pairs.items())
+
+
+def _seconds(timeout: Any) -> float:
+    """Some programs write it in seconds, and some in milliseconds."""
+    if timeout is None:
+        return USUAL_SECONDS
+    if isinstance(timeout, bool) or not isinstance(timeout, int | float) or not timeout > 0:
+        raise ValueError('should have a number of seconds as its "timeout"')
+    return float(min(timeout, MOST_SECONDS * 1000) / 1000 if timeout >= 1000 else timeout)
+
+
+def _line_of(name: str, text: str) -> int:
+    spellings = (re.escape(json.dumps(name, ensure_ascii=each)) for each in (False, True))
+    found = re.search(rf"(?:{'|'.join(spellings)})\s*:", text)
+    return text.count("\n", 0, found.start() if found else 0) + 1
+
+
+def _quoted(name: str) -> str:
+    return f'"{spell(name[:100].encode(errors="replace").decode())}"'
