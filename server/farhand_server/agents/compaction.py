@@ -126,7 +126,9 @@ class Compactor:
         if sum(map(_weight, going)) <= least:
             return False
         self._say(f"Summarising the history, which has about {before:,} tokens.")
-        record = "\n\n".join(map(_as_record, history.entries[:start]))
+        # A note is recalled again if it is needed, and one that is forgotten must not live on.
+        past = history.reminders.without(history.entries[:start], lambda _: True)
+        record = "\n\n".join(map(_as_record, past))
         summary, usage = await self._summarise(record, window, wish)
         told = Event(user_message=UserMessage(text=summary))
         after = round(self.model().size([told, *kept]) / BYTES_A_TOKEN)
