@@ -29,7 +29,7 @@ def test_the_agent_fixes_a_test(road, model):
         assert chat.cell_at("-    return a - b").fg == "red"
         chat.type(ENTER)
         chat.wait_for("✓ bash python check.py · exit 0\n\nIt is fixed.\n\n─ done")
-        assert re.search(r"app · scripted/one", chat.screen)
+        assert re.search(r"app \(\w+\) · (scripted/)?one", chat.screen)
         assert bool(re.search(r" \d+ ms · ", chat.screen)) == (road.name != "local")
 
 
@@ -107,7 +107,8 @@ def test_devices_see_each_other_within_their_roles_until_revoked(road, model, tm
             phone.wait_for(READY)
             phone.type(ENTER)
             phone.wait_for(re.compile(f"watch.*{READY}", re.DOTALL))
-            phone.type(f"hello{ENTER}")
+            phone.paste("hello")
+            phone.type(ENTER)
             phone.wait_for(re.compile("Not sent: .*watch.*❯ hello", re.DOTALL))
 
             road.proxy.freeze()

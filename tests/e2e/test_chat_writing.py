@@ -38,6 +38,11 @@ def test_a_draft_outlasts_its_chat_with_its_pastes_and_mentions(devbox, model):
 
     with Terminal.chat(devbox) as chat:
         chat.wait_for("❯ a second window")
+        chat.type(ctrl("c") * 2)
+        assert chat.wait_for_exit() == 0
+
+    with Terminal.chat(devbox) as chat:
+        chat.wait_for("❯ a second window")
         chat.type(f"{ctrl('u')}/drafts{ENTER}")
         chat.wait_for(re.compile("a second window.*你好.*thrown away", re.DOTALL))
         chat.choose("log line")

@@ -10,10 +10,13 @@ from prompt_toolkit.layout import BufferControl, Dimension, Window
 from prompt_toolkit.layout.processors import Processor, Transformation, TransformationInput
 from prompt_toolkit.layout.utils import explode_text_fragments
 
+from farhand_client.tui.commands import as_message
 from farhand_client.tui.lines import ACCENT, ASKING, BOLD, DIM
 from farhand_client.tui.pastes import Pastes
 
 _MOST_ROWS = 10
+# A longer text that comes back to the box is folded like a paste, to keep typing quick.
+_LONGEST = 20_000
 
 
 class Box(Processor):
@@ -55,7 +58,9 @@ class Box(Processor):
 
     def take(self) -> None:
         """Empty the box. The up key brings its text back."""
-        if (whole := self.whole) and self.buffer.history.get_strings()[-1:] != [whole]:
+        # A paste at its beginning must not come back as a command.
+        whole = self.whole if self.text.startswith(("!", "/")) else as_message(self.whole)
+        if whole and self.buffer.history.get_strings()[-1:] != [whole]:
             self.buffer.history.append_string(whole)
         self.use_up()
 
@@ -70,13 +75,13 @@ class Box(Processor):
         if self.text != text and len(self.text.strip()) > 1:
             self.on_discard(self.text)
         self._before = ""
-        self.buffer.document = Document(text)
+        self._put(text)
 
     def give_back(self, text: str) -> bool:
         """Make `text` the draft, unless there is one."""
         if self.text:
             return False
-        self.buffer.document = Document(text)
+        self._put(text)
         return True
 
     def remember(self, text: str) -> None:
@@ -106,6 +111,9 @@ class Box(Processor):
         for style, start, end in marks:
             cells[start:end] = [(f"{cell[0]} {style}", cell[1]) for cell in cells[start:end]]
         return Transformation(list(cells))
+
+    def _put(self, text: str) -> None:
+        self.buffer.document = Document(self.pastes.fold(text) if len(text) > _LONGEST else text)
 
     def _prompt(self, line: int, wrapped: int) -> StyleAndTextTuples:
         colour = ASKING if self.is_shell and not self.lent else ACCENT

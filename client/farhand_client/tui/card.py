@@ -219,6 +219,7 @@ class Card:
         ]
         if not self._box.text:
             keys.append("or type an answer" if card.is_ask else "or type what to do instead")
+        keys.append("esc stops")
         # They are offered once they work.
         hint = wrap([(DIM, " · ".join(keys) * card.seen)], width, INDENT, INDENT)
         return [*rows, *(wrap(spans, width) if spans else []), *hint]

@@ -91,6 +91,11 @@ def parse(draft: str) -> tuple[Command, str] | None:
     return command, words
 
 
+def as_message(text: str) -> str:
+    """`text` for the box, where it must not be taken for a command."""
+    return f" {text}" if text.startswith(("!", "/")) else text
+
+
 def named(draft: str) -> Command | None:
     typed = _TYPED.fullmatch(draft)
     return _BY_NAME.get(typed[1].lower()) if typed else None

@@ -41,6 +41,7 @@ class Drafts:
         self._own = self._new_path("draft")
         self._where = ""
         self._due = False
+        self.last_discarded: Draft | None = None
         self._writing = threading.Lock()
         self._unwritten: dict[Path, list[str]] = {}
         box.buffer.on_text_changed += lambda _: self._edited()
@@ -87,7 +88,8 @@ class Drafts:
         self._unwritten[self._own] = self._box.pastes.split(text) if text.strip() else []
 
     def _discarded(self, text: str) -> None:
-        self._unwritten[self._new_path("discarded")] = self._box.pastes.split(text)
+        draft = Draft(self._new_path("discarded"), 0, self._where, self._box.pastes.split(text))
+        self._unwritten[draft.path], self.last_discarded = draft.pieces, draft
 
     def _write(self) -> None:
         with self._writing, suppress(OSError):

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from farhand_client.plain import literal, one_line, plain
+from farhand_client.tui.commands import as_message
 from farhand_client.tui.lines import (
     ACCENT,
     ASIDE,
@@ -43,7 +44,7 @@ _OUTPUT_LINES = 5
 _DIFF_LINES = 60
 # What is shown of a message that is mostly a paste.
 _MESSAGE_LINES = 12
-_LONGEST_LINE = 4000
+_LONGEST_LINE = 2000
 _DIFF_STYLES = {"+": GOOD, "-": BAD, "@": DIM, "\\": DIM}
 _ANSWERS = {"allow": "Allowed once", "always": "Always allowed", "deny": "Denied"}
 _STOPS = {
@@ -80,11 +81,6 @@ def as_typed(sent: UserMessage | SendRequest) -> str:
 def draft_of(sent: UserMessage | SendRequest) -> str:
     """What in the box would send it again."""
     return as_typed(sent) if sent.compact or sent.shell else as_message(sent.text)
-
-
-def as_message(text: str) -> str:
-    """`text` for the box, where it must not be taken for a command."""
-    return f" {text}" if text.startswith(("!", "/")) else text
 
 
 def quoted(text: str) -> str:

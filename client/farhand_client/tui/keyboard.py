@@ -1,6 +1,7 @@
-"""Teaches prompt-toolkit the keys that a terminal reports with their modifiers."""
+"""What prompt-toolkit must be taught of a terminal's input: modified keys, and long pastes."""
 
 from prompt_toolkit.input.ansi_escape_sequences import ANSI_SEQUENCES
+from prompt_toolkit.input.vt100_parser import Vt100Parser
 from prompt_toolkit.keys import Keys
 
 # prompt-toolkit has no names for these, so they borrow those of keys that no keyboard has.
@@ -22,6 +23,25 @@ _MEANINGS: dict[tuple[int, int], Keys | tuple[Keys, ...]] = {
     (ord("-"), _CTRL): Keys.ControlUnderscore,
     (ord("_"), _CTRL | _SHIFT): Keys.ControlUnderscore,
 }
+_PASTE_END = "\x1b[201~"
+
+
+class Parser(Vt100Parser):
+    """Hands a paste on only once it has ended. Its base would search all of it at every read."""
+
+    def reset(self, request: bool = False) -> None:
+        super().reset(request)
+        self._held: list[str] = []
+
+    def feed(self, data: str) -> None:
+        if self._in_bracketed_paste:
+            reach = len(_PASTE_END)
+            before = self._paste_buffer[-reach:] + "".join(self._held[-reach:])
+            self._held += [data] if data else []
+            if _PASTE_END not in before + data:
+                return
+            data, self._held = "".join(self._held), []
+        super().feed(data)
 
 
 def learn_modified_keys() -> None:

@@ -119,15 +119,20 @@ def _escape(parts: "Parts", event: KeyPressEvent) -> None:
 
 
 def _control_c(parts: "Parts", event: KeyPressEvent) -> None:
+    drafts = parts.drafts
     if event.is_repeat:
+        # The first press was the beginning of a quit, then, which a draft outlasts.
+        if drafts.last_discarded:
+            drafts.bring_back(drafts.last_discarded)
         parts.quit()
         return
-    parts.screen.hint = "Press ctrl+c again to quit."
+    drafts.last_discarded = None
     if parts.box.text:
-        parts.screen.hint += " /drafts brings the draft back." * (len(parts.box.text.strip()) > 1)
         parts.box.replace("")
     elif _busy(parts):
         parts.view.interrupt()
+    undo = " /drafts brings the draft back." if drafts.last_discarded else ""
+    parts.screen.hint = f"Press ctrl+c again to quit.{undo}"
 
 
 def _question_mark(parts: "Parts", event: KeyPressEvent) -> None:

@@ -115,7 +115,7 @@ class Menu:
         seen = self._matches[first : first + most]
         labels = [one_line(item.label[: 4 * width]) for item in seen]
         notes = [one_line(item.note) for item in seen]
-        room = width - 4 - min(width // 2, max(map(cells, notes), default=0))
+        room = max(min(width - 2, 40), width - 4 - max(map(cells, notes), default=0))
         column = min(room, max(map(cells, labels), default=0))
         rows: list[Line] = []
         for at, (label, note) in enumerate(zip(labels, notes, strict=True), first):

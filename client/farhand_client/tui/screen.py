@@ -21,6 +21,7 @@ from prompt_toolkit.styles import Style
 
 from farhand_client.errors import Failure
 from farhand_client.tui.box import Box
+from farhand_client.tui.keyboard import Parser
 from farhand_client.tui.lines import BAD, BLANK, DIM, Line, clip, prose
 from farhand_client.tui.places.visit import Destination
 from farhand_client.tui.renderer import ScrollbackRenderer, Terminal, harmless
@@ -107,6 +108,7 @@ class Screen:
         for ending in (signal.SIGTERM, signal.SIGHUP):
             self._loop.add_signal_handler(ending, self.leave)
         keyboard = cast(Vt100Input, self.app.input)
+        keyboard.vt100_parser = Parser(keyboard.vt100_parser.feed_key_callback)
         keyboard.vt100_parser.feed(typed)
         store_typeahead(keyboard, keyboard.flush_keys())
         self._loop.run_until_complete(

@@ -99,7 +99,10 @@ class View:
         """The engine has this conversation, so it can be watched if it is the one on the screen."""
         shown = self.shown
         if not shown.stored and shown.opened.done() and shown.conversation.id == conversation.id:
-            shown.conversation, shown.stored = conversation, True
+            # Merged, because a row that a shell command began has no model yet.
+            if conversation is not shown.conversation:
+                shown.conversation.MergeFrom(conversation)
+            shown.stored = True
             self._screen.spawn(lambda: self._watch(shown), vital=True)
 
     def of_engine(self, event: Event) -> None:

@@ -1,3 +1,4 @@
+import itertools
 import re
 import shlex
 from importlib import import_module
@@ -9,6 +10,7 @@ from hypothesis import strategies as st
 
 from farhand_client.errors import Failure
 from farhand_client.tui import commands, entries
+from farhand_client.tui.keyboard import Parser
 from farhand_client.tui.keys import key_rows
 from farhand_client.tui.pastes import Pastes
 from farhand_client.tui.paths import dropped_files
@@ -85,6 +87,18 @@ def test_pastes_unfold_to_what_was_pasted_even_in_the_next_chat(pasted):
     assert pastes.unfold(draft) == " and ".join(texts)
     later.fold("another\n" * 12)
     assert later.unfold(later.join(pastes.split(draft))) == " and ".join(texts)
+
+
+KEYED = "a\x1b[200~one\r\x1b[20two\x1b[201~b\x1b[200~\x1b[201~c"
+
+
+@given(st.lists(st.integers(0, len(KEYED)), max_size=30))
+def test_a_paste_is_one_key_wherever_the_reads_cut_it(cuts):
+    keys = []
+    parser = Parser(lambda key: keys.append(key.data))
+    for start, end in itertools.pairwise([0, *sorted(cuts), len(KEYED)]):
+        parser.feed(KEYED[start:end])
+    assert keys == ["a", "one\r\x1b[20two", "b", "", "c"]
 
 
 def test_the_keys_fit_the_smallest_usual_window():

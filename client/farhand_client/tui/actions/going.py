@@ -22,6 +22,7 @@ def begin_new(parts: Parts, words: str) -> None:
     parts.view.open(new=True)
 
 
+@opened
 def resume(parts: Parts, words: str) -> None:
     if words:
         parts.view.open(words.lower())

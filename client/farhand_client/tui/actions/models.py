@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from farhand_client.errors import Failure
+from farhand_client.errors import Failure, Refused
 from farhand_client.link.api import Api
 from farhand_client.tui.actions.needs import opened
 from farhand_client.tui.lines import DIM, prose
@@ -103,4 +103,11 @@ def _use(parts: Parts, model: str, effort: str, *, save: bool = False) -> None:
             said = f"It is the default on {parts.connection.link.machine} too."
             parts.connection.ask(lambda api: api.settings.Set(request), lambda _: screen.say(said))
 
-    screen.spawn(lambda: screen.post(partial(checked, parts.view.look_again(shown, *chosen))))
+    def check() -> None:
+        try:
+            reply = parts.view.look_again(shown, *chosen)
+        except Refused as refusal:
+            reply = OpenReply(problem=str(refusal))
+        screen.post(partial(checked, reply))
+
+    screen.spawn(check)

@@ -11,7 +11,7 @@ from farhand_client.errors import Failure
 from farhand_client.link.api import Api
 from farhand_client.plain import plain
 from farhand_client.tui.actions.needs import opened
-from farhand_client.tui.entries import as_message
+from farhand_client.tui.commands import as_message
 from farhand_client.tui.lines import BLANK, prose
 from farhand_client.tui.menu import Item, Page
 from farhand_client.tui.parts import Parts

@@ -1,0 +1,38 @@
+"""The slash commands that prompt files and skills make. The engine finds and expands them."""
+
+from collections.abc import Iterator, Sequence
+
+from farhand_client.link.api import Api
+from farhand_client.link.link import Link
+from farhand_client.plain import one_line
+from farhand_client.tui import commands
+from farhand_client.tui.commands import Command
+from farhand_client.tui.shown import Shown
+
+
+def fetch(link: Link, shown: Shown) -> list[Command]:
+    """This blocks. One that has the name of the chat's own is reached as /prompts:NAME."""
+    from farhand_proto.projects_pb2 import CommandsReply, CommandsRequest
+
+    shown.opened.result()
+
+    def ask(api: Api) -> CommandsReply:
+        request = CommandsRequest(place=shown.project, environment=api.environment)
+        return api.projects.Commands(request)
+
+    return [
+        Command(name, one_line(each.takes), one_line(each.summary), action="")
+        for each in link.call(ask).commands
+        for name in [one_line("prompts:" * bool(commands.named(f"/{each.name}")) + each.name)]
+    ]
+
+
+def completions(known: Sequence[Command], draft: str) -> Iterator[tuple[str, str, str]]:
+    """As the table of the chat's own commands gives them."""
+    for each in known:
+        if draft and f"/{each.name}".startswith(draft.lower()):
+            yield f"/{each.name}{' ' * bool(each.takes)}", each.usage[:40], each.summary
+
+
+def is_one(known: Sequence[Command], draft: str) -> bool:
+    return any(draft.lower().split(maxsplit=1)[:1] == [f"/{each.name}"] for each in known)
