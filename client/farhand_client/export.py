@@ -59,7 +59,8 @@ def render(row: Conversation, events: Iterable[Event], form: Format) -> str:
         import json
 
         return json.dumps(conversation_json(row) | {"events": [*map(event_json, events)]}) + "\n"
-    title, about = one_line(row.title), one_line(f"{row.id} · {row.workspace}")
+    where = "discussion" if row.discussion else row.workspace
+    title, about = one_line(row.title), one_line(f"{row.id} · {where}")
     if form == "text":
         parts = [f"{title}\n{about}", *map(_as_text, _entries(events))]
     else:
@@ -71,7 +72,7 @@ def conversation_json(row: Conversation) -> dict[str, Any]:
     return {
         "id": row.id,
         "title": row.title,
-        "workspace": row.workspace,
+        "workspace": None if row.discussion else row.workspace,
         "state": enum_word(State, row.state),
         "model": row.model,
         "pinned": row.pinned,

@@ -1,6 +1,10 @@
 """Amounts and enums as the screen spells them."""
 
 import time
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from farhand_proto.events_pb2 import Conversation, Pin
 
 from farhand_proto.wire import now
 
@@ -61,3 +65,13 @@ def enum_word(enum: object, value: int) -> str:
     """STATE_IDLE as "idle". A value from a newer engine is "unknown"."""
     found = enum.DESCRIPTOR.values_by_number.get(value)  # type: ignore[attr-defined]
     return str(found.name).partition("_")[2].lower().replace("_", "-") if found else "unknown"
+
+
+def whereabouts(row: "Conversation") -> str:
+    """The word for a conversation that is in no project, else ""."""
+    return "discussion" if row.discussion else "scratch" * row.scratch
+
+
+def pinned(pin: "Pin") -> str:
+    whose = "project" if pin.project else "personal"
+    return f"{whose} version {pin.version}" if pin.version else ""

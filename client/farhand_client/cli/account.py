@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from farhand_client.tally import Tally
 from farhand_client.words import enum_word
-from farhand_proto.events_pb2 import STOP_FAILED, Event, Stop, TurnStarted, Usage, UserMessage
+from farhand_proto.events_pb2 import STOP_FAILED, Event, Pin, Stop, TurnStarted, Usage, UserMessage
 
 
 @dataclass
@@ -26,6 +26,7 @@ class Turn:
     message: str
     device: str
     time: int
+    pin: Pin
     started: TurnStarted = field(default_factory=TurnStarted)
     entries: list[Entry] = field(default_factory=list)
     used: Tally = field(default_factory=Tally)
@@ -61,7 +62,7 @@ class Account:
         kind = event.WhichOneof("kind")
         if not self.turns or (self.turns[-1].stop and kind in ("user_message", "turn_started")):
             message = event.user_message
-            self.turns.append(Turn(_said(message), message.device, event.time))
+            self.turns.append(Turn(_said(message), message.device, event.time, message.pin))
             if kind == "user_message":
                 return
         turn = self.turns[-1]

@@ -10,6 +10,7 @@ from farhand_client.cli.turn_options import (
     add_headless_options,
     add_start_options,
     add_turn_options,
+    check_start_options,
 )
 from farhand_client.errors import Failure
 
@@ -37,8 +38,11 @@ def run(args: argparse.Namespace) -> int:
     for option in ("json", "stream_json", "max_turns", "timeout", "attach"):
         if getattr(args, option):
             raise Failure(f"--{option.replace('_', '-')} needs --once TEXT.")
+    check_start_options(args)
     need_terminal()
     target = resolve(args, may_pair=True, meanwhile="farhand_client.tui.parts")
+    if args.discuss:
+        return _chat(_start(target, args)._replace(new=True, discussion=True))
     return open_chat(target, args, args.conversation, target.path(args.workspace), args.new)
 
 
@@ -108,6 +112,7 @@ def _towards(start: "Start", there: "Destination") -> "Start":
     return start._replace(
         conversation=there.conversation,
         workspace=there.workspace,
+        discussion=False,
         new=not there.conversation,
         at=there.at,
         draft=there.draft,

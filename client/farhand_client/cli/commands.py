@@ -21,6 +21,7 @@ SECTIONS = {
         "models": "List the models that each provider offers.",
         "spend": "Show what was spent, by day, model and project.",
         "config": "Show and change settings.",
+        "project": "Show a project's instructions, skills and settings, and their versions.",
         "permissions": "List and drop the rules of a workspace.",
     },
     "Other machines": {

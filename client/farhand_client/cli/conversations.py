@@ -12,7 +12,7 @@ from farhand_client.errors import Failure
 from farhand_client.export import conversation_json, export, format_for
 from farhand_client.link.link import Link
 from farhand_client.plain import one_line
-from farhand_client.words import ago, enum_word
+from farhand_client.words import ago, enum_word, whereabouts
 from farhand_proto.conversations_pb2 import ListRequest, OpenRequest
 from farhand_proto.events_pb2 import Conversation, State
 from farhand_proto.wire import as_text, new_id
@@ -120,7 +120,7 @@ def _table(rows: list[Conversation]) -> list[list[str]]:
             row.id,
             enum_word(State, row.state),
             ago(row.updated),
-            "(scratch)" if row.scratch else row.workspace,
+            f"({whereabouts(row)})" if row.scratch else row.workspace,
             "* " * row.pinned + one_line(row.title),
         ]
         for row in rows

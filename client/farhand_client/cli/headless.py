@@ -6,6 +6,7 @@ import sys
 from farhand_client.cli.outcome import Outcome
 from farhand_client.cli.output import say
 from farhand_client.cli.target import command_line, resolve
+from farhand_client.cli.turn_options import check_start_options
 from farhand_client.errors import Failure, ShutOut, explain
 from farhand_client.plain import plain
 from farhand_proto.wire import MAX_MESSAGE_BYTES, MIB
@@ -14,6 +15,7 @@ from farhand_proto.wire import MAX_MESSAGE_BYTES, MIB
 def run_headless(args: argparse.Namespace, prompt: str) -> int:
     outcome = Outcome()
     try:
+        check_start_options(args)
         prompt = _read_prompt(prompt)
         target = resolve(args, may_pair=True, meanwhile="farhand_client.cli.headless_turn")
         from farhand_client.cli.headless_turn import take_turn

@@ -39,7 +39,7 @@ def take_turn(args: argparse.Namespace, prompt: str, target: Target, outcome: Ou
         _interrupt(link, request.conversation)
         raise
     outcome.stop, outcome.model = "incomplete", sent.conversation.model
-    if sent.conversation.scratch and not args.conversation:
+    if sent.conversation.scratch and not (args.conversation or args.discuss):
         say(f"Working in {sent.conversation.workspace}, as this is no project. See --workspace.")
     _Run(args, link, outcome).follow(sent, request.command_id)
 
@@ -66,6 +66,7 @@ def _request(args: argparse.Namespace, prompt: str, target: Target, link: Link) 
     else:
         request.conversation = new_id(12)
         request.place.CopyFrom(target.place(args.workspace))
+        request.place.discussion = args.discuss
     # What a chat left unsent goes first, to keep the order in which it was all typed.
     for waiting, result in Outbox(target.home, link).deliver():
         if isinstance(result, Refused):

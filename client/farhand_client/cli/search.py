@@ -8,7 +8,7 @@ from farhand_client.cli.parser import Parser, number
 from farhand_client.cli.target import resolve
 from farhand_client.export import conversation_json
 from farhand_client.plain import one_line, plain
-from farhand_client.words import ago
+from farhand_client.words import ago, whereabouts
 from farhand_proto.library_pb2 import Hit, SearchRequest
 from farhand_proto.wire import as_text
 
@@ -46,7 +46,7 @@ def run(args: argparse.Namespace) -> int:
 
 def _as_text(hit: Hit) -> str:
     row = hit.conversation
-    facts = [ago(row.updated), "scratch" if row.scratch else row.workspace]
+    facts = [ago(row.updated), whereabouts(row) or row.workspace]
     about = styled(one_line(" · ".join(facts + ["archived"] * row.archived)), DIM)
     pieces = (plain(piece).replace("\n", " ") for piece in hit.pieces)
     passage = "".join(styled(each, BOLD) if at % 2 else each for at, each in enumerate(pieces))

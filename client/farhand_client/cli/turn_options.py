@@ -4,6 +4,7 @@ import argparse
 import os
 
 from farhand_client.cli.parser import number
+from farhand_client.errors import Failure
 
 
 def add_turn_options(parser: argparse.ArgumentParser) -> None:
@@ -33,7 +34,11 @@ def add_turn_options(parser: argparse.ArgumentParser) -> None:
 
 
 def add_start_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--workspace", metavar="PATH", help="work here, not in the git root")
+    where = parser.add_mutually_exclusive_group()
+    where.add_argument("--workspace", metavar="PATH", help="work here, not in the git root")
+    where.add_argument(
+        "--discuss", action="store_true", help="begin a discussion, with no project and no tools"
+    )
     parser.add_argument("--conversation", metavar="ID", default="", help="go on with this one")
 
 
@@ -47,3 +52,8 @@ def add_headless_options(parser: argparse.ArgumentParser) -> None:
 
 def _dollars(typed: str) -> float:
     return number(float)(typed.strip().removeprefix("$"))
+
+
+def check_start_options(args: argparse.Namespace) -> None:
+    if args.discuss and args.conversation:
+        raise Failure("Give --discuss or --conversation, not both.")

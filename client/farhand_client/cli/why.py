@@ -15,7 +15,7 @@ from farhand_client.export import conversation_json, journal
 from farhand_client.link.link import Link
 from farhand_client.plain import one_line, plain
 from farhand_client.tally import Tally
-from farhand_client.words import clock, count, duration, timestamp, tokens
+from farhand_client.words import clock, count, duration, pinned, timestamp, tokens
 from farhand_proto.conversations_pb2 import OpenRequest
 from farhand_proto.events_pb2 import Conversation
 from farhand_proto.library_pb2 import KeptRequest
@@ -79,12 +79,14 @@ def _print_request(link: Link, request: KeptRequest) -> None:
 
 def _print(args: argparse.Namespace, row: Conversation, account: Account) -> None:
     width = columns() or _WIDEST
-    print(one_line(f"Conversation {row.id}, in {row.workspace}"))
+    where = "a discussion" if row.discussion else f"in {row.workspace}"
+    print(one_line(f"Conversation {row.id}, {where}"))
     for turn in account.turns:
         print(f"\n{styled(_fit(f'› {turn.message}', width), BOLD)}")
         started = turn.started
         effort = "" if started.reasoning in ("", "auto") else f"{started.reasoning} effort"
         about = [clock(turn.time), turn.device, started.model, effort, "yolo" * started.yolo]
+        about.append(pinned(turn.pin))
         print(one_line(" · ".join(filter(None, about))))
         if turn.entries:
             room = max(width - _FIGURES, 30)
@@ -134,6 +136,8 @@ def _turn_json(turn: Turn) -> dict[str, Any]:
         "device": turn.device,
         "time": timestamp(turn.time),
         "model": turn.started.model or None,
+        "project": turn.pin.project or None,
+        "project_version": turn.pin.version or None,
         "stop": turn.stop or None,
         "error": turn.error or None,
         "steps": turn.steps,

@@ -22,3 +22,5 @@ class Start(NamedTuple):
     at: int = 0
     # For the message box.
     draft: str = ""
+    # With no project, whatever the place.
+    discussion: bool = False

@@ -18,7 +18,7 @@ from farhand_client.tui.lines import (
     fold,
     width_of,
 )
-from farhand_client.words import span
+from farhand_client.words import span, whereabouts
 from farhand_proto import events_pb2
 from farhand_proto.events_pb2 import Conversation
 from farhand_proto.wire import now
@@ -89,7 +89,7 @@ def age(milliseconds: int) -> str:
 
 
 def project(row: Conversation) -> str:
-    return "scratch" if row.scratch else folder(row.workspace)
+    return whereabouts(row) or folder(row.workspace)
 
 
 def folder(path: str) -> str:
