@@ -22,6 +22,7 @@ GROUPS = {
     "links": "At 100 ms round trip",
     "screen": "The screen",
     "long": "Long conversations",
+    "memory": "Search and recall",
     "snapshots": "Snapshots",
     "relay": "The relay",
 }

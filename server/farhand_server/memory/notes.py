@@ -69,12 +69,12 @@ class Notes:
     async def page(self, project: str | None, words: str, before: int, most: int) -> list[Note]:
         """Newest first. With a project, or "" outside any, only those that reach it."""
         query = select(table).order_by(table.c.version.desc()).limit(most)
+        for word in set(folded(words).split()):
+            query = query.where(func.instr(table.c.folded, spaced(word)) > 0)
         if project is not None:  # Not by its index, which would have them all sorted.
             query = query.where(table.c.project.concat("").in_(["", project]))
         if before:
             query = query.where(table.c.version < min(before, _LARGEST_ID))
-        for word in set(folded(words).split()):
-            query = query.where(func.instr(table.c.folded, spaced(word)) > 0)
         return await self.store.read(lambda connection: [*map(note_of, connection.execute(query))])
 
     def _twin(self, note: Note) -> Note | None:

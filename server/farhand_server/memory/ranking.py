@@ -24,8 +24,8 @@ from farhand_server.store.store import Store
 _PLAIN_WORDS = frozenset(files(__package__).joinpath("plain_words.txt").read_text("utf-8").split())
 # Of a long message only the two ends count, as a paste is usually between them.
 _END = 2000
-_MOST_TERMS = 40
-_PER_TERM, _PER_PAIR, _PAIRED = 200, 50, 5
+_MOST_TERMS = 32
+_PER_TERM, _PER_PAIR, _PAIRED = 100, 30, 5
 # A note with less than this share of the best one's score is left out.
 _LEAST_SHARE = 0.25
 _HAVING = "SELECT rowid FROM note_words WHERE note_words MATCH ? ORDER BY rowid DESC LIMIT ?"

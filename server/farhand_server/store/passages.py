@@ -26,9 +26,9 @@ _MARK = "\x01"
 
 _PLACE_BITS = 20
 # Only the newest stretches grow, so the order of ids is that of time, give or take this many.
-_GROWING = 32
+_GROWING = 256
 # Reading this many hits costs about as much as a leap.
-_WORTH_A_LEAP = 200
+_WORTH_A_LEAP = 400
 
 ADD = f"""
     WITH top(stretch) AS (SELECT coalesce(max(id), 0) >> {_PLACE_BITS} FROM passages),
@@ -40,7 +40,9 @@ ADD = f"""
 """
 _ADD = text(ADD)
 # Newest first needs no ranking, which would have to read every hit.
-_HITS = "SELECT rowid FROM words WHERE words MATCH ? AND rowid < ? ORDER BY rowid DESC"
+_HITS = """SELECT rowid FROM words
+    WHERE words MATCH ? AND rowid >= ? AND rowid < ? ORDER BY rowid DESC"""
+_LAST_WRITTEN = "SELECT time FROM passages WHERE id >= ? AND id < ? ORDER BY id DESC LIMIT 1"
 _PASSAGE = "SELECT time, id, conversation, number FROM passages WHERE id = ?"
 _IN_PROJECT = "SELECT 1 FROM conversations WHERE id = ? AND project = ?"
 # FTS5's own snippet() takes time by the square of a passage's matches.
@@ -78,15 +80,19 @@ async def search(
     def read(connection: Connection) -> list[Found]:
         database = driver(connection)
         newest: dict[str, tuple[int, int, str, int]] = {}
-        floor = 0
-        for hit in _newest_of_each_stretch(database, query):
-            if (stretch := hit >> _PLACE_BITS) <= floor:
-                break
+
+        def take(hit: int) -> None:
             row = database.execute(_PASSAGE, [hit]).fetchone()
             if project is None or database.execute(_IN_PROJECT, [row[2], project]).fetchone():
                 newest.setdefault(row[2], row)
-            if len(newest) == most and not floor:
-                floor = stretch - _GROWING
+
+        for hit in _newest_of_each_stretch(database, query):
+            take(hit)
+            if len(newest) == most:
+                oldest = min(newest.values())[0]
+                for late in _written_since(database, query, hit >> _PLACE_BITS, oldest):
+                    take(late)
+                break
         found = []
         for time, hit, conversation, number in sorted(newest.values(), reverse=True)[:most]:
             [marked] = database.execute(_MARKED, [_MARK, query, hit]).fetchone()
@@ -108,7 +114,7 @@ async def following(store: Store, hits: list[Found], length: int) -> list[str]:
 
 
 def driver(connection: Connection) -> sqlite3.Connection:
-    """For many small reads of one state of the store, where SQLAlchemy would take most of the time."""
+    """For many small reads of one state of the store: SQLAlchemy would take most of the time."""
     database = cast(sqlite3.Connection, connection.connection.driver_connection)
     database.execute("BEGIN")
     return database
@@ -122,13 +128,24 @@ def spaced(words: str) -> str:
 def _newest_of_each_stretch(database: sqlite3.Connection, query: str) -> Iterator[int]:
     below = 2**63 - 1
     while below:
-        with contextlib.closing(database.execute(_HITS, [query, below])) as hits:
+        with contextlib.closing(database.execute(_HITS, [query, 0, below])) as hits:
             below = 0
             for stretch, rows in itertools.groupby(hits, lambda row: row[0] >> _PLACE_BITS):
-                yield next(rows)[0]
-                if next(itertools.islice(rows, _WORTH_A_LEAP, None), None):
+                some = list(itertools.islice(rows, _WORTH_A_LEAP))
+                yield some[0][0]
+                if len(some) == _WORTH_A_LEAP:
                     below = stretch << _PLACE_BITS
                     break
+
+
+def _written_since(
+    database: sqlite3.Connection, query: str, stretch: int, time: int
+) -> Iterator[int]:
+    """The newest hit of each stretch before this one that was still growing at that time."""
+    for earlier in range(stretch - 1, max(0, stretch - _GROWING), -1):
+        ids = [earlier << _PLACE_BITS, (earlier + 1) << _PLACE_BITS]
+        if (last := database.execute(_LAST_WRITTEN, ids).fetchone()) and last[0] > time:
+            yield from database.execute(f"{_HITS} LIMIT 1", [query, *ids]).fetchone() or ()
 
 
 def _query(typed: str) -> str:

@@ -125,7 +125,7 @@ class SearchConversations(_Keeping):
 
 
 class Stand(_Keeping):
-    """Propose a standing order: a rule of the user's that binds every later turn. They must agree."""
+    """Propose a standing order: a user's rule that binds every later turn. They must agree."""
 
     name = "stand"
     read_only = False

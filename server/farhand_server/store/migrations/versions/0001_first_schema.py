@@ -194,7 +194,7 @@ def upgrade() -> None:
     op.execute(
         "CREATE VIRTUAL TABLE words USING fts5"
         "(text, content='passages', content_rowid='id', tokenize='unicode61 remove_diacritics 2', "
-        "prefix='1 2 3 4 5 6 7 8 9 10')"
+        "prefix='1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16')"
     )
     op.execute(
         "CREATE TRIGGER passage_added AFTER INSERT ON passages BEGIN "
