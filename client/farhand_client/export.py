@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple
 
 from farhand_client.link.follow import older
 from farhand_client.link.link import Link
+from farhand_client.notes import boxes, listed, progress, saved
 from farhand_client.plain import literal, one_line, plain
 from farhand_client.words import count, dollars, duration, enum_word, timestamp
 from farhand_proto.events_pb2 import (
@@ -161,6 +162,10 @@ def _entries(events: Iterable[Event]) -> Iterator[_Entry]:
                     yield _Entry("agent", model, event.reply.text)
                 if event.reply.cut:
                     yield _Entry("aside", "the reply was cut short")
+            case "tool_result" if (
+                event.tool_result.name == "track" and not event.tool_result.failed
+            ):
+                pass  # Its checklist has said it all.
             case "tool_result":
                 result = event.tool_result
                 outcome = ", ".join(filter(None, ["failed" * result.failed, result.summary]))
@@ -182,6 +187,13 @@ def _entries(events: Iterable[Event]) -> Iterator[_Entry]:
                 done = event.compacted
                 sizes = f"from about {done.tokens_before:,} tokens to {done.tokens_after:,}"
                 yield _Entry("aside", f"the history was summarised, {sizes}", block=done.summary)
+            case "remembered":
+                yield _Entry("aside", saved(event.remembered))
+            case "recalled" if notes := list(event.recalled.notes):
+                yield _Entry("aside", f"recalled {count(len(notes), 'note')}", block=listed(notes))
+            case "checklist":
+                steps = event.checklist
+                yield _Entry("aside", f"checklist: {progress(steps)}", block=boxes(steps))
             case "files_changed":
                 files = event.files_changed
                 more = f" and {files.more:,} more" if files.more else ""

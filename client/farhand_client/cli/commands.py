@@ -14,6 +14,8 @@ SECTIONS = {
         "search": "Search all conversations.",
         "inbox": "List the questions that wait for you.",
         "answer": "Answer a question.",
+        "memory": "List, search, add, edit or forget the notes that last.",
+        "standing": "List, give or remove standing orders.",
     },
     "Models and settings": {
         "connect": "Add a model provider.",

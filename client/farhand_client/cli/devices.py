@@ -103,8 +103,10 @@ def _revoke(link: Link, args: argparse.Namespace) -> None:
         for row in reply.paused
     )
     lines += (f"Dropped the rule: {rule}" for rule in reply.rules)
+    lines += (f"Dropped the standing order: {order}" for order in reply.orders)
     paused = [row.id for row in reply.paused]
     result = {"revoked": list(reply.revoked), "paused": paused, "rules": list(reply.rules)}
+    result["orders"] = list(reply.orders)
     report(args, result, "\n".join(lines))
 
 

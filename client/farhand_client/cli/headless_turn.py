@@ -12,6 +12,7 @@ from farhand_client.errors import Failure, Refused
 from farhand_client.link.follow import watch
 from farhand_client.link.link import Link
 from farhand_client.link.outbox import Outbox, send
+from farhand_client.notes import saved
 from farhand_client.plain import one_line
 from farhand_client.words import clock
 from farhand_proto import events_pb2 as pb
@@ -185,6 +186,8 @@ class _Run:
         if event.HasField("notice"):
             until = event.notice.until
             say(event.notice.text + (f" Waiting until {clock(until)}." if until else ""))
+        elif event.HasField("remembered"):
+            say(saved(event.remembered))
         elif self._show_calls and event.HasField("tool_result"):
             result = event.tool_result
             say(one_line(f"· {result.name} {result.subject[:100]} ({result.summary})"))

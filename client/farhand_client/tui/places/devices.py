@@ -163,6 +163,8 @@ def _row(device: pb.Device, width: int) -> Line:
 def _revoked(reply: pb.RevokeReply) -> str:
     sentence = f"Revoked {', '.join(reply.revoked)}."
     sentence += "".join(f' Paused "{row.title}".' for row in reply.paused)
+    if reply.orders:
+        sentence += f" Dropped {count(len(reply.orders), 'standing order')}."
     return sentence + (f" Dropped {count(len(reply.rules), 'rule')}." if reply.rules else "")
 
 
