@@ -60,6 +60,12 @@ class Messages:
         reply = api.SendReply(position=turns.recorder.journal.position())
         turn = turns.history.turn
         if may_steer and turns.can_be_steered:
+            is_capped = request.max_steps or request.max_cost or request.timeout
+            if request.headless and is_capped and turns.running:
+                raise Refusal(
+                    "A turn is under way, and this run's caps would not bind it. Let it end or "
+                    "interrupt it first, or leave the caps out to steer it."
+                )
             turns.steer(change, message)
         elif turn:
             assert means and started

@@ -6,6 +6,7 @@ between, so a message can never fall between the end of one turn and the start o
 
 import asyncio
 import contextlib
+import functools
 import logging
 from collections.abc import Callable, Iterator
 
@@ -43,7 +44,7 @@ class Turns:
         self.recorder = JournalRecorder(records, row, history, self.void)
         self.jobs = Jobs(self._wake)
         self.jobs.on_change = self._count_jobs
-        self._fit_out = lambda: Outfit(supplies, row, self.recorder, self.jobs)
+        self._fit_out = functools.partial(Outfit, supplies, row, self.recorder, self.jobs)
         self.outfit = self._fit_out()
         # Those of the newest turn with a model. None after a restart.
         self.means: Means | None = None

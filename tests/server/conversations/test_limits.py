@@ -142,6 +142,15 @@ def test_a_headless_turn_tells_of_a_cut_commands_files_before_it_ends(chat, mode
     assert ended.HasField("turn_ended")
 
 
+def test_a_headless_runs_caps_are_never_dropped_by_steering_another_turn(chat, model):
+    model.script([gate := Gate()])
+    chat.send("Go")
+    with pytest.raises(Refused, match="would not bind"):
+        chat.send("And this", headless=True, timeout=60)
+    assert chat.interrupt() and len(chat.events("user_message")) == 1
+    gate.open()
+
+
 def test_a_deadline_also_ends_a_turn_that_waits_for_an_answer(chat, model):
     model.script(call("ask", question="Which?"))
     assert chat.turn("Go", timeout=0.5).stop == pb.STOP_DEADLINE
