@@ -25,6 +25,7 @@ SECTIONS = {
         "config": "Show and change settings.",
         "project": "Show a project's instructions, skills and settings, and their versions.",
         "permissions": "List and drop the rules of a workspace.",
+        "tools": "List the model's tools and MCP servers; trust or import servers.",
     },
     "Other machines": {
         "serve": "Be reachable through a relay, and print a pairing code.",

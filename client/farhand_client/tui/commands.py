@@ -52,6 +52,7 @@ COMMANDS = (
     Command("cost", "", "Show what this conversation has used", "money.cost"),
     Command("budget", "[daily] [USD|off]", "Show or set a cap", "money.budget", ("daily", "off")),
     Command("permissions", "", "List this workspace's rules, and drop one", "rules.choose"),
+    Command("mcp", "", "List the MCP servers and their tools", "mcp.choose"),
     Command("workspace", "[PATH]", "Work in another folder", "going.workspace"),
     Command("home", "", "See every machine at a glance", "going.home"),
     Command("history", "", "Search and tidy conversations", "going.conversations"),
