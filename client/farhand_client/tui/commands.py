@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from farhand_client.errors import Failure
@@ -53,7 +53,11 @@ COMMANDS = (
     Command("budget", "[daily] [USD|off]", "Show or set a cap", "money.budget", ("daily", "off")),
     Command("permissions", "", "List this workspace's rules, and drop one", "rules.choose"),
     Command("mcp", "", "List the MCP servers and their tools", "mcp.choose"),
-    Command("workspace", "[PATH]", "Work in another folder", "going.workspace"),
+    Command("project", "", "Show the instructions, skills and settings", "project.show"),
+    Command("discuss", "[TEXT]", "Begin a discussion: no project, no tools", "project.discuss"),
+    Command(
+        "workspace", "[PATH]", "Work in another folder, or anchor a discussion", "going.workspace"
+    ),
     Command("home", "", "See every machine at a glance", "going.home"),
     Command("history", "", "Search and tidy conversations", "going.conversations"),
     Command("inbox", "", "Answer the questions that wait", "going.inbox"),
@@ -71,7 +75,7 @@ _BY_NAME |= {"exit": _BY_NAME["quit"], "clear": _BY_NAME["new"], "undo": _BY_NAM
 _TYPED = re.compile(r"/([\w-]*)(?:\s+(.*))?", re.DOTALL)
 
 
-def parse(draft: str) -> tuple[Command, str] | None:
+def parse(draft: str, others: Sequence[str] = ()) -> tuple[Command, str] | None:
     """The command and its words, or None for a message, which may well begin with a path."""
     typed = _TYPED.fullmatch(draft)
     if not typed:
@@ -83,8 +87,9 @@ def parse(draft: str) -> tuple[Command, str] | None:
             return None
         import difflib
 
-        close = [known for known in _BY_NAME if name and known.startswith(name)]
-        close += difflib.get_close_matches(name, _BY_NAME, n=1)
+        names = [*_BY_NAME, *others]
+        close = [known for known in names if name and known.startswith(name)]
+        close += difflib.get_close_matches(name, names, n=1)
         hint = f"Did you mean /{close[0]}?" if close else "/help lists them."
         raise Failure(f"There is no command /{name}. {hint} To send it, put a space before it.")
     if (words and not command.takes) or (command.needs_words and not words):

@@ -45,6 +45,9 @@ def _enter(parts: "Parts", event: KeyPressEvent) -> None:
     if parts.suggestions.enter() or parts.card.enter() or not box.text.strip():
         return
     event.app.vi_state.input_mode = InputMode.INSERT
+    if commands.is_attempt(box.text) and not commands.named(box.text):
+        act("project.send", parts)
+        return
     if not (typed := commands.parse(box.text)):
         parts.outgoing.send_draft()
         return

@@ -1,7 +1,15 @@
 """What a conversation is doing now, and what it has used, folded from its events."""
 
 from farhand_proto.conversations_pb2 import DescribeReply
-from farhand_proto.events_pb2 import Event, Question, ToolStarted, TurnStarted, Usage, UserMessage
+from farhand_proto.events_pb2 import (
+    Event,
+    Pin,
+    Question,
+    ToolStarted,
+    TurnStarted,
+    Usage,
+    UserMessage,
+)
 
 ONLY_IN_A_TURN = {"turn_started", "reply", "tool_started", "tool_result", "question_asked"}
 _COUNTS = ("tokens_in", "tokens_out", "tokens_cached", "tokens_cache_written")
@@ -42,6 +50,8 @@ class Replica:
         # By the numbers of their MessageQueued events.
         self.queue: dict[int, UserMessage] = {}
         self.totals = Totals()
+        # The version that the newest message was sent under.
+        self.pin = Pin()
         # The queue and the totals already have the events up to this one.
         self._described = 0
 
@@ -58,6 +68,7 @@ class Replica:
         match kind:
             case "user_message":
                 self.messages.add(event.user_message.command_id)
+                self._note_pin(event)
                 self.compacting |= event.user_message.compact
             case "message_queued":
                 self.messages.add(event.message_queued.message.command_id)
@@ -84,8 +95,14 @@ class Replica:
         if whole.usage.tokens_in or whole.usage.cost_usd:
             self.totals.add(whole.usage)
         self.totals.context = whole.context
+        for point in whole.points:
+            self._note_pin(point)
         if self.running and not self.turn:
             self.turn = whole.turn
+
+    def _note_pin(self, event: Event) -> None:
+        if event.user_message.pin.version:
+            self.pin = event.user_message.pin
 
     def _count(self, event: Event) -> None:
         match event.WhichOneof("kind"):

@@ -2,6 +2,7 @@
 
 from concurrent.futures import Future
 
+from farhand_client.tui.commands import Command
 from farhand_client.tui.replica import Replica
 from farhand_client.tui.transcript import Transcript
 from farhand_proto.conversations_pb2 import OpenReply, Place
@@ -31,14 +32,20 @@ class Shown:
         self.replica = Replica()
         self.transcript = Transcript("")
         self.others: list[str] = []
+        # The slash commands of its project and its user, as last fetched.
+        self.prompts: list[Command] = []
         # The first event on the screen, while there are older ones.
         self.oldest = 0
 
     @property
     def project(self) -> Place:
         """Where a new conversation beside this one would begin."""
-        workspace = "" if self.conversation.scratch else self.conversation.workspace
-        return Place(workspace=workspace) if workspace else self.place
+        row = self.conversation
+        if row.discussion:
+            return Place(discussion=True)
+        if row.scratch or not row.workspace:
+            return self.place
+        return Place(workspace=row.workspace, directory=f"{row.workspace}/{row.folder}")
 
     @property
     def workspace(self) -> Place:

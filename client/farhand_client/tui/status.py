@@ -65,7 +65,7 @@ class Status:
         if not shown.opened.done():
             return _Field(DIM, "opening…")
         if shown.conversation.scratch:
-            return _Field(DIM, "scratch folder")
+            return _Field(DIM, "discussion" if shown.conversation.discussion else "scratch folder")
         path, home = one_line(shown.conversation.workspace), os.path.expanduser("~/")
         if self._connection.local and path.startswith(home):
             path = f"~/{path.removeprefix(home)}"

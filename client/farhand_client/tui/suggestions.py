@@ -1,6 +1,7 @@
 """What the draft could go on with: a command, its argument, or a path on the engine's machine."""
 
 import re
+from contextlib import suppress
 from typing import NamedTuple
 
 from prompt_toolkit.completion import CompleteEvent, PathCompleter
@@ -9,7 +10,7 @@ from prompt_toolkit.document import Document
 from farhand_client.errors import Refused
 from farhand_client.link.link import Link
 from farhand_client.plain import literal
-from farhand_client.tui import commands
+from farhand_client.tui import commands, prompts
 from farhand_client.tui.box import Box
 from farhand_client.tui.lines import ACCENT, ASKING, BOLD, DIM, Line
 from farhand_client.tui.screen import Screen
@@ -43,6 +44,8 @@ class Suggestions:
         self._asking = False
         # Tab was pressed before the paths came.
         self._accept_on_arrival = False
+        # The project's commands have been asked for, since the draft began with a slash.
+        self._asked_for_prompts = False
         box.buffer.on_text_changed += lambda _: self._edited()
         box.buffer.on_cursor_position_changed += lambda _: self._moved()
         self._edited()
@@ -81,7 +84,8 @@ class Suggestions:
         is_command = self._wanted is None and not commands.takes_local_path(self._box.text)
         self._accept()
         # A command that needs no more words runs at once.
-        return not is_command or commands.needs_words(self._box.text)
+        takes_words = found.text.endswith(" ") and not commands.named(found.text)
+        return not is_command or takes_words or commands.needs_words(self._box.text)
 
     def rows(self, width: int, free: int) -> list[Line]:
         if self._box.lent:
@@ -125,7 +129,25 @@ class Suggestions:
         self.dismiss()
         if before == self._box.text:
             self._word = before.rpartition(" ")[2]
-            self._found = [_Found(*row) for row in commands.completions(before)]
+            own = prompts.completions(self._view.shown.prompts, before)
+            self._found = [_Found(*row) for row in (*commands.completions(before), *own)]
+            self._found.sort(key=lambda found: found.text.strip() != before.lower())
+        if before.startswith("/") and not self._asked_for_prompts:
+            self._screen.spawn(self._fetch_prompts)
+        self._asked_for_prompts = self._box.text.startswith("/")
+
+    def _fetch_prompts(self) -> None:
+        shown = self._view.shown
+
+        def take(found: list[commands.Command]) -> None:
+            if found != shown.prompts:
+                shown.prompts = found
+                if self._asked_for_prompts and not self._at:
+                    self._edited()
+
+        with suppress(Refused):
+            found = prompts.fetch(self._link, shown)
+            self._screen.post(lambda: take(found))
 
     def _local_paths(self) -> None:
         self._word = self._before_cursor().rpartition(" ")[2]

@@ -38,6 +38,7 @@ class View:
         self._settled: Shown | None = None
         self._terms.since = 0
         place = pb.Place(directory=as_text(start.directory), workspace=as_text(start.workspace))
+        place.discussion = start.discussion
         self.shown = Shown(place)
         self.open(start.conversation, place, new=start.new, at=start.at)
 
@@ -111,6 +112,13 @@ class View:
             self._gone(shown, f"Conversation {shown.conversation.id} was deleted.")
         elif shown.stored and event.conversation_changed.id == shown.conversation.id:
             shown.conversation.title = event.conversation_changed.title
+            self.anchored(shown, event.conversation_changed)
+
+    def anchored(self, shown: Shown, row: Conversation) -> None:
+        """A discussion may have been given a workspace, here or on another device."""
+        if shown.conversation.discussion and not row.discussion:
+            shown.conversation = row
+            self.refresh()
 
     def interrupt(self) -> None:
         """Stop the turn that is running, or else the one that a pending message starts."""
@@ -170,7 +178,10 @@ class View:
         self._settled = shown
         name = "new conversation" if reply.new else f"conversation {one_line(conversation.id)}"
         lines = [BLANK, *wrap([(BOLD, "Farhand"), (DIM, f" · {name} · /help · ? for keys")], width)]
-        if conversation.scratch:
+        if conversation.discussion:
+            what = "This is a discussion, with no tools. /workspace PATH gives it a project."
+            lines += prose(what, DIM, width)
+        elif conversation.scratch:
             where = "Outside a project, the workspace is a scratch folder:"
             lines += prose(f"{where} {conversation.workspace}", DIM, width)
         # A first chat without a provider has first run to offer, before it need complain.

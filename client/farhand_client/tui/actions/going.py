@@ -5,6 +5,7 @@ import posixpath
 from functools import partial
 
 from farhand_client.tui.actions.needs import Action, opened
+from farhand_client.tui.actions.project import anchor
 from farhand_client.tui.menu import Item, Page
 from farhand_client.tui.parts import Parts
 from farhand_client.tui.paths import unquoted
@@ -37,7 +38,10 @@ def workspace(parts: Parts, words: str) -> None:
     here, link = parts.view.shown.conversation, parts.connection.link
 
     def go(path: str) -> None:
-        parts.view.open(place=Place(workspace=as_text(path)))
+        if here.discussion:
+            anchor(parts, path)
+        else:
+            parts.view.open(place=Place(workspace=as_text(path)))
 
     def page(overview: OverviewReply) -> Page | None:
         items = [
@@ -46,10 +50,16 @@ def workspace(parts: Parts, words: str) -> None:
             if project.path != here.workspace
         ]
         title = f"The workspace is {here.workspace}. /workspace PATH opens any other."
+        hint = "enter opens its last conversation"
+        if here.discussion:
+            title, hint = (
+                "/workspace PATH gives this discussion a project.",
+                "enter anchors it there",
+            )
         if not items:
             parts.screen.say(title)
             return None
-        return Page(title, items, "enter opens its last conversation")
+        return Page(title, items, hint)
 
     if not (path := unquoted(words)):
         ask = partial(link.call, lambda api: api.library.Overview(OverviewRequest()))

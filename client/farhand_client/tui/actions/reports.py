@@ -1,12 +1,15 @@
 """The help, drawn from the tables of commands and keys, and the status in full."""
 
-from farhand_client.tui import entries
+from contextlib import suppress
+
+from farhand_client.errors import Refused
+from farhand_client.tui import entries, prompts
 from farhand_client.tui.actions.needs import opened
 from farhand_client.tui.commands import COMMANDS
 from farhand_client.tui.keys import key_rows
-from farhand_client.tui.lines import ACCENT, BLANK
+from farhand_client.tui.lines import ACCENT, BLANK, BOLD
 from farhand_client.tui.parts import Parts
-from farhand_client.words import count, enum_word
+from farhand_client.words import count, enum_word, pinned
 from farhand_proto.engine_pb2 import StatusReply, StatusRequest
 from farhand_proto.roles_pb2 import Role
 
@@ -15,6 +18,17 @@ def show_help(parts: Parts, words: str) -> None:
     width = parts.screen.width
     table = [(command.usage, command.summary) for command in COMMANDS]
     parts.screen.show([*entries.facts(table, width, ACCENT), *key_rows(width), BLANK])
+    shown = parts.view.shown
+
+    def add_own() -> None:
+        with suppress(Refused):
+            if own := prompts.fetch(parts.connection.link, shown):
+                rows = [(each.usage[: width // 2], each.summary) for each in own]
+                title = ((BOLD, "From prompt files and skills"),)
+                lines = [title, *entries.facts(rows, width, ACCENT)[1:]]
+                parts.screen.post(lambda: parts.screen.show(lines))
+
+    parts.screen.spawn(add_own)
 
 
 @opened
@@ -35,7 +49,8 @@ def status(parts: Parts, words: str) -> None:
             ("Machine", f"{connection.link.machine} · {road} · Farhand {engine.version}"),
             ("Device", f"{shown.device} · {enum_word(Role, engine.role)}"),
             ("Also here", ", ".join(shown.others)),
-            ("Workspace", row.workspace),
+            ("Workspace", "none: this is a discussion" if row.discussion else row.workspace),
+            ("Instructions", pinned(replica.pin)),
             ("Branch", shown.branch),
             ("Model", model and f"{model} · effort {effort or 'auto'}"),
             ("Context", f"{replica.totals.context:,}{window} tokens"),
