@@ -24,7 +24,7 @@ class Command(NamedTuple):
 
     @property
     def needs_words(self) -> bool:
-        return bool(self.takes) and not self.takes.startswith("[")
+        return bool(self.takes) and not self.takes.endswith("]")
 
 
 KEY_STYLES = ("emacs", "vi")
@@ -51,6 +51,12 @@ COMMANDS = (
     Command("status", "", "Show the machine, workspace, model and context", "reports.status"),
     Command("cost", "", "Show what this conversation has used", "money.cost"),
     Command("budget", "[daily] [USD|off]", "Show or set a cap", "money.budget", ("daily", "off")),
+    Command("remember", "[SCOPE:] TEXT", "Save a note for later conversations", "keeping.remember"),
+    Command("memory", "", "Browse and edit the notes", "keeping.memory"),
+    Command("forget", "[WORDS|ID]", "Delete a note", "keeping.forget"),
+    Command(
+        "standing", "[SCOPE:] [TEXT]", "Give, list or remove standing orders", "keeping.standing"
+    ),
     Command("permissions", "", "List this workspace's rules, and drop one", "rules.choose"),
     Command("mcp", "", "List the MCP servers and their tools", "mcp.choose"),
     Command("project", "", "Show the instructions, skills and settings", "project.show"),

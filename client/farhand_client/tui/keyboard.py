@@ -6,13 +6,14 @@ from prompt_toolkit.keys import Keys
 
 # prompt-toolkit has no names for these, so they borrow those of keys that no keyboard has.
 CTRL_COMMA, CTRL_PERIOD, SHIFT_SPACE = Keys.ControlF24, Keys.ControlF23, Keys.ControlF22
+CTRL_ENTER = Keys.ControlF20
 
 _SHIFT, _ALT, _CTRL = 1, 2, 4
 _TAB, _ENTER, _ESCAPE, _BACKSPACE = 9, 13, 27, 127
 _MEANINGS: dict[tuple[int, int], Keys | tuple[Keys, ...]] = {
     (_ENTER, _SHIFT): Keys.ControlJ,
     (_ENTER, _ALT): Keys.ControlJ,
-    (_ENTER, _CTRL): Keys.ControlM,
+    (_ENTER, _CTRL): CTRL_ENTER,
     (_TAB, _SHIFT): Keys.BackTab,
     (_BACKSPACE, _SHIFT): Keys.ControlH,
     (_BACKSPACE, _ALT): (Keys.Escape, Keys.ControlH),

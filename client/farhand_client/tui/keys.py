@@ -10,7 +10,7 @@ from prompt_toolkit.key_binding.vi_state import InputMode
 from farhand_client.tui import commands
 from farhand_client.tui.acting import act
 from farhand_client.tui.box import Box
-from farhand_client.tui.keyboard import CTRL_COMMA, CTRL_PERIOD, SHIFT_SPACE
+from farhand_client.tui.keyboard import CTRL_COMMA, CTRL_ENTER, CTRL_PERIOD, SHIFT_SPACE
 from farhand_client.tui.lines import ACCENT, Line, cells
 from farhand_client.tui.places.visit import PLACES
 from farhand_client.tui.screen import Screen
@@ -203,6 +203,7 @@ KEYS = (
     ),
     Key((CTRL_PERIOD.value,), "ctrl+.", "Conversations", _does("going.conversations")),
     Key((CTRL_COMMA.value,), "ctrl+,", "Settings", _does("going.settings")),
+    Key((CTRL_ENTER.value,), "ctrl+enter", "Standing orders", _does("keeping.standing_key")),
     Key(("up", "c-p"), "", "", _arrow(-1)),
     Key(("down", "c-n"), "", "", _arrow(1)),
     Key(("s-tab",), "", "", lambda p, _: p.card.pick(-1), lambda parts: parts.card.is_open),

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from farhand_client.link.outbox import Outbox
+from farhand_client.tui import checklist
 from farhand_client.tui.activity import Activity
 from farhand_client.tui.attention import Attention
 from farhand_client.tui.box import Box
@@ -16,10 +17,12 @@ from farhand_client.tui.outgoing import Outgoing
 from farhand_client.tui.preferences import Preferences
 from farhand_client.tui.screen import Screen
 from farhand_client.tui.shown import Shown
+from farhand_client.tui.standing import Standing
 from farhand_client.tui.start import Start
 from farhand_client.tui.status import Status
 from farhand_client.tui.suggestions import Suggestions
 from farhand_client.tui.view import View
+from farhand_proto.events_pb2 import Event
 
 
 class Parts(NamedTuple):
@@ -37,6 +40,7 @@ class Parts(NamedTuple):
     files: Files
     outgoing: Outgoing
     preferences: Preferences
+    standing: Standing
     quit: Leaving
 
 
@@ -53,20 +57,27 @@ def assemble(start: Start, screen: Screen, box: Box) -> Parts:
     suggestions = Suggestions(link, screen, box, view)
     files = Files(link, outbox, screen, box, view)
     outgoing = Outgoing(start.terms, link, outbox, screen, box, view, files)
+    standing = Standing(link, screen, view)
 
     def arrive(shown: Shown) -> None:
         project = "" if shown.conversation.scratch else shown.conversation.workspace
         drafts.arrive(f"{start.road.key}:{project}")
+        standing.arrive()
+
+    def hear(event: Event) -> None:
+        attention.of_conversation(event)
+        standing.of_conversation(event)
 
     view.on_arrival = arrive
-    view.on_news = attention.of_conversation
+    view.on_news = hear
     view.shown.opened.add_done_callback(lambda _: connection.keep_watch())
-    connection.listeners += [attention.of_engine, view.of_engine]
+    connection.listeners += [attention.of_engine, view.of_engine, standing.of_engine]
     activity = Activity(screen, box, view)
     screen.above = [view.tail, activity.rows, outgoing.rows, files.rows, card.rows, menu.rows]
+    screen.above[1:1] = [standing.rows, lambda *_: checklist.live(view.shown.replica)]
     screen.below = [suggestions.rows, Status(start, screen, connection, view).rows]
     leaving = Leaving(screen, connection, view, outgoing, files)
     return Parts(
         *(start, screen, box, connection, view, card, menu, suggestions),
-        *(drafts, files, outgoing, preferences, leaving),
+        *(drafts, files, outgoing, preferences, standing, leaving),
     )

@@ -2,6 +2,7 @@
 
 from farhand_proto.conversations_pb2 import DescribeReply
 from farhand_proto.events_pb2 import (
+    Checklist,
     Event,
     Pin,
     Question,
@@ -52,6 +53,8 @@ class Replica:
         self.totals = Totals()
         # The version that the newest message was sent under.
         self.pin = Pin()
+        # The agent's checklist, and whether the running turn has set it.
+        self.checklist, self.tracking = Checklist(), False
         # The queue and the totals already have the events up to this one.
         self._described = 0
 
@@ -80,12 +83,14 @@ class Replica:
                 self.tool = event.tool_started
             case "tool_result":
                 self.tool = None
+            case "checklist":
+                self.tracking = True
             case "question_asked":
                 self.questions[event.question_asked.id] = event.question_asked
             case "question_closed":
                 self.questions.pop(event.question_closed.id, None)
             case "turn_ended":
-                self.running = self.compacting = False
+                self.running = self.compacting = self.tracking = False
                 self.turn, self.tool, self.since, self.waits_until = None, None, 0, 0
 
     def describe(self, whole: DescribeReply) -> None:
@@ -95,6 +100,7 @@ class Replica:
         if whole.usage.tokens_in or whole.usage.cost_usd:
             self.totals.add(whole.usage)
         self.totals.context = whole.context
+        self.checklist = whole.checklist
         for point in whole.points:
             self._note_pin(point)
         if self.running and not self.turn:
@@ -112,6 +118,8 @@ class Replica:
                 self.queue.pop(event.user_message.queued, None)
             case "message_dropped":
                 self.queue.pop(event.message_dropped.number, None)
+            case "checklist":
+                self.checklist = event.checklist
             # The provider never counted a reply that was cut.
             case "reply" if not event.reply.cut:
                 usage = event.reply.usage

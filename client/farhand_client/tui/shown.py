@@ -25,7 +25,7 @@ class Shown:
         self.device = self.branch = ""
         # Why no turn could start, when it was opened.
         self.problem = ""
-        self.window = self.jobs = 0
+        self.window = self.jobs = self.orders = 0
         # The engine's time when it opened this. Later events are news, earlier ones history.
         self.opened_at = 0
         self._clock_ahead = 0

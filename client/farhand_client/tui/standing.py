@@ -70,12 +70,16 @@ class Standing:
             return []
         rows = [BLANK, (*_EDGE, (DIM, "Standing orders · /standing"))]
         for order in self._opening[:_MOST_AT_OPENING]:
-            rows.append((*_EDGE, (DIM, f"{binds(order).capitalize()}: "), ("", one_line(order.text))))
+            rows.append(
+                (*_EDGE, (DIM, f"{binds(order).capitalize()}: "), ("", one_line(order.text)))
+            )
         if (more := len(self._opening) - _MOST_AT_OPENING) > 0:
             rows.append((*_EDGE, (DIM, f"and {more} more")))
         return rows
 
     def _take(self, shown: Shown, orders: "list[Order]") -> None:
+        if shown is not self._view.shown:
+            return
         before, width = self._orders, self._screen.width
         now = self._orders = {order.id: order for order in orders}
         shown.orders = len(orders)

@@ -45,6 +45,7 @@ class Status:
             self._workspace(shown),
             self._model(shown),
             *self._use(shown),
+            _Field(DIM, count(shown.orders, "order") if shown.orders else ""),
             _Field(ACCENT, count(shown.jobs, "job") if shown.jobs else ""),
             _Field(ASKING, "waiting" if shown.replica.questions and self._screen.box.lent else ""),
             _Field(ASKING, f"{elsewhere} in the inbox" if elsewhere else ""),

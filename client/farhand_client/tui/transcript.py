@@ -3,18 +3,21 @@
 from collections import deque
 from collections.abc import Iterator
 
+from farhand_client.notes import listed, saved
 from farhand_client.plain import one_line
-from farhand_client.tui import entries
+from farhand_client.tui import checklist, entries
 from farhand_client.tui.lines import ACCENT, ASIDE, BAD, BLANK, DIM, WIDEST_PROSE, Line, prose, wrap
 from farhand_client.tui.markdown.stream import MarkdownStream
-from farhand_client.words import clock, tokens
+from farhand_client.words import clock, count, tokens
 from farhand_proto.events_pb2 import (
     STOP_DONE,
+    Checklist,
     Compacted,
     Delta,
     Event,
     Live,
     MessageDropped,
+    Note,
     Question,
     Reply,
     ToolResult,
@@ -59,6 +62,8 @@ class Transcript:
         self._is_shell = False
         # The turn's tool calls so far; None if it began before this page.
         self._calls: int | None = None
+        # The checklist as this turn last set it, and whether a call is under way.
+        self._checklist, self._in_call = Checklist(), False
 
     @property
     def output(self) -> str:
@@ -98,6 +103,16 @@ class Transcript:
                 yield from self._dropped(event.message_dropped, width)
             case "compacted":
                 yield from self._compacted(event.compacted, width)
+            case "tool_started":
+                self._in_call = True
+            case "remembered":
+                yield from self._apart(call=True)
+                note = event.remembered
+                yield from entries.aside("✎", f"{saved(note)} · /forget {note.id}", width)
+            case "recalled" if event.recalled.notes and not self._in_call:
+                yield from self._recalled(list(event.recalled.notes), width)
+            case "checklist":
+                self._checklist = event.checklist
             case "rewound":
                 yield from self._apart()
                 rewound = event.rewound
@@ -105,6 +120,9 @@ class Transcript:
                 yield from entries.aside("↶", f"{by}{rewound.text} /rewind can undo it.", width)
             case "turn_ended":
                 yield from self._void(width)
+                if self._checklist.items:
+                    yield from (*self._apart(), *checklist.whole(self._checklist, width))
+                    self._checklist = Checklist()
                 if not (self._is_shell and event.turn_ended.stop == STOP_DONE):
                     yield from self._apart()
                     yield from entries.ending(event.turn_ended, width, self._calls or 0)
@@ -186,6 +204,7 @@ class Transcript:
         yield from self._end(rest, width)
 
     def _result(self, done: ToolResult, width: int) -> Iterator[Line]:
+        self._in_call = False
         yield from self._void(width)
         self.folded.append(done)
         if self._is_shell:
@@ -194,7 +213,9 @@ class Transcript:
             return
         if self._calls is not None:
             self._calls += 1
-        if done.name == "ask" and not done.failed:  # Its answer has said it all.
+        # Its answer, its checklist or its note has said it all.
+        is_saved = (done.name, done.summary) == ("remember", "saved")
+        if is_saved or (done.name in ("ask", "track") and not done.failed):
             return
         yield from self._apart(call=True)
         yield from entries.result(done, width, with_diff=done.diff != self.printed_diff)
@@ -207,6 +228,11 @@ class Transcript:
             cancelled = f"{dropped.by} cancelled a queued message."
             yield from self._apart()
             yield from prose(cancelled if dropped.by else revoked, ASIDE, width)
+
+    def _recalled(self, notes: list[Note], width: int) -> Iterator[Line]:
+        self.folded.append(ToolResult(name="Recalled", text=listed(notes)))
+        yield from self._apart(call=True)
+        yield from entries.aside("•", f"Recalled {count(len(notes), 'note')} · ctrl+o", width)
 
     def _compacted(self, done: Compacted, width: int) -> Iterator[Line]:
         sizes = f"about {tokens(done.tokens_before)} tokens to {tokens(done.tokens_after)}"

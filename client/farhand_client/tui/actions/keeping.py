@@ -1,11 +1,20 @@
 """What is to last: saving and forgetting notes, and giving and removing standing orders."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from functools import partial
 
 from farhand_client.errors import Failure
-from farhand_client.notes import NOTE_SCOPES, ORDER_SCOPES, binds, origin, saved, scope_name, scope_of
+from farhand_client.notes import (
+    NOTE_SCOPES,
+    ORDER_SCOPES,
+    binds,
+    origin,
+    saved,
+    scope_name,
+    scope_of,
+)
 from farhand_client.plain import one_line
 from farhand_client.tui.actions.going import visit
 from farhand_client.tui.actions.needs import opened
@@ -24,12 +33,12 @@ def memory(parts: Parts, words: str) -> None:
 
 @opened
 def remember(parts: Parts, words: str) -> None:
-    scope, text = _scoped(parts, words, NOTE_SCOPES)
+    scope, text = _scoped(words, NOTE_SCOPES)
     place, screen = parts.view.shown.project, parts.screen
     request = pb.AddNoteRequest(command_id=new_id(), place=place, text=text, scope=scope)
 
     def save() -> None:
-        with _GivingBack(parts, f"/remember {words}"):
+        with _giving_back(parts, f"/remember {words}"):
             reply = parts.connection.link.call(lambda api: api.memory.Add(request))
         said = saved(reply.note, known=reply.known)
         screen.post(lambda: screen.show([BLANK, *aside("✎", said, screen.width), BLANK]))
@@ -81,7 +90,7 @@ def standing(parts: Parts, words: str) -> None:
         fetch = partial(parts.standing.fetch, shown)
         parts.menu.fetch("Fetching the orders…", fetch, partial(_orders, parts))
         return
-    scope, text = _scoped(parts, words, ORDER_SCOPES)
+    scope, text = _scoped(words, ORDER_SCOPES)
     request = pb.AddOrderRequest(
         command_id=new_id(),
         place=shown.project,
@@ -91,7 +100,7 @@ def standing(parts: Parts, words: str) -> None:
     )
 
     def give() -> None:
-        with _GivingBack(parts, f"/standing {words}"):
+        with _giving_back(parts, f"/standing {words}"):
             reply = parts.connection.link.call(lambda api: api.orders.Add(request))
         known = partial(screen.say, f"That order already stands {binds(reply.order)}.")
         screen.post(known if reply.known else parts.standing.refresh)
@@ -101,7 +110,7 @@ def standing(parts: Parts, words: str) -> None:
 
 def standing_key(parts: Parts, words: str) -> None:
     """A draft becomes the command, unsent: the key is too easily pressed for enter."""
-    draft = parts.box.text
+    draft = parts.box.whole
     if not draft.strip():
         standing(parts, "")
     elif not draft.startswith(("/", "!")):
@@ -130,7 +139,7 @@ def _orders(parts: Parts, orders: list[pb.Order]) -> Page | None:
     return Page("Standing orders. /standing TEXT gives another.", items, "enter removes one")
 
 
-def _scoped(parts: Parts, words: str, scopes: Collection[str]) -> tuple[str, str]:
+def _scoped(words: str, scopes: Collection[str]) -> tuple[str, str]:
     """The scope that the words begin with, as in "person: I use fish", and the rest."""
     first, colon, rest = words.partition(":")
     if colon and (scope := first.strip().lower()) in scopes:
@@ -138,15 +147,11 @@ def _scoped(parts: Parts, words: str, scopes: Collection[str]) -> tuple[str, str
     return scope_name(None), as_text(words)
 
 
-class _GivingBack:
+@contextmanager
+def _giving_back(parts: Parts, typed: str) -> Iterator[None]:
     """A refusal puts what was typed back in the box, unless something else is there by then."""
-
-    def __init__(self, parts: Parts, typed: str) -> None:
-        self._parts, self._typed = parts, typed
-
-    def __enter__(self) -> None:
-        pass
-
-    def __exit__(self, _: object, error: object, __: object) -> None:
-        if isinstance(error, Failure):
-            self._parts.screen.post(partial(self._parts.box.give_back, self._typed))
+    try:
+        yield
+    except Failure:
+        parts.screen.post(partial(parts.box.give_back, typed))
+        raise

@@ -53,6 +53,7 @@ PLACES = tuple(
             "spend": "What has been spent, by day and model",
             "devices": "Pair, rename and revoke devices",
             "settings": "View and change the settings",
+            "memory": "Search, edit and forget the notes that last",
         }.items(),
         1,
     )
