@@ -181,7 +181,7 @@ def test_a_slow_link_is_not_taken_for_dead_and_one_that_slept_is_at_once(
             patch.setattr("farhand_client.link.api.SILENCE_SECONDS", HEARTBEAT_SECONDS + 1)
             slow = Link(way_to(road), patience=0)
             slow.call(ping)
-            patch.setattr("farhand_client.link.carrier.SILENCE_SECONDS", 1.5)
+            patch.setattr("farhand_client.link.silence.SILENCE_SECONDS", 1.5)
             road.proxy.rate = 100_000
             assert reply in [event.reply.text for event in older(slow, talk.id, 0).events]
             slow.close()

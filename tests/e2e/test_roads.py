@@ -98,7 +98,8 @@ def test_the_engine_restarts_and_stops_and_only_a_local_client_hands_over_its_en
     road.run("exec", "Look", "--yolo", env={"FROM_CLIENT": "yes", "OPENAI_API_KEY": "sk-dummy"})
     assert model.messages("tool")[0].strip() == ("yes//" if road.name == "local" else "/yes/")
 
-    road.run("engine", "stop")
+    warned = "again through the relay" in road.run("engine", "stop").stderr
+    assert warned == (road.name == "relay")
     until(lambda: not road.devbox.engines())
     road.run("engine", "status", code=1)
     assert not road.devbox.engines()

@@ -4,7 +4,7 @@ import argparse
 import fcntl
 import time
 
-from farhand_client.cli.output import report, say
+from farhand_client.cli.output import ask, can_ask, report, say
 from farhand_client.cli.parser import Parser
 from farhand_client.cli.target import Target, resolve
 from farhand_client.errors import Stopped
@@ -39,6 +39,10 @@ def run(args: argparse.Namespace) -> int:
     if args.action in ("install", "uninstall"):
         install(link, args, remove=args.action == "uninstall")
         return 0
+    if args.action == "stop" and link.road.kind == "relay":
+        say(f"Nothing can start the engine on {link.machine} again through the relay.")
+        if can_ask() and ask("Stop it all the same? [y/N]").lower() not in ("y", "yes"):
+            return 1
     status = _status(link)
     if args.action in ("stop", "restart"):
         request = StopRequest(started=status.started, restart=args.action == "restart")

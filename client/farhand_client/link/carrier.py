@@ -9,7 +9,8 @@ import threading
 from collections.abc import Coroutine
 from typing import Any, TypeVar
 
-from farhand_client.link.road import SILENCE_SECONDS, Endpoint
+from farhand_client.link.road import Endpoint
+from farhand_client.link.silence import Grace, Heard
 from farhand_relay.stream import Pipe, Stream, splice
 
 T = TypeVar("T")
@@ -31,27 +32,7 @@ def run(work: Coroutine[Any, Any, T]) -> T:
         future.cancel()
 
 
-class _Heard:
-    """Ends a stream that has gone silent. gRPC's heartbeats keep a live one from doing so.
-
-    Any byte counts. On a slow link the answer to a heartbeat can queue behind a long page.
-    """
-
-    def __init__(self, stream: Stream) -> None:
-        self.write, self.close = stream.write, stream.close
-        self._stream = stream
-        self.fell_silent = False
-
-    async def read(self) -> bytes:
-        try:
-            async with asyncio.timeout(SILENCE_SECONDS):
-                return await self._stream.read()
-        except TimeoutError:
-            self.fell_silent = True
-            return b""
-
-
-def carry(stream: Stream) -> Endpoint:
+def carry(stream: Stream, grace: Grace) -> Endpoint:
     """A socket whose first connection is spliced to `stream`, which was opened through `run`."""
     # Not TMPDIR, whose path may be too long for a socket.
     folder = tempfile.mkdtemp(prefix="farhand-link-", dir="/tmp")
@@ -60,7 +41,7 @@ def carry(stream: Stream) -> Endpoint:
     listener.setblocking(False)
     listener.bind(path)
     listener.listen(1)
-    heard = _Heard(stream)
+    heard = Heard(stream, grace)
 
     def remove() -> None:
         shutil.rmtree(folder, ignore_errors=True)

@@ -4,6 +4,7 @@ from farhand_client.errors import ShutOut, Unreachable
 from farhand_client.link import carrier
 from farhand_client.link.machines import PairedMachine
 from farhand_client.link.road import Endpoint, Tls
+from farhand_client.link.silence import Grace
 from farhand_relay.address import Relay
 from farhand_relay.device import dial
 from farhand_relay.errors import RelayError
@@ -15,6 +16,7 @@ class RelayRoad:
 
     def __init__(self, paired: PairedMachine) -> None:
         self.machine = paired.name
+        self._grace = Grace()
         self._relay = Relay(paired.relay, paired.token)
         self._tls = Tls(
             paired.machine_certificate.encode(),
@@ -33,4 +35,4 @@ class RelayRoad:
             )
         except RelayError as error:
             raise (ShutOut if error.final else Unreachable)(str(error)) from None
-        return carrier.carry(stream)._replace(tls=self._tls)
+        return carrier.carry(stream, self._grace)._replace(tls=self._tls)

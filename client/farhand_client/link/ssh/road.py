@@ -8,6 +8,7 @@ from collections.abc import Callable
 from farhand_client.errors import Failure, Unreachable
 from farhand_client.link.carrier import carry, run
 from farhand_client.link.road import Endpoint
+from farhand_client.link.silence import Grace
 from farhand_client.link.ssh.dial import Dial
 from farhand_client.link.ssh.refusals import Refusal, TurnedAway
 from farhand_client.link.ssh.scripts import bridge_command, find_again
@@ -63,6 +64,7 @@ class SshRoad:
         self._slow_login = 0.0
         self._share = True
         self._drops = 0
+        self._grace = Grace()
 
     @property
     def key(self) -> str:
@@ -99,7 +101,8 @@ class SshRoad:
             version = fields.get("version", "")
             self._least = version if is_older(version, VERSION) else VERSION
             agent = {"SSH_AUTH_SOCK": fields["agent"]} if "agent" in fields else {}
-            return carry(dial.stream)._replace(variables=tuple(pack_environment(agent)))
+            endpoint = carry(dial.stream, self._grace)
+            return endpoint._replace(variables=tuple(pack_environment(agent)))
         except BaseException:
             run(session.close())
             raise
