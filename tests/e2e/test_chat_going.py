@@ -13,7 +13,7 @@ CTRL_COMMA, CTRL_PERIOD = "\x1b[27;5;44~", "\x1b[46;5u"
 
 def test_places_and_other_conversations_open_from_the_chat_which_loses_nothing(devbox, model):
     gate = Gate()
-    model.script("The needle is here.", *(call("ls") for _ in range(40)), "Far later.")
+    model.script("The needle is here.", [call("ls")] * 50, "Far later.")
     old = devbox.json("exec", "An old question")["conversation"]
     devbox.run("exec", "A long job", "--conversation", old)
     model.script(["Before, ", gate, "and after."])
@@ -57,7 +57,7 @@ def test_places_and_other_conversations_open_from_the_chat_which_loses_nothing(d
         chat.process.terminate()
         assert chat.wait_for_exit() == 0
         assert not chat.on_alternate_screen
-        assert len(model.bodies) == 43
+        assert len(model.bodies) == 4
 
 
 @pytest.mark.parametrize("road", ["ssh"], indirect=True)

@@ -2,12 +2,13 @@
 
 import asyncio
 import signal
+import sys
 import threading
 import time
 from collections import deque
 from collections.abc import Awaitable, Callable, Iterable, Iterator
 from contextlib import nullcontext
-from typing import Literal, cast
+from typing import Literal
 
 from prompt_toolkit.application import Application, in_terminal
 from prompt_toolkit.enums import EditingMode
@@ -64,6 +65,9 @@ class Screen:
         self._next_frame = 0.0
         self._upper, self._lower = Window(), Window()
         terminal = self.terminal = Terminal()
+        # Its own, so that a timer of the chat's cannot take a half-read key from a place.
+        keyboard = self._keyboard = Vt100Input(sys.stdin)
+        keyboard.vt100_parser = Parser(keyboard.vt100_parser.feed_key_callback)
         self.app: Application[None] = Application(
             Layout(HSplit([self._upper, box.container, self._lower, Window()]), box.buffer),
             key_bindings=self.keys,
@@ -72,6 +76,7 @@ class Screen:
             max_render_postpone_time=None,
             terminal_size_polling_interval=None,
             before_render=lambda _: self._compose(),
+            input=keyboard,
             output=terminal,
         )
         self._renderer = ScrollbackRenderer(
@@ -107,8 +112,7 @@ class Screen:
         self._loop.set_exception_handler(lambda _, why: self.leave(why.get("exception")))
         for ending in (signal.SIGTERM, signal.SIGHUP):
             self._loop.add_signal_handler(ending, self.leave)
-        keyboard = cast(Vt100Input, self.app.input)
-        keyboard.vt100_parser = Parser(keyboard.vt100_parser.feed_key_callback)
+        keyboard = self._keyboard
         keyboard.vt100_parser.feed(typed)
         store_typeahead(keyboard, keyboard.flush_keys())
         self._loop.run_until_complete(
