@@ -31,7 +31,7 @@ from farhand_server.providers.attachments import image_type
 from farhand_server.store.receipts import Command
 from farhand_server.store.schema import conversations
 from farhand_server.store.store import Change
-from farhand_server.workspaces.places import Project, directory
+from farhand_server.workspaces.places import Project
 
 _NO_WORKSPACE = "This is a discussion, with no project, so {}. /workspace PATH gives it one."
 
@@ -89,7 +89,9 @@ class Projects:
     async def anchor(self, request: api.AnchorRequest, command: Command) -> Conversation:
         if not request.workspace:
             raise Refusal("Name the folder that is to be the workspace.")
-        workspace = str(directory(request.workspace))
+        project = self._project(Place(workspace=request.workspace), command.caller)
+        # It must be a place where a conversation could begin.
+        workspace = self.opening.draft(request.conversation, project).workspace
         turns = await self.roster.get(request.conversation)
         row = turns.row
         if not row.discussion:

@@ -1,5 +1,6 @@
 """Prompt files, which are slash commands: finding them, and filling in their arguments."""
 
+import itertools
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -37,9 +38,7 @@ class Prompt:
 
     def expand(self, arguments: str) -> str:
         """Words that no placeholder takes are added at the end, so none is lost."""
-        found = [
-            word for word, _ in zip(_WORD.finditer(arguments), range(_MOST_WORDS), strict=False)
-        ]
+        found = list(itertools.islice(_WORD.finditer(arguments), _MOST_WORDS))
         words = [(word[1] or "") + (word[2] or word[3] or word[4] or "") for word in found]
         first = 0 if _FROM_ZERO.search(self.template) else 1
         # For each placeholder, which word it takes, and its text.

@@ -1,5 +1,6 @@
 """Opens people's files within bounds, and notes what was looked at and what was amiss."""
 
+import contextlib
 import os
 import stat
 import time
@@ -14,6 +15,7 @@ from farhand_server.settings.files import stamp
 
 LARGEST_FILE = 64 * 1024
 _MOST_PROBLEMS = 100
+_MOST_LINKS = 64
 _MOST_LOOKS = 5000
 _MOST_SECONDS = 5
 
@@ -98,7 +100,7 @@ class Reader:
     def bar(self, path: Path, *, foreign: bool) -> str:
         """Why it may not be read, as the end of a sentence, or ""."""
         real = Path(os.path.realpath(path))
-        if foreign and not self.is_inside(real):
+        if not self.is_inside(real) and (foreign or self._follows_foreign_link(path)):
             return "leads outside the project"
         if is_credential(real) or is_git_data(real) or is_closed(real, self.fence.closed):
             return "may hold secrets"
@@ -150,6 +152,21 @@ class Reader:
             elif name.endswith(".md"):
                 found.append(path)
         return found
+
+    def _follows_foreign_link(self, path: Path) -> bool:
+        """The user's link may lead into the repository, and one of the repository's out again."""
+        reached, ahead, links = Path(), list(path.parts), 0
+        while ahead and links < _MOST_LINKS:
+            step = Path(os.path.normpath(reached / ahead.pop(0)))
+            if not os.path.islink(step):
+                reached = step
+            elif self.is_inside(reached):
+                return True
+            else:
+                links += 1
+                with contextlib.suppress(OSError):
+                    ahead[:0] = step.readlink().parts
+        return False
 
     def _look(self, path: Path) -> None:
         if len(self.stamps) >= _MOST_LOOKS or time.thread_time() > self._late:

@@ -155,6 +155,8 @@ def test_a_discussion_has_no_tools_until_it_is_anchored(chat, model, folder):
     assert "none in this conversation" in model.messages("tool")[0]
     with pytest.raises(Refused, match="not a directory"):
         chat.call("projects.Anchor", AnchorRequest(workspace=f"{folder}/none"))
+    with pytest.raises(Refused, match="Farhand's own data"):
+        chat.call("projects.Anchor", AnchorRequest(workspace=".farhand/state"))
     row = chat.call("projects.Anchor", AnchorRequest(workspace=str(folder)))
     assert (row.workspace, row.discussion, row.scratch) == (str(folder), False, False)
     chat.turn("Look")

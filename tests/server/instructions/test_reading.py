@@ -90,6 +90,7 @@ async def test_a_repository_brings_in_nothing_outside_it_secret_or_denied(home, 
         "app/.agents/skills/y/SKILL.md": "app/.env",
         "app/.claude/commands/z.md": "private.md",
         ".claude/CLAUDE.md": "app/dotfiles/CLAUDE.md",
+        ".codex/AGENTS.md": "app/link.md",
     }.items():
         (home / link).parent.mkdir(parents=True, exist_ok=True)
         (home / link).symlink_to(home / target)
