@@ -26,7 +26,7 @@ from farhand_proto import environment_pb2 as farhand__proto_dot_environment__pb2
 from farhand_proto import roles_pb2 as farhand__proto_dot_roles__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1d\x66\x61rhand_proto/providers.proto\x12\nfarhand.v1\x1a\x1f\x66\x61rhand_proto/environment.proto\x1a\x19\x66\x61rhand_proto/roles.proto\"\xcb\x01\n\x0e\x43onnectRequest\x12\x12\n\ncommand_id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x10\n\x08\x62\x61se_url\x18\x03 \x01(\t\x12\x0b\n\x03key\x18\x04 \x01(\t\x12\r\n\x05model\x18\x05 \x01(\t\x12\x0b\n\x03\x61pi\x18\x06 \x01(\t\x12\x14\n\x0csign_in_code\x18\x07 \x01(\t\x12\x18\n\x10sign_in_verifier\x18\x08 \x01(\t\x12,\n\x0b\x65nvironment\x18\t \x01(\x0b\x32\x17.farhand.v1.Environment\"\x90\x01\n\x0c\x43onnectReply\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x10\n\x08\x62\x61se_url\x18\x02 \x01(\t\x12\r\n\x05model\x18\x03 \x01(\t\x12\x0b\n\x03\x61pi\x18\x04 \x01(\t\x12\x10\n\x08in_force\x18\x05 \x01(\t\x12\x11\n\tchosen_by\x18\x06 \x01(\t\x12\x0f\n\x07warning\x18\x07 \x01(\t\x12\x0e\n\x06models\x18\x08 \x03(\t\"5\n\x11\x44isconnectRequest\x12\x12\n\ncommand_id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\"\x11\n\x0f\x44isconnectReply\"U\n\x0f\x44iscoverRequest\x12,\n\x0b\x65nvironment\x18\x01 \x01(\x0b\x32\x17.farhand.v1.Environment\x12\x14\n\x0cpresets_only\x18\x02 \x01(\x08\"`\n\rDiscoverReply\x12*\n\x07running\x18\x01 \x03(\x0b\x32\x19.farhand.v1.RunningServer\x12#\n\x07presets\x18\x02 \x03(\x0b\x32\x12.farhand.v1.Preset\"P\n\rRunningServer\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x10\n\x08\x62\x61se_url\x18\x02 \x01(\t\x12\x0e\n\x06models\x18\x03 \x03(\t\x12\x0f\n\x07\x63ommand\x18\x04 \x01(\t\"r\n\x06Preset\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05title\x18\x02 \x01(\t\x12\x10\n\x08\x62\x61se_url\x18\x03 \x01(\t\x12\r\n\x05model\x18\x04 \x01(\t\x12\x11\n\tneeds_key\x18\x05 \x01(\x08\x12\x17\n\x0f\x62rowser_sign_in\x18\x06 \x01(\x08\"R\n\x11ListModelsRequest\x12,\n\x0b\x65nvironment\x18\x01 \x01(\x0b\x32\x17.farhand.v1.Environment\x12\x0f\n\x07refresh\x18\x02 \x01(\x08\"I\n\x0fListModelsReply\x12$\n\x05lists\x18\x01 \x03(\x0b\x32\x15.farhand.v1.ModelList\x12\x10\n\x08in_force\x18\x02 \x01(\t\"W\n\tModelList\x12\x10\n\x08provider\x18\x01 \x01(\t\x12\'\n\x06models\x18\x02 \x03(\x0b\x32\x17.farhand.v1.ListedModel\x12\x0f\n\x07problem\x18\x03 \x01(\t\"\xa1\x01\n\x0bListedModel\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06window\x18\x02 \x01(\x04\x12\x16\n\tinput_usd\x18\x03 \x01(\x01H\x00\x88\x01\x01\x12\x17\n\noutput_usd\x18\x04 \x01(\x01H\x01\x88\x01\x01\x12\x0f\n\x07\x65\x66\x66orts\x18\x05 \x03(\t\x12\x15\n\refforts_known\x18\x06 \x01(\x08\x42\x0c\n\n_input_usdB\r\n\x0b_output_usd2\xbc\x02\n\tProviders\x12\x45\n\x07\x43onnect\x12\x1a.farhand.v1.ConnectRequest\x1a\x18.farhand.v1.ConnectReply\"\x04\xc8\xf3\x18\x03\x12N\n\nDisconnect\x12\x1d.farhand.v1.DisconnectRequest\x1a\x1b.farhand.v1.DisconnectReply\"\x04\xc8\xf3\x18\x03\x12H\n\x08\x44iscover\x12\x1b.farhand.v1.DiscoverRequest\x1a\x19.farhand.v1.DiscoverReply\"\x04\xc8\xf3\x18\x03\x12N\n\nListModels\x12\x1d.farhand.v1.ListModelsRequest\x1a\x1b.farhand.v1.ListModelsReply\"\x04\xc8\xf3\x18\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1d\x66\x61rhand_proto/providers.proto\x12\nfarhand.v1\x1a\x1f\x66\x61rhand_proto/environment.proto\x1a\x19\x66\x61rhand_proto/roles.proto\"\xcb\x01\n\x0e\x43onnectRequest\x12\x12\n\ncommand_id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x10\n\x08\x62\x61se_url\x18\x03 \x01(\t\x12\x0b\n\x03key\x18\x04 \x01(\t\x12\r\n\x05model\x18\x05 \x01(\t\x12\x0b\n\x03\x61pi\x18\x06 \x01(\t\x12\x14\n\x0csign_in_code\x18\x07 \x01(\t\x12\x18\n\x10sign_in_verifier\x18\x08 \x01(\t\x12,\n\x0b\x65nvironment\x18\t \x01(\x0b\x32\x17.farhand.v1.Environment\"\x90\x01\n\x0c\x43onnectReply\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x10\n\x08\x62\x61se_url\x18\x02 \x01(\t\x12\r\n\x05model\x18\x03 \x01(\t\x12\x0b\n\x03\x61pi\x18\x04 \x01(\t\x12\x10\n\x08in_force\x18\x05 \x01(\t\x12\x11\n\tchosen_by\x18\x06 \x01(\t\x12\x0f\n\x07warning\x18\x07 \x01(\t\x12\x0e\n\x06models\x18\x08 \x03(\t\"5\n\x11\x44isconnectRequest\x12\x12\n\ncommand_id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\"\x11\n\x0f\x44isconnectReply\"U\n\x0f\x44iscoverRequest\x12,\n\x0b\x65nvironment\x18\x01 \x01(\x0b\x32\x17.farhand.v1.Environment\x12\x14\n\x0cpresets_only\x18\x02 \x01(\x08\"\x8d\x01\n\rDiscoverReply\x12*\n\x07running\x18\x01 \x03(\x0b\x32\x19.farhand.v1.RunningServer\x12#\n\x07presets\x18\x02 \x03(\x0b\x32\x12.farhand.v1.Preset\x12+\n\x0fsearch_services\x18\x03 \x03(\x0b\x32\x12.farhand.v1.Preset\"P\n\rRunningServer\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x10\n\x08\x62\x61se_url\x18\x02 \x01(\t\x12\x0e\n\x06models\x18\x03 \x03(\t\x12\x0f\n\x07\x63ommand\x18\x04 \x01(\t\"r\n\x06Preset\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05title\x18\x02 \x01(\t\x12\x10\n\x08\x62\x61se_url\x18\x03 \x01(\t\x12\r\n\x05model\x18\x04 \x01(\t\x12\x11\n\tneeds_key\x18\x05 \x01(\x08\x12\x17\n\x0f\x62rowser_sign_in\x18\x06 \x01(\x08\"R\n\x11ListModelsRequest\x12,\n\x0b\x65nvironment\x18\x01 \x01(\x0b\x32\x17.farhand.v1.Environment\x12\x0f\n\x07refresh\x18\x02 \x01(\x08\"I\n\x0fListModelsReply\x12$\n\x05lists\x18\x01 \x03(\x0b\x32\x15.farhand.v1.ModelList\x12\x10\n\x08in_force\x18\x02 \x01(\t\"W\n\tModelList\x12\x10\n\x08provider\x18\x01 \x01(\t\x12\'\n\x06models\x18\x02 \x03(\x0b\x32\x17.farhand.v1.ListedModel\x12\x0f\n\x07problem\x18\x03 \x01(\t\"\xa1\x01\n\x0bListedModel\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06window\x18\x02 \x01(\x04\x12\x16\n\tinput_usd\x18\x03 \x01(\x01H\x00\x88\x01\x01\x12\x17\n\noutput_usd\x18\x04 \x01(\x01H\x01\x88\x01\x01\x12\x0f\n\x07\x65\x66\x66orts\x18\x05 \x03(\t\x12\x15\n\refforts_known\x18\x06 \x01(\x08\x42\x0c\n\n_input_usdB\r\n\x0b_output_usd2\xbc\x02\n\tProviders\x12\x45\n\x07\x43onnect\x12\x1a.farhand.v1.ConnectRequest\x1a\x18.farhand.v1.ConnectReply\"\x04\xc8\xf3\x18\x03\x12N\n\nDisconnect\x12\x1d.farhand.v1.DisconnectRequest\x1a\x1b.farhand.v1.DisconnectReply\"\x04\xc8\xf3\x18\x03\x12H\n\x08\x44iscover\x12\x1b.farhand.v1.DiscoverRequest\x1a\x19.farhand.v1.DiscoverReply\"\x04\xc8\xf3\x18\x03\x12N\n\nListModels\x12\x1d.farhand.v1.ListModelsRequest\x1a\x1b.farhand.v1.ListModelsReply\"\x04\xc8\xf3\x18\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -51,20 +51,20 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_DISCONNECTREPLY']._serialized_end=530
   _globals['_DISCOVERREQUEST']._serialized_start=532
   _globals['_DISCOVERREQUEST']._serialized_end=617
-  _globals['_DISCOVERREPLY']._serialized_start=619
-  _globals['_DISCOVERREPLY']._serialized_end=715
-  _globals['_RUNNINGSERVER']._serialized_start=717
-  _globals['_RUNNINGSERVER']._serialized_end=797
-  _globals['_PRESET']._serialized_start=799
-  _globals['_PRESET']._serialized_end=913
-  _globals['_LISTMODELSREQUEST']._serialized_start=915
-  _globals['_LISTMODELSREQUEST']._serialized_end=997
-  _globals['_LISTMODELSREPLY']._serialized_start=999
-  _globals['_LISTMODELSREPLY']._serialized_end=1072
-  _globals['_MODELLIST']._serialized_start=1074
-  _globals['_MODELLIST']._serialized_end=1161
-  _globals['_LISTEDMODEL']._serialized_start=1164
-  _globals['_LISTEDMODEL']._serialized_end=1325
-  _globals['_PROVIDERS']._serialized_start=1328
-  _globals['_PROVIDERS']._serialized_end=1644
+  _globals['_DISCOVERREPLY']._serialized_start=620
+  _globals['_DISCOVERREPLY']._serialized_end=761
+  _globals['_RUNNINGSERVER']._serialized_start=763
+  _globals['_RUNNINGSERVER']._serialized_end=843
+  _globals['_PRESET']._serialized_start=845
+  _globals['_PRESET']._serialized_end=959
+  _globals['_LISTMODELSREQUEST']._serialized_start=961
+  _globals['_LISTMODELSREQUEST']._serialized_end=1043
+  _globals['_LISTMODELSREPLY']._serialized_start=1045
+  _globals['_LISTMODELSREPLY']._serialized_end=1118
+  _globals['_MODELLIST']._serialized_start=1120
+  _globals['_MODELLIST']._serialized_end=1207
+  _globals['_LISTEDMODEL']._serialized_start=1210
+  _globals['_LISTEDMODEL']._serialized_end=1371
+  _globals['_PROVIDERS']._serialized_start=1374
+  _globals['_PROVIDERS']._serialized_end=1690
 # @@protoc_insertion_point(module_scope)

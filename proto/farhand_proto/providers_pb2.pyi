@@ -98,7 +98,7 @@ class ConnectReply(_message.Message):
     model: _builtins.str
     """Its default model, as PROVIDER/MODEL; empty when none was named and it has no preset."""
     api: _builtins.str
-    """Its wire format."""
+    """Its wire format, or "search" for a search service, which replaces the last one."""
     in_force: _builtins.str
     """The model that new conversations still get, if a standing choice outranks this provider's."""
     chosen_by: _builtins.str
@@ -208,6 +208,7 @@ class DiscoverReply(_message.Message):
 
     RUNNING_FIELD_NUMBER: _builtins.int
     PRESETS_FIELD_NUMBER: _builtins.int
+    SEARCH_SERVICES_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def running(self) -> _containers.RepeatedCompositeFieldContainer[Global___RunningServer]:
         """The servers that answered."""
@@ -216,15 +217,20 @@ class DiscoverReply(_message.Message):
     def presets(self) -> _containers.RepeatedCompositeFieldContainer[Global___Preset]:
         """Every preset, the default first."""
 
+    @_builtins.property
+    def search_services(self) -> _containers.RepeatedCompositeFieldContainer[Global___Preset]:
+        """The services that web_search can use. Connect and Disconnect take their names too."""
+
     def __init__(
         self,
         *,
         running: _abc.Iterable[Global___RunningServer] | None = ...,
         presets: _abc.Iterable[Global___Preset] | None = ...,
+        search_services: _abc.Iterable[Global___Preset] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["presets", b"presets", "running", b"running"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["presets", b"presets", "running", b"running", "search_services", b"search_services"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -117,6 +117,8 @@ async def run_engine(
         versions,
         servers,
         Adjusting(store, journals, settings),
+        catalog.searches,
+        attachments,
     )
     roster = Roster(records, supplies)
 

@@ -18,7 +18,7 @@ SECTIONS = {
         "standing": "List, give or remove standing orders.",
     },
     "Models and settings": {
-        "connect": "Add a model provider.",
+        "connect": "Add a model provider or a search service.",
         "disconnect": "Forget a provider and its key.",
         "models": "List the models that each provider offers.",
         "spend": "Show what was spent, by day, model and project.",

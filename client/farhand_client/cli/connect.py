@@ -1,4 +1,4 @@
-"""`farhand connect`: store a model provider on the engine."""
+"""`farhand connect`: store a model provider or a search service on the engine."""
 
 import argparse
 import getpass
@@ -34,7 +34,8 @@ _SIGN_IN_SECONDS = 600
 def configure(parser: Parser) -> None:
     parser.epilog = (
         "Example: farhand connect openrouter\n"
-        "Example: farhand connect work --base-url https://llm.example.com/v1 --key-stdin"
+        "Example: farhand connect work --base-url https://llm.example.com/v1 --key-stdin\n"
+        "Example: farhand connect searxng --base-url http://localhost:8888"
     )
     add = parser.add_argument
     add("provider", nargs="?", help="a preset, or any name with --base-url; without one, it asks")
@@ -60,7 +61,8 @@ def run(args: argparse.Namespace) -> int:
     known = _discover(link, presets_only=bool(request.name))
     if not request.name:
         _choose_provider(link, known, request)
-    preset = next((each for each in known.presets if each.name == request.name), Preset())
+    presets = (*known.presets, *known.search_services)
+    preset = next((each for each in presets if each.name == request.name), Preset())
     _add_key(args, preset, request)
     reply = _connect(link, request)
     if reply.models and can_ask() and not request.sign_in_code:
@@ -177,7 +179,9 @@ def _first_line(descriptors: list[int]) -> str:
 def _report(args: argparse.Namespace, machine: str, reply: ConnectReply) -> None:
     done = "Stored" if reply.warning else "Connected"
     sentence = f"{done} {reply.name} on {machine}, at {reply.base_url}."
-    if reply.in_force:
+    if reply.api == "search":
+        sentence += " The agent searches the web with it."
+    elif reply.in_force:
         sentence += f" New conversations still get {reply.in_force}, chosen by {reply.chosen_by}."
     elif reply.model:
         sentence += f" The model is {reply.model}."

@@ -8,6 +8,7 @@ from farhand_server.conversations.environments import Environments
 from farhand_server.providers.catalog import Catalog
 from farhand_server.providers.offers import Offer
 from farhand_server.providers.presets import PRESETS
+from farhand_server.providers.search_services import SERVICES
 from farhand_server.store.receipts import Command
 
 
@@ -37,6 +38,13 @@ class ProvidersServicer:
                 model=preset.model,
                 needs_key=not preset.local,
                 browser_sign_in=preset.browser_sign_in,
+            )
+        for service in SERVICES.values():
+            reply.search_services.add(
+                name=service.name,
+                title=service.title,
+                base_url=service.base_url,
+                needs_key=bool(service.key_variables),
             )
         if not request.presets_only:
             searched = await self.environments.searched(request.environment, caller)

@@ -35,6 +35,7 @@ from farhand_server.permissions.sandbox import Cell, NoSandbox, Sandbox
 from farhand_server.providers.formats import open_model
 from farhand_server.providers.http import Http
 from farhand_server.providers.model import Model, Provider
+from farhand_server.providers.searches import Searches
 from farhand_server.settings.files import Loaded, SettingsFiles
 from farhand_server.store.ledger import Account, Ledger
 from farhand_server.tools.belt import Belt, offered
@@ -42,6 +43,7 @@ from farhand_server.tools.families import FAMILIES
 from farhand_server.tools.jobs import Jobs
 from farhand_server.tools.mcp.pool import Pool, Situation
 from farhand_server.tools.tool import Context, Seen
+from farhand_server.workspaces.attachments import Attachments
 from farhand_server.workspaces.places import directory
 from farhand_server.workspaces.snapshots import Snapshots, Timeline
 
@@ -67,6 +69,8 @@ class Supplies:
     versions: Versions
     servers: Pool
     adjusting: Adjusting
+    searches: Searches
+    attachments: Attachments
 
 
 class Outfit:
@@ -189,6 +193,7 @@ class Outfit:
                 trust.choices.extend(["allow", "deny"])
             prelude = supplies.settings.load().settings.shell.prelude
 
+        blind = means.provider and means.provider.offer.sees_images is False
         context = Context(
             workspace,
             means.variables,
@@ -204,6 +209,8 @@ class Outfit:
             skills=self._briefing.shelf(loaded),
             keeper=self._memory,
             configure=supplies.adjusting.set,
+            search=supplies.searches.connected,
+            pictures=None if blind else supplies.attachments,
             allows=lambda access: isinstance(judge(access, scope), Allow),
         )
         # A change that tightens counts at once, and one that loosens from the next message.

@@ -18,7 +18,7 @@ from farhand_server.conversations.environments import Environments
 from farhand_server.conversations.outfit import Supplies
 from farhand_server.conversations.toolbox import Toolbox
 from farhand_server.errors import Invalid, Refusal
-from farhand_server.life import mcp_check
+from farhand_server.life import mcp_check, web_check
 from farhand_server.permissions.deny import check_rule
 from farhand_server.permissions.sandbox import NoSandbox
 from farhand_server.providers.catalog import Catalog, Variables
@@ -53,6 +53,7 @@ class Checks:
             self._store(), self._sandbox(loaded), self._providers(searched, loaded)
         )
         providers += await mcp_check.findings(self.toolbox, request, caller)
+        providers += await web_check.findings(self.catalog.searches, searched[0])
         return CheckReply(
             findings=[store, settings, *written, *_programs(searched[0]), sandbox, *providers]
         )

@@ -44,6 +44,8 @@ class Use:
     # A site, or an MCP server's tool.
     name: str
     question: str
+    # For an address that is not public: the refusal where nobody is asked, as under yolo.
+    unasked: str = ""
 
 
 @dataclass(frozen=True)

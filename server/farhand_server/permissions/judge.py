@@ -74,8 +74,7 @@ def judge(access: Access, scope: Scope) -> Allow | Ask | Refuse:
     if scope.denied and (refusal := _deny(access, scope)):
         return refusal
     if isinstance(access, Use):
-        rule = f"{access.verb} {access.name}"
-        return Allow() if scope.yolo or rule in scope.rules else Ask(access.question, (rule,))
+        return _judge_use(access, scope)
     if isinstance(access, Run):
         return Allow() if scope.yolo else _judge_command(access, scope)
     path = access.path
@@ -112,6 +111,15 @@ def _deny(access: Read | Write | Run | Use, scope: Scope) -> Refuse | None:
     if not rule:
         return None
     return Refuse(f'The user\'s rule "{rule}" denies this. Do not look for another way to do it.')
+
+
+def _judge_use(use: Use, scope: Scope) -> Allow | Ask | Refuse:
+    rule = f"{'fetch-private' if use.unasked else use.verb} {use.name}"
+    if rule in scope.rules:
+        return Allow()
+    if scope.yolo:
+        return Refuse(use.unasked) if use.unasked else Allow()
+    return Ask(use.question, (rule,))
 
 
 def _judge_path(access: Read | Write, scope: Scope) -> Allow | Ask:

@@ -14,6 +14,8 @@ from farhand_server.providers.http import Http
 from farhand_server.providers.lists import Listing, Lists
 from farhand_server.providers.model import MACHINE, ModelError, Provider
 from farhand_server.providers.offers import EFFORTS, Offer
+from farhand_server.providers.search_services import SERVICES
+from farhand_server.providers.searches import Searches
 from farhand_server.providers.trial import check_key, tried
 from farhand_server.providers.variables import Variables, first, names_a_provider, provider_settings
 from farhand_server.settings.files import SettingsFiles
@@ -22,10 +24,11 @@ from farhand_server.store.store import Change, Store
 
 __all__ = ["Catalog", "Variables", "names_a_provider", "provider_settings"]
 
-# Kept from commands: the presets' keys, other providers' keys, and the relay's token.
+# Kept from commands: the presets' keys, other services' keys, and the relay's token.
 _SECRET = re.compile(
     "(OPENROUTER|OPENAI|AZURE_OPENAI|ANTHROPIC|GEMINI|DEEPSEEK|MISTRAL|GROQ|XAI|ZAI|MOONSHOT"
-    "|MINIMAX|DASHSCOPE|TOGETHER|FIREWORKS)_API_KEY|ANTHROPIC_AUTH_TOKEN|FARHAND_RELAY_TOKEN"
+    "|MINIMAX|DASHSCOPE|TOGETHER|FIREWORKS|BRAVE|BRAVE_SEARCH|TAVILY)_API_KEY"
+    "|ANTHROPIC_AUTH_TOKEN|FARHAND_RELAY_TOKEN"
 )
 
 
@@ -41,6 +44,7 @@ class Catalog:
         self._settings_files = settings_files
         self._connections = Connections(store, http, borrowed)
         self._lists = Lists(store, http)
+        self.searches = Searches(store)
 
     async def choose(self, wanted: str, effort: str, environments: Sequence[Variables]) -> Provider:
         """The provider of PROVIDER/MODEL, with that model. For "", the one that is in force."""
@@ -105,6 +109,8 @@ class Catalog:
     def keys(self, variables: Variables) -> set[str]:
         """Those that are stored, and those in `variables`."""
         keys = {provider.key for provider in self._connections.stored()}
+        if searcher := self.searches.connected:
+            keys.add(searcher.provider.key)
         return keys | {value for name, value in variables.items() if _SECRET.fullmatch(name)}
 
     async def running(self, environments: Sequence[Variables]) -> list[Found]:
@@ -119,6 +125,8 @@ class Catalog:
     async def connect(
         self, request: ConnectRequest, environments: Sequence[Variables], command: Command
     ) -> ConnectReply:
+        if request.name.strip().lower() in SERVICES:
+            return await self.searches.connect(request, environments, command)
         standing, source = self._standing(environments)
         described = await self._connections.described(request, environments)
         provider, listed, warning = await tried(self._http, described, request)
@@ -137,6 +145,8 @@ class Catalog:
 
     async def disconnect(self, typed: str, command: Command) -> DisconnectReply:
         name, change = typed.strip().lower(), Change()
+        if name in SERVICES:
+            return await self.searches.disconnect(name, command)
         self._connections.remove(name, change)
         self._lists.forget(name, change)
         return await command.commit(change, DisconnectReply())

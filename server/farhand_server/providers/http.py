@@ -73,7 +73,7 @@ class Http:
         body = None if send is None else json.dumps(send).encode()
         try:
             async with asyncio.timeout(seconds), self._request(provider, path, body) as response:
-                said = await _start_of(response, 16 * MIB)
+                said = await start_of(response, 16 * MIB)
             return json.loads(said)
         except TimeoutError:
             raise ModelError(f"{provider.name} did not answer within {seconds:g} s.") from None
@@ -87,7 +87,7 @@ class Http:
         try:
             async with await self._answer(provider, path, body) as response:
                 if response.status != 200:
-                    said = await _start_of(response, MIB)
+                    said = await start_of(response, MIB)
                     raise refusal(provider, response.status, said, response.headers)
                 yield response
         except aiohttp.ClientHttpProxyError as error:  # Its text holds the proxy's password.
@@ -160,7 +160,7 @@ def _not_a_stream(provider: Provider, said: bytes) -> ModelError:
     )
 
 
-async def _start_of(response: aiohttp.ClientResponse, most: int) -> bytes:
+async def start_of(response: aiohttp.ClientResponse, most: int) -> bytes:
     try:
         return await response.content.readexactly(most)
     except asyncio.IncompleteReadError as short:

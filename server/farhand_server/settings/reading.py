@@ -58,7 +58,8 @@ def mistake_in(key: str, value: Any, *, of_project: bool) -> str:
     try:
         build({key: value})
     except ValidationError as error:
-        return f"{key}: {error.errors()[0]['msg'].replace('Input should', 'it should')}."
+        said = error.errors()[0]["msg"].removeprefix("Value error, ")
+        return f"{key}: {said.replace('Input should', 'it should')}."
     return ""
 
 

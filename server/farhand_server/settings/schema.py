@@ -3,8 +3,10 @@
 import functools
 from typing import Annotated, Literal, get_args, get_origin
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 from pydantic.fields import FieldInfo
+
+from farhand_server.settings.addresses import checked_entry
 
 Effort = Literal["auto", "low", "medium", "high", "xhigh", "max"]
 Amount = Annotated[float, Field(ge=0, allow_inf_nan=False)]
@@ -97,6 +99,15 @@ class Project(_Table):
     checks: list[str] = Field(default=[], description="the commands that check a change")
 
 
+class Web(_Table):
+    private: list[Annotated[str, AfterValidator(checked_entry)]] = Field(
+        default=[], description='non-public places that may be fetched, such as "localhost:3000"'
+    )
+    trust_proxy: bool = Field(
+        default=False, description="leave it to the proxy to keep names from private addresses"
+    )
+
+
 class Settings(_Table):
     model: str = Field(default="", description="the saved choice, as PROVIDER/MODEL")
     reasoning: Effort = Field(default="auto", description="the reasoning effort")
@@ -109,6 +120,7 @@ class Settings(_Table):
     shell: Shell = Field(default_factory=Shell)
     project: Project = Field(default_factory=Project)
     memory: Memory = Field(default_factory=Memory)
+    web: Web = Field(default_factory=Web)
 
 
 # What a repository's own file may set. It comes from whoever wrote the repository, so none of these

@@ -126,6 +126,15 @@ providers = Table(
     Column("connected", Integer, nullable=False),
 )
 
+# At most one row.
+search_service = Table(
+    "search_service",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("base_url", Text, nullable=False),
+    Column("key", Text, nullable=False),
+)
+
 # A revoked device keeps its row, so that it can be told.
 devices = Table(
     "devices",

@@ -46,14 +46,18 @@ def _open(path: Path, flags: int) -> int:
         return os.open(path.name, flags | os.O_NONBLOCK | os.O_NOFOLLOW, dir_fd=folder)
 
 
-def open_text(path: Path) -> BinaryIO:
+def open_file(path: Path) -> BinaryIO:
     # Merely opening a device or a FIFO can block or have an effect.
     mode = path.stat().st_mode
     if stat.S_ISDIR(mode):
         raise Failure(f"{spell(path)} is a directory. Use ls to list it.")
     if not stat.S_ISREG(mode):
         raise Failure(f"{spell(path)} is a pipe, socket or device, not a file.")
-    file = os.fdopen(_open(path, os.O_RDONLY), "rb")
+    return os.fdopen(_open(path, os.O_RDONLY), "rb")
+
+
+def open_text(path: Path) -> BinaryIO:
+    file = open_file(path)
     try:
         if b"\0" in os.pread(file.fileno(), _SNIFFED, 0):
             raise Failure(f"{spell(path)} is binary, or text that is not UTF-8. Use bash for it.")

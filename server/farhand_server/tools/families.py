@@ -7,12 +7,15 @@ from farhand_server.tools.background import JobsTool, Watch
 from farhand_server.tools.bash import Bash
 from farhand_server.tools.committing.tool import Commit
 from farhand_server.tools.configure import ChangeSetting, ShowSettings
+from farhand_server.tools.documents import ReadDocument, ViewImage
 from farhand_server.tools.files import EditFile, ReadFile, WriteFile
 from farhand_server.tools.memory import Recall, Remember, SearchConversations, Stand
 from farhand_server.tools.search import Find, Grep, Ls
 from farhand_server.tools.skill import LoadSkill
 from farhand_server.tools.tool import Tool
 from farhand_server.tools.track import Track
+from farhand_server.tools.web.fetch import WebFetch
+from farhand_server.tools.web.search import WebSearch
 from farhand_server.tools.workspace import (
     WorkspaceFork,
     WorkspaceMerge,
@@ -34,6 +37,9 @@ FAMILIES = (
     Family("skills", (LoadSkill,)),
     Family("jobs", (JobsTool, Watch)),
     Family("keeping", (Remember, Track)),
+    Family("web", (WebFetch, WebSearch)),
+    Family("documents", (ReadDocument,), about="PDF, docx, xlsx"),
+    Family("media", (ViewImage,), about="see images"),
     Family("memory", (Recall, SearchConversations), about="search notes and past chats"),
     Family("orders", (Stand,), about="make a user's rule last"),
     Family("git", (Commit,), about="commit your changes"),

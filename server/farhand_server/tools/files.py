@@ -14,6 +14,7 @@ from pydantic import Field
 
 from farhand_server.permissions.access import Access, Read, Write
 from farhand_server.tools import diffs, disk, splice
+from farhand_server.tools.documents import point_elsewhere
 from farhand_server.tools.threads import to_completion
 from farhand_server.tools.tool import (
     MOST_TEXT,
@@ -63,6 +64,7 @@ class ReadFile(_FileTool):
 
     def _read(self, context: Context, is_late: Callable[[], bool]) -> Result:
         path = self._target(context.workspace)
+        point_elsewhere(path, context)
         first = max(self.offset, 1)
         limit = min(self.limit or MOST_LINES, MOST_LINES)
         lines: list[str] = []

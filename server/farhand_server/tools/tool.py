@@ -6,7 +6,7 @@ from abc import abstractmethod
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Protocol, Self
 
 from pydantic import BaseModel, ConfigDict, model_validator
 
@@ -18,6 +18,7 @@ from farhand_server.permissions.places import is_within, spell
 from farhand_server.permissions.sandbox import Cell
 from farhand_server.settings.schema import Settings
 from farhand_server.tools.jobs import Jobs
+from farhand_server.workspaces.attachments import Attachments
 from farhand_server.workspaces.snapshots import Timeline
 
 # For each file that the model has read, a stamp of the version that it saw.
@@ -34,6 +35,16 @@ class BadCall(Exception):
 
 class Failure(Exception):
     """Raised inside a tool that cannot do its job. `run` turns it into a failed result."""
+
+
+class Search(Protocol):
+    """A search service."""
+
+    @property
+    def site(self) -> str: ...
+
+    async def find(self, query: str, variables: Mapping[str, str]) -> list[str]:
+        """Each hit as text. Raises Refusal."""
 
 
 @dataclass(frozen=True)
@@ -61,6 +72,9 @@ class Context:
     skills: Shelf | None = None
     # Saves a setting as typed, for the machine or for a project, and returns the file.
     configure: Callable[[str, str | None, Path | None], Path] | None = None
+    search: Search | None = None
+    # Where a picture is kept for the model. None if the model is known not to see.
+    pictures: Attachments | None = None
     # The tools of each family that can be loaded.
     capabilities: Mapping[str, Sequence[str]] = field(default_factory=dict)
 

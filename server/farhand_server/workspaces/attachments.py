@@ -33,6 +33,12 @@ class Attachments:
         async with self._writing:
             return await asyncio.to_thread(self._put, sha256, size, offset, data)
 
+    async def keep(self, name: str, data: bytes) -> Attachment:
+        """Add a whole file that a tool has made."""
+        sha256 = hashlib.sha256(data).hexdigest()
+        await self.put(sha256, len(data), 0, data)
+        return await asyncio.to_thread(self._name, Attachment(sha256=sha256, name=name))
+
     def name(self, wanted: Sequence[Attachment]) -> list[Attachment]:
         """Give each of a message's files a path that ends in its name."""
         if len(wanted) > MAX_ATTACHMENTS:

@@ -90,6 +90,12 @@ def upgrade() -> None:
         Column("connected", Integer, nullable=False),
     )
     op.create_table(
+        "search_service",
+        Column("name", Text, primary_key=True),
+        Column("base_url", Text, nullable=False),
+        Column("key", Text, nullable=False),
+    )
+    op.create_table(
         "devices",
         Column("fingerprint", Text, primary_key=True),
         Column("certificate", LargeBinary, nullable=False),

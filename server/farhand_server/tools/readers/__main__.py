@@ -1,0 +1,38 @@
+"""The child process: holds itself to limits, runs one reader, and prints its answer as JSON."""
+
+import importlib
+import json
+import os
+import resource
+import sys
+from typing import Any
+
+from farhand_server.tools.readers.pieces import Unreadable
+
+_MEMORY = 1 << 30
+_LARGEST_FILE = 100 << 20
+
+
+def _answer(reader: str, descriptor: int, options: dict[str, Any]) -> Any:
+    read = importlib.import_module(f"{__package__}.{reader}").read
+    if sys.platform == "linux":  # macOS does not hold a process to this limit.
+        hard = resource.getrlimit(resource.RLIMIT_AS)[1]
+        most = _MEMORY if hard == resource.RLIM_INFINITY else min(hard, _MEMORY)
+        resource.setrlimit(resource.RLIMIT_AS, (most, most))
+    try:
+        if (size := os.fstat(descriptor).st_size) > _LARGEST_FILE:
+            raise Unreadable(f"is over {_LARGEST_FILE >> 20} MB, which is the most that is read.")
+        if not size:
+            raise Unreadable("is empty.")
+        return read(os.pread(descriptor, size, 0), **options)
+    except Unreadable as error:
+        return {"problem": str(error)}
+    except MemoryError:
+        return {"problem": f"takes more than {_MEMORY >> 30} GB of memory to read."}
+    except Exception as error:  # A parser given a damaged file may raise anything.
+        return {"problem": f"is damaged, and cannot be read ({repr(error)[:200]})."}
+
+
+if __name__ == "__main__":
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    print(json.dumps(_answer(**json.loads(sys.argv[1]))))
