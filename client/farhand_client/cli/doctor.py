@@ -11,7 +11,7 @@ from farhand_client.words import count, enum_word
 from farhand_proto.upkeep_pb2 import Finding
 
 _MARKS = {OK: ("✓", GREEN), FAULT: ("✗", RED)}
-_MARGIN = 13
+_MARGIN = 15
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

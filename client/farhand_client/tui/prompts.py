@@ -11,7 +11,7 @@ from farhand_client.tui.shown import Shown
 
 
 def fetch(link: Link, shown: Shown) -> list[Command]:
-    """This blocks. One that has the name of the chat's own is reached as /prompts:NAME."""
+    """This blocks."""
     from farhand_proto.projects_pb2 import CommandsReply, CommandsRequest
 
     shown.opened.result()
@@ -21,10 +21,14 @@ def fetch(link: Link, shown: Shown) -> list[Command]:
         return api.projects.Commands(request)
 
     return [
-        Command(name, one_line(each.takes), one_line(each.summary), action="")
+        Command(typed_name(each.name), one_line(each.takes), one_line(each.summary), action="")
         for each in link.call(ask).commands
-        for name in [one_line("prompts:" * bool(commands.named(f"/{each.name}")) + each.name)]
     ]
+
+
+def typed_name(name: str) -> str:
+    """One that has the name of a command of the chat's own needs a prefix."""
+    return one_line("prompts:" * bool(commands.named(f"/{name}")) + name)
 
 
 def completions(known: Sequence[Command], draft: str) -> Iterator[tuple[str, str, str]]:

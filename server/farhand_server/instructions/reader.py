@@ -18,6 +18,10 @@ _MOST_PROBLEMS = 100
 _MOST_LINKS = 64
 _MOST_LOOKS = 5000
 _MOST_SECONDS = 5
+# A file's time moves in ticks, so one that was written just now may change and keep its stamp.
+_SETTLED_NANOSECONDS = 20_000_000
+
+Stamp = tuple[int, int, int] | None
 
 
 class TooMuch(Exception):
@@ -47,13 +51,39 @@ class Reader:
     """For one pass, in one thread. A file that is `foreign` came with the repository."""
 
     fence: Fence
-    stamps: dict[Path, tuple[int, int, int] | None] = field(default_factory=dict)
     problems: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         self._denials = Denials(self.fence.denied, self.fence.root or Path.home())
         self._late = time.thread_time() + _MOST_SECONDS
-        self._listed: dict[Path, dict[str, Path]] = {}
+        self._stamps: dict[Path, Stamp] = {}
+        self._listed: dict[Path, dict[str, str]] = {}
+        # The names that were sought in each folder, and the folders of which every name mattered.
+        self._sought: dict[Path, set[str]] = {}
+        self._whole: set[Path] = set()
+
+    def is_untouched(self) -> bool:
+        """Whether all that was looked at has the same stamp."""
+        return all(stamp(path) == was for path, was in self._stamps.items())
+
+    def still_holds(self) -> bool:
+        """The same, but for folders in which only other names have come and gone. This blocks."""
+        for path, was in self._stamps.items():
+            if stamp(path) == was:
+                continue
+            found = _settled_stamp(path)
+            if not (found and was and found[0] == was[0]):
+                return False
+            if path in self._whole or path not in self._sought:
+                return False
+            try:
+                listed = _listing(path)
+            except OSError:
+                return False
+            if any(listed.get(name) != self._listed[path].get(name) for name in self._sought[path]):
+                return False
+            self._stamps[path] = found
+        return True
 
     def is_inside(self, path: Path) -> bool:
         return bool(self.fence.root and is_within(path, self.fence.root))
@@ -74,27 +104,18 @@ class Reader:
         return os.path.isfile(path)
 
     def entries(self, folder: Path, *, foreign: bool) -> dict[str, Path]:
-        """By name in lower case. Of two that differ only in case, the one in capitals counts."""
-        if folder not in self._listed:
-            self._look(folder)
-            names: list[str] = []
-            if os.path.isdir(folder):
-                if why := self.bar(folder, foreign=foreign):
-                    self.complain(folder, 0, f"it is left out, as it {why}.")
-                else:
-                    try:
-                        names = sorted(os.listdir(folder), reverse=True)
-                    except OSError as error:
-                        self.complain(folder, 0, f"it cannot be listed: {error.strerror}.")
-            self._listed[folder] = {name.lower(): folder / name for name in names}
-        return self._listed[folder]
+        """By name in lower case."""
+        self._whole.add(folder)
+        return {name: folder / own for name, own in self._list(folder, foreign).items()}
 
     def find(self, folder: Path, name: str, *, foreign: bool) -> Path | None:
         """`name` is in lower case, and may have slashes."""
         for part in name.split("/"):
-            if not (found := self.entries(folder, foreign=foreign).get(part)):
+            found = self._list(folder, foreign).get(part)
+            self._sought.setdefault(folder, set()).add(part)
+            if not found:
                 return None
-            folder = found
+            folder /= found
         return folder
 
     def bar(self, path: Path, *, foreign: bool) -> str:
@@ -153,6 +174,20 @@ class Reader:
                 found.append(path)
         return found
 
+    def _list(self, folder: Path, foreign: bool) -> dict[str, str]:
+        if folder not in self._listed:
+            self._look(folder)
+            self._listed[folder] = {}
+            if os.path.isdir(folder):
+                if why := self.bar(folder, foreign=foreign):
+                    self.complain(folder, 0, f"it is left out, as it {why}.")
+                else:
+                    try:
+                        self._listed[folder] = _listing(folder)
+                    except OSError as error:
+                        self.complain(folder, 0, f"it cannot be listed: {error.strerror}.")
+        return self._listed[folder]
+
     def _follows_foreign_link(self, path: Path) -> bool:
         """The user's link may lead into the repository, and one of the repository's out again."""
         reached, ahead, links = Path(), list(path.parts), 0
@@ -169,12 +204,23 @@ class Reader:
         return False
 
     def _look(self, path: Path) -> None:
-        if len(self.stamps) >= _MOST_LOOKS or time.thread_time() > self._late:
+        if len(self._stamps) >= _MOST_LOOKS or time.thread_time() > self._late:
             raise TooMuch(
                 f"{self.name(path)}: it and all after it are left out, as at most {_MOST_LOOKS:,} "
                 f"files and folders are looked at, for at most {_MOST_SECONDS} s."
             )
-        self.stamps.setdefault(path, stamp(path))
+        self._stamps.setdefault(path, _settled_stamp(path))
+
+
+def _settled_stamp(path: Path) -> Stamp:
+    """That of a file which is too new to be trusted matches no later one."""
+    settled, found = time.time_ns() - _SETTLED_NANOSECONDS, stamp(path)
+    return (*found[:2], -1) if found and found[2] > settled else found
+
+
+def _listing(folder: Path) -> dict[str, str]:
+    """Each name by its lower case. Of two that differ only in case, the one in capitals counts."""
+    return {name.lower(): name for name in sorted(os.listdir(folder), reverse=True)}
 
 
 def _without_waiting(path: str, flags: int) -> int:

@@ -1,9 +1,9 @@
 """Finds all that is written for the agent at a place, and keeps it until a file changes."""
 
 import asyncio
+import functools
 import operator
 import os
-import time
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -15,15 +15,13 @@ from farhand_server.instructions.documents import Documents
 from farhand_server.instructions.prompts import Prompt, find_prompts
 from farhand_server.instructions.reader import Fence, Reader, TooMuch
 from farhand_server.instructions.skills import find_skills
-from farhand_server.settings.files import PROJECT_FOLDER, Loaded, SettingsFiles, spelled, stamp
+from farhand_server.settings.files import PROJECT_FOLDER, Loaded, SettingsFiles, spelled
 from farhand_server.settings.schema import PROJECT_KEYS, fields
 
 T = TypeVar("T")
 
-MOST_SKILLS = MOST_COMMANDS = 500
+_MOST_SKILLS, _MOST_COMMANDS = 500, 1000
 _KEPT = 64
-# A file's time moves in ticks, so one that was written just now may change and keep its stamp.
-_SETTLED_NANOSECONDS = 20_000_000
 # The agents' folders in a project, the one that counts most first.
 _PROJECT_FOLDERS = (PROJECT_FOLDER, ".agents", ".claude", ".codex", ".opencode")
 
@@ -48,15 +46,14 @@ class _Stamped(Generic[T]):
     _kept: dict[Hashable, tuple[Reader, T]] = field(default_factory=dict)
 
     async def get(self, key: Hashable, fence: Fence, work: Callable[[Reader], T]) -> T:
-        def afresh() -> tuple[Reader, T]:
+        def renew(old: tuple[Reader, T] | None) -> tuple[Reader, T]:
+            if old and old[0].still_holds():
+                return old
             return (reader := Reader(fence)), work(reader)
 
         kept = self._kept.pop((key, fence), None)
-        if not kept or any(stamp(path) != was for path, was in kept[0].stamps.items()):
-            settled = time.time_ns() - _SETTLED_NANOSECONDS
-            kept = await asyncio.to_thread(afresh)
-            if any(was and was[2] > settled for was in kept[0].stamps.values()):
-                return kept[1]
+        if not (kept and kept[0].is_untouched()):
+            kept = await asyncio.to_thread(renew, kept)
         self._kept[key, fence] = kept
         if len(self._kept) > _KEPT:
             del self._kept[next(iter(self._kept))]
@@ -174,19 +171,21 @@ class _Gathering:
     def _abilities(self, home: Path, *, foreign: bool) -> None:
         """Of two with one name, the first that is found counts."""
         reader = self._reader
-        entries = reader.entries(home, foreign=foreign)
-        for folder in filter(None, map(entries.get, ("skills", "skill"))):
+        find = functools.partial(reader.find, home, foreign=foreign)
+        for folder in filter(None, map(find, ("skills", "skill"))):
             for skill, prompt in find_skills(reader, folder, foreign=foreign):
-                if len(self._skills) >= MOST_SKILLS:
-                    reader.complain(folder, 0, f"skills past the first {MOST_SKILLS} are left out.")
+                if len(self._skills) >= _MOST_SKILLS:
+                    reader.complain(
+                        folder, 0, f"skills past the first {_MOST_SKILLS} are left out."
+                    )
                     break
                 if self._skills.setdefault(skill.name, skill) is skill and prompt:
                     self._prompts.setdefault(skill.name, prompt)
         # A repository's `prompts` folders are no agent's slash commands.
         names = ("commands", "command", *["prompts"] * (home == self._homes[3]))
-        for folder in filter(None, map(entries.get, names)):
+        for folder in filter(None, map(find, names)):
             for prompt in find_prompts(reader, folder, foreign=foreign):
-                if len(self._prompts) >= MOST_SKILLS + MOST_COMMANDS:
+                if len(self._prompts) >= _MOST_COMMANDS:
                     reader.complain(folder, 0, "there are too many commands, so some are left out.")
                     break
                 self._prompts.setdefault(prompt.command.name, prompt)

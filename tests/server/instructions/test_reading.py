@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from farhand_proto.home import Home
 from farhand_proto.projects_pb2 import Skill
 from farhand_server.errors import Invalid
-from farhand_server.instructions import front_matter, survey
+from farhand_server.instructions import front_matter, reader, survey
 from farhand_server.instructions.front_matter import Headed
 from farhand_server.instructions.prompts import expand, prompt_of
 from farhand_server.instructions.reader import Fence, Reader, Text
@@ -163,9 +163,14 @@ async def test_broken_and_large_files_are_named_and_the_rest_is_read(home, look)
 
 
 async def test_a_survey_is_kept_until_a_file_changes(home, look, monkeypatch):
-    monkeypatch.setattr(survey, "_SETTLED_NANOSECONDS", 0)
     lay(home, FILES)
-    assert await look() is await look()
+    with monkeypatch.context() as patched:
+        patched.setattr(reader, "_SETTLED_NANOSECONDS", 0)
+        first = await look()
+        lay(home, {"app/other.py": ""})
+        assert await look() is first
+    lay(home, {"app/claude.local.md": "Mine"})
+    assert "Mine" in texts(await look())
     lay(home, {"app/more.md": "Much more"})
     assert "Much more" in texts(await look())
     lay(home, {".codex/prompts/pay.md": "Pay $$5 to $WHO"})
@@ -200,9 +205,9 @@ def test_an_expansion_and_the_listing_of_skills_are_bounded():
 @settings(max_examples=150)
 @given(st.lists(st.sampled_from([*"\n\n :-[]{}\"'&*!|>#\t\x7f", "a: ", "name", "\\U", "99999999"])))
 def test_any_front_matter_is_read_or_named(tmp_path_factory, pieces):
-    path, reader = tmp_path_factory.getbasetemp(), Reader(Fence(None, (), ()))
-    headed = front_matter.split(reader, Text(path, path, f"---\n{''.join(pieces)}\n---\nBody"))
-    assert headed.body.endswith("Body") if headed else ", line " in reader.problems[0]
+    path, its = tmp_path_factory.getbasetemp(), Reader(Fence(None, (), ()))
+    headed = front_matter.split(its, Text(path, path, f"---\n{''.join(pieces)}\n---\nBody"))
+    assert headed.body.endswith("Body") if headed else ", line " in its.problems[0]
 
 
 def test_a_project_only_tightens_and_a_mistake_costs_its_line(home):

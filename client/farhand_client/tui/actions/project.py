@@ -59,6 +59,8 @@ def show(parts: Parts, words: str) -> None:
     def ask(api: Api) -> tuple[Version, list[SlashCommand]]:
         version = api.projects.Show(ShowProjectRequest(place=place, environment=api.environment))
         found = api.projects.Commands(CommandsRequest(place=place, environment=api.environment))
+        for each in found.commands:
+            each.name = prompts.typed_name(each.name)
         return version, list(found.commands)
 
     def draw(found: tuple[Version, list[SlashCommand]]) -> None:
