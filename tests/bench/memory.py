@@ -1,20 +1,22 @@
-"""Search over a million messages, and recall over 100,000 notes, timed in the engine's own code."""
+"""Search over a million messages, and recall over 100,000 notes, by a real engine."""
 
-import asyncio
 import contextlib
 import itertools
 import random
 import sqlite3
-import statistics
 import time
+from functools import partial
 
-from bench.figures import single_table
+from bench.figures import medians, number, table
 from farhand_proto.events_pb2 import Note
-from farhand_server.memory.notes import Notes, row_of
-from farhand_server.memory.ranking import relevant
-from farhand_server.store import passages
+from farhand_proto.library_pb2 import SearchRequest
+from farhand_proto.memory_pb2 import NotesRequest
+from farhand_server.memory.notes import row_of
+from farhand_server.store import passages, schema
 from farhand_server.store.database import open_database
-from farhand_server.store.store import Store
+from harness.machine import Machine
+from harness.model import ScriptedModel, call
+from harness.talk import Talk
 
 MESSAGES, NOTES = 1_000_000, 100_000
 # One conversation has four messages in five, spread evenly among those of all the others.
@@ -22,10 +24,76 @@ OTHERS = 5_000
 _COMMONEST = ["the", "to", "and", "test", "file", "function", "error", "should", "configuration"]
 
 
-def report(options, folder, model):
+def report(options, folder, _):
     words = Words()
-    fill(path := folder / "store.db", words)
-    return single_table(asyncio.run(measure(path, words, options.runs)))
+    with Machine(folder) as machine, ScriptedModel() as model:
+        small, large = machine.repository("small"), machine.repository("large")
+        fill(machine.home.make(machine.home.state) / "store.db", words, str(large), str(small))
+        machine.connect(model)
+        model.otherwise = "Done."
+        engine = _Engine(machine, model, large)
+        searches = {
+            "a word that only an old one has": ("quokka", 1),
+            "the commonest word": ("the", 50),
+            "one letter": ("t", 50),
+            "three common words": ("the test function", 50),
+            "a common word of 13 letters": ("configuration", 50),
+            "a phrase of common words": ('"the test file"', 50),
+            "a common word and a rare one": ("the quokka", 1),
+            "a word with 800,000 hits in one conversation": ("hoarded", 1),
+        }
+        recalls = {
+            "a rare word among common ones": ("test the quokka function file", "quokka"),
+            "only common words": ("test file function error", "test"),
+            "a message of 500 words": (words.some(500), ""),
+        }
+        searching, recalling = f"Search {MESSAGES:,} messages", f"Recall from {NOTES:,} notes"
+        rows = [
+            *((f"{searching}: {k}", partial(engine.search, *v)) for k, v in searches.items()),
+            (f"{searching}: the agent, in one project of twenty", partial(engine.look, small)),
+            *((f"{recalling}: {k}", partial(engine.recall, *v)) for k, v in recalls.items()),
+            (f"Find part of a word in {NOTES:,} notes", engine.browse),
+        ]
+        times = medians(options.runs, dict(rows))
+    cells = [[label, number(value, "ms"), "50 ms"] for label, value in times.items()]
+    return table(["", "Measured", "Target"], cells)
+
+
+class _Engine:
+    """Each method gives milliseconds: of a call on the local socket, or between two events."""
+
+    def __init__(self, machine, model, workspace):
+        self._link, self._model, self._workspace = machine.link(), model, workspace
+
+    def search(self, typed, hits):
+        reply, took = self._call("library.Search", SearchRequest(words=typed))
+        assert sum(hit.conversation.id.startswith(("long", "other")) for hit in reply.hits), typed
+        assert len(reply.hits) >= hits, typed
+        return took
+
+    def browse(self):
+        reply, took = self._call("memory.List", NotesRequest(words="quokk"))
+        assert len(reply.notes) == 1
+        return took
+
+    def look(self, project):
+        self._model.script(call("search_conversations", query="the"))
+        events = self._turn(project, "Look")
+        assert events["tool_result"].tool_result.summary == "8 conversations"
+        return events["tool_result"].time - events["tool_started"].time
+
+    def recall(self, message, best):
+        events = self._turn(self._workspace, message)
+        assert best in events["recalled"].recalled.notes[0].text
+        return events["recalled"].time - events["turn_started"].time
+
+    def _call(self, method, request):
+        talk, began = Talk(self._link, self._workspace), time.perf_counter()
+        return talk.call(method, request), 1000 * (time.perf_counter() - began)
+
+    def _turn(self, workspace, message):
+        (talk := Talk(self._link, workspace)).turn(message)
+        return {event.WhichOneof("kind"): event for event in talk.events()}
 
 
 class Words:
@@ -42,7 +110,7 @@ class Words:
         return " ".join(self._chance.choices(self.ranked, cum_weights=self._weights, k=number))
 
 
-def fill(path, words):
+def fill(path, words, large, small):
     """With the engine's own statement and triggers. Sending that many would take hours."""
 
     def message(n):
@@ -52,7 +120,7 @@ def fill(path, words):
         return {"conversation": whose, "number": n + 1, "time": n, "text": text}
 
     def note(n):
-        project = "/elsewhere" if n % 10 == 9 else "/app"
+        project = "/elsewhere" if n % 10 == 9 else large
         text = f"{words.some(14)} n{n}" + " quokka" * (n == 5)
         return row_of(Note(id=n, version=n, project=project, text=text))
 
@@ -60,11 +128,7 @@ def fill(path, words):
     with contextlib.closing(sqlite3.connect(path, isolation_level=None)) as store:
         store.executescript("PRAGMA synchronous=OFF; PRAGMA cache_size=-200000; BEGIN")
         store.execute("CREATE TEMP TABLE waiting AS SELECT * FROM notes")
-        names = note(1).keys()
-        store.executemany(
-            f"INSERT INTO waiting ({', '.join(names)}) VALUES (:{', :'.join(names)})",
-            map(note, range(1, NOTES + 1)),
-        )
+        store.executemany(_inserting("waiting", note(1)), map(note, range(1, NOTES + 1)))
         store.execute("INSERT INTO notes SELECT * FROM waiting")
         # FTS5 would write a segment for each statement, so it is handed many messages at once.
         [trigger] = store.execute(
@@ -74,59 +138,14 @@ def fill(path, words):
         store.executemany(passages.ADD, map(message, range(MESSAGES)))
         store.execute("INSERT INTO words (rowid, text) SELECT id, text FROM passages")
         store.execute(trigger)
+        blank = {column.name: column.type.python_type() for column in schema.conversations.c}
+        others = ((f"other{n}", f"/p{n % 20}" if n % 20 else small) for n in range(OTHERS))
         store.executemany(
-            "INSERT INTO conversations (id, title, project, workspace, model, reasoning, state, "
-            "created, updated, pinned, archived) VALUES (?1, '', ?2, ?2, '', '', 1, 1, 1, 0, 0)",
-            [("long", "/app"), *((f"other{n}", f"/p{n % 20}") for n in range(OTHERS))],
+            _inserting("conversations", blank),
+            (blank | {"id": name, "project": at} for name, at in [("long", large), *others]),
         )
         store.execute("COMMIT")
 
 
-async def measure(path, words, runs, clock=time.perf_counter):
-    store = Store(path)
-    notes = Notes(store, lambda *_: None)
-
-    async def timed(label, work, holds):
-        times = []
-        for _ in range(runs):
-            began = clock()
-            found = await work()
-            times.append(1000 * (clock() - began))
-            assert holds(found), (label, found)
-        return label, statistics.median(times), "ms", "50 ms"
-
-    def search(label, typed, hits, most=51, **options):
-        return timed(
-            f"Search {MESSAGES:,} messages: {label}",
-            lambda: passages.search(store, typed, most, **options),
-            lambda found: len(found) == hits,
-        )
-
-    def recall(label, message, first=""):
-        return timed(
-            f"Recall from {NOTES:,} notes: {label}",
-            lambda: relevant(store, "/app", message, 50),
-            lambda found: first in found[0][0].text,
-        )
-
-    rows = [
-        await search("a word that only an old one has", "quokka", 1),
-        await search("the commonest word", "the", 51),
-        await search("one letter", "t", 51),
-        await search("three common words", "the test function", 51),
-        await search("a common word of 13 letters", "configuration", 51),
-        await search("a phrase of common words", '"the test file"', 51),
-        await search("a common word and a rare one", "the quokka", 1),
-        await search("a word with 800,000 hits in one conversation", "hoarded", 1),
-        await search("the commonest word, in one project of twenty", "the", 8, 8, project="/p3"),
-        await recall("a rare word among common ones", "test the quokka function file", "quokka"),
-        await recall("only common words", "test file function error configuration"),
-        await recall("a message of 500 words", words.some(500)),
-        await timed(
-            f"Search {NOTES:,} notes for part of a word that only an old one has",
-            lambda: notes.page("/app", "quokk", 0, 201),
-            lambda found: len(found) == 1,
-        ),
-    ]
-    await store.close()
-    return rows
+def _inserting(into, row):
+    return f"INSERT INTO {into} ({', '.join(row)}) VALUES (:{', :'.join(row)})"

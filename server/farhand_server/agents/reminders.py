@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from farhand_proto.events_pb2 import Checklist, Event, Note, UserMessage
 from farhand_server.agents.prompt import prompt
 from farhand_server.memory.keeper import listed
-from farhand_server.tools.memory import Recall
+from farhand_server.tools.memory import Recall, Remember
 from farhand_server.tools.track import spelled
 
 
@@ -63,6 +63,18 @@ class Reminders:
                 result.tool_result.text = Recall.telling(kept) if kept else prompt("withdrawn")
                 if kept:
                     self._carriers[id(result)] = result, kept
+                elif entry.tool_result.name == Remember.name:
+                    _blank_call(rest, entry.tool_result.call_id)
             else:
                 rest += self.told(entry.number, kept)
         return rest
+
+
+def _blank_call(entries: list[Event], call_id: str) -> None:
+    """Take the note out of the newest reply's call too. Older lists share the reply itself."""
+    at = next(at for at in reversed(range(len(entries))) if entries[at].HasField("reply"))
+    asking, entries[at] = entries[at], Event()
+    entries[at].CopyFrom(asking)
+    for call in entries[at].reply.calls:
+        if call.id == call_id:
+            call.arguments = '{"text":"[removed]"}'

@@ -4,12 +4,12 @@ FTS5's own ranking reads every note that has any of the words. This reads only t
 word and for each pair of common ones, so its time does not grow with the number of notes.
 """
 
+import contextlib
 import itertools
 import math
 import re
 import sqlite3
 from collections import Counter, defaultdict
-from collections.abc import Iterable
 from importlib.resources import files
 
 from sqlalchemy import Connection, select
@@ -28,7 +28,8 @@ _MOST_TERMS = 32
 _PER_TERM, _PER_PAIR, _PAIRED = 100, 30, 5
 # A note with less than this share of the best one's score is left out.
 _LEAST_SHARE = 0.25
-_HAVING = "SELECT rowid FROM note_words WHERE note_words MATCH ? ORDER BY rowid DESC LIMIT ?"
+_HAVING = """SELECT version, project FROM note_words CROSS JOIN notes ON version = note_words.rowid
+    WHERE note_words MATCH ? ORDER BY note_words.rowid DESC"""
 _NEWEST = "SELECT version FROM notes WHERE project = ? ORDER BY version DESC LIMIT ?"
 
 
@@ -67,14 +68,20 @@ def terms(message: str) -> list[str]:
 
 
 def _ranked(
-    database: sqlite3.Connection, reach: Iterable[str], words: list[str], newest: int
+    database: sqlite3.Connection, reach: set[str], words: list[str], newest: int
 ) -> list[int]:
     shelves = " OR ".join(map(shelf, reach))
 
     def having(most: int, *some: str) -> list[int]:
         phrases = " ".join(f'"{spaced(word)}"' for word in some)
-        query = f"{phrases} AND ({shelves})"
-        return [version for (version,) in database.execute(_HAVING, [query, most])]
+        # Passing over other projects' notes is the quicker way, unless they are most of the hits.
+        with contextlib.closing(database.execute(_HAVING, [phrases])) as rows:
+            near = (row[0] for row in itertools.islice(rows, 2 * most) if row[1] in reach)
+            found = list(itertools.islice(near, most))
+            if len(found) == most or next(rows, None) is None:
+                return found
+        own = database.execute(f"{_HAVING} LIMIT ?", [f"{phrases} AND ({shelves})", most])
+        return [version for version, _ in own]
 
     weights: dict[str, float] = {}
     holders: dict[str, set[int]] = defaultdict(set)

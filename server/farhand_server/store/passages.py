@@ -29,6 +29,8 @@ _PLACE_BITS = 20
 _GROWING = 256
 # Reading this many hits costs about as much as a leap.
 _WORTH_A_LEAP = 400
+# So does passing over this many stretches of other projects.
+_STRANGERS = 20
 
 ADD = f"""
     WITH top(stretch) AS (SELECT coalesce(max(id), 0) >> {_PLACE_BITS} FROM passages),
@@ -43,12 +45,20 @@ _ADD = text(ADD)
 _HITS = """SELECT rowid FROM words
     WHERE words MATCH ? AND rowid >= ? AND rowid < ? ORDER BY rowid DESC"""
 _LAST_WRITTEN = "SELECT time FROM passages WHERE id >= ? AND id < ? ORDER BY id DESC LIMIT 1"
-_PASSAGE = "SELECT time, id, conversation, number FROM passages WHERE id = ?"
-_IN_PROJECT = "SELECT 1 FROM conversations WHERE id = ? AND project = ?"
-# FTS5's own snippet() takes time by the square of a passage's matches.
-_MARKED = "SELECT highlight(words, 0, ?1, ?1) FROM words WHERE words MATCH ?2 AND rowid = ?3"
+_PASSAGE = """SELECT time, id, conversation, number FROM passages WHERE id = ?1 AND (?2 IS NULL
+    OR ?2 = (SELECT project FROM conversations WHERE conversations.id = conversation))"""
+_NEXT_IN_PROJECT = """SELECT 1 + max((SELECT max(passages.id) FROM passages
+    WHERE conversation = conversations.id AND passages.id < ?))
+    FROM conversations WHERE project = ?"""
 _NEXT = """SELECT substr(text, 1, ?) FROM passages
     WHERE conversation = ? AND number > ? ORDER BY number LIMIT 1"""
+
+
+class _Hit(NamedTuple):
+    time: int
+    id: int
+    conversation: str
+    number: int
 
 
 class Found(NamedTuple):
@@ -79,25 +89,19 @@ async def search(
 
     def read(connection: Connection) -> list[Found]:
         database = driver(connection)
-        newest: dict[str, tuple[int, int, str, int]] = {}
-
-        def take(hit: int) -> None:
-            row = database.execute(_PASSAGE, [hit]).fetchone()
-            if project is None or database.execute(_IN_PROJECT, [row[2], project]).fetchone():
-                newest.setdefault(row[2], row)
-
-        for hit in _newest_of_each_stretch(database, query):
-            take(hit)
+        newest: dict[str, _Hit] = {}
+        for hit in _newest_of_each_stretch(database, query, project):
+            newest.setdefault(hit.conversation, hit)
             if len(newest) == most:
-                oldest = min(newest.values())[0]
-                for late in _written_since(database, query, hit >> _PLACE_BITS, oldest):
-                    take(late)
+                oldest = min(newest.values()).time
+                for late in _written_since(database, query, project, hit, oldest):
+                    newest.setdefault(late.conversation, late)
                 break
-        found = []
-        for time, hit, conversation, number in sorted(newest.values(), reverse=True)[:most]:
-            [marked] = database.execute(_MARKED, [_MARK, query, hit]).fetchone()
-            found.append(Found(conversation, number, time, _pieces(marked, length)))
-        return found
+        hits = sorted(newest.values(), reverse=True)[:most]
+        return [
+            Found(hit.conversation, hit.number, hit.time, _pieces(marked, length))
+            for hit, marked in zip(hits, _marked(database, query, hits), strict=True)
+        ]
 
     return await store.read(read)
 
@@ -125,27 +129,52 @@ def spaced(words: str) -> str:
     return words if words.isascii() else UNSPACED.sub(f"{_GAP}\\g<0>{_GAP}", words)
 
 
-def _newest_of_each_stretch(database: sqlite3.Connection, query: str) -> Iterator[int]:
+def _newest_of_each_stretch(
+    database: sqlite3.Connection, query: str, project: str | None
+) -> Iterator[_Hit]:
     below = 2**63 - 1
     while below:
         with contextlib.closing(database.execute(_HITS, [query, 0, below])) as hits:
-            below = 0
+            below = strangers = 0
             for stretch, rows in itertools.groupby(hits, lambda row: row[0] >> _PLACE_BITS):
                 some = list(itertools.islice(rows, _WORTH_A_LEAP))
-                yield some[0][0]
-                if len(some) == _WORTH_A_LEAP:
+                if own := database.execute(_PASSAGE, [some[0][0], project]).fetchone():
+                    yield _Hit(*own)
+                strangers = 0 if own else strangers + 1
+                if len(some) == _WORTH_A_LEAP or strangers == _STRANGERS:
                     below = stretch << _PLACE_BITS
+                    if not own:
+                        [below] = database.execute(_NEXT_IN_PROJECT, [below, project]).fetchone()
                     break
 
 
 def _written_since(
-    database: sqlite3.Connection, query: str, stretch: int, time: int
-) -> Iterator[int]:
-    """The newest hit of each stretch before this one that was still growing at that time."""
+    database: sqlite3.Connection, query: str, project: str | None, last: _Hit, time: int
+) -> Iterator[_Hit]:
+    """The newest hit of each stretch before the last one's that was still growing at that time."""
+    stretch = last.id >> _PLACE_BITS
     for earlier in range(stretch - 1, max(0, stretch - _GROWING), -1):
         ids = [earlier << _PLACE_BITS, (earlier + 1) << _PLACE_BITS]
-        if (last := database.execute(_LAST_WRITTEN, ids).fetchone()) and last[0] > time:
-            yield from database.execute(f"{_HITS} LIMIT 1", [query, *ids]).fetchone() or ()
+        written = database.execute(_LAST_WRITTEN, ids).fetchone()
+        if written and written[0] > time:
+            for (hit,) in database.execute(f"{_HITS} LIMIT 1", [query, *ids]):
+                yield from map(_Hit._make, database.execute(_PASSAGE, [hit, project]))
+
+
+def _marked(database: sqlite3.Connection, query: str, hits: list[_Hit]) -> list[str]:
+    """Their texts, with a mark on each side of each match.
+
+    An index of these alone is quicker to build than the whole one is to enter once for each. FTS5's
+    snippet() would take time by the square of a passage's matches.
+    """
+    texts = (database.execute("SELECT text FROM passages WHERE id = ?", [h.id]) for h in hits)
+    with contextlib.closing(sqlite3.connect(":memory:")) as few:
+        few.execute(
+            "CREATE VIRTUAL TABLE few USING fts5(text, tokenize='unicode61 remove_diacritics 2')"
+        )
+        few.executemany("INSERT INTO few VALUES (?)", (text.fetchone() for text in texts))
+        marking = "SELECT highlight(few, 0, ?1, ?1) FROM few WHERE few MATCH ?2 ORDER BY rowid"
+        return [marked for (marked,) in few.execute(marking, [_MARK, query])]
 
 
 def _query(typed: str) -> str:
