@@ -51,7 +51,8 @@ def test_watchers_see_each_other_come_and_go(devbox, talk, model):
 
     wait_for(0)
     other = devbox.link()
-    assert len(next(staying := watch(other, talk.id)).presence.others) == 1
+    staying = watch(other, talk.id)
+    assert len(next(staying).presence.others) == 1
     wait_for(1)
     other.close()
     staying.close()
