@@ -11,10 +11,10 @@ _LOOKS = {Checklist.MARK_DONE: (GOOD, "✓", DIM), Checklist.MARK_DOING: (ACCENT
 
 
 def live(replica: Replica) -> list[Line]:
-    """Nothing once all is done, and one row unless the running turn is keeping it."""
+    """One row, unless the running turn keeps it. None if all is done, or was just printed."""
     items = replica.checklist.items
     undone = [at for at, item in enumerate(items) if item.mark != Checklist.MARK_DONE]
-    if not undone or replica.questions:
+    if not undone or replica.questions or replica.just_tracked:
         return []
     now = next((at for at in undone if items[at].mark == Checklist.MARK_DOING), undone[0])
     if not replica.tracking:

@@ -55,6 +55,8 @@ class Replica:
         self.pin = Pin()
         # The agent's checklist, and whether the running turn has set it.
         self.checklist, self.tracking = Checklist(), False
+        # The turn that set it has ended, and nothing has happened since.
+        self.just_tracked = False
         # The queue and the totals already have the events up to this one.
         self._described = 0
 
@@ -65,6 +67,7 @@ class Replica:
     def apply(self, event: Event) -> None:
         kind = event.WhichOneof("kind")
         self.number = event.number
+        self.just_tracked = self.tracking and kind == "turn_ended"
         self.running |= kind in ONLY_IN_A_TURN
         if event.number > self._described:
             self._count(event)

@@ -130,7 +130,10 @@ class Memory(Page):
 
     def _rescope(self, note: Note) -> None:
         def save(dialog: Dialog, scope: str) -> None:
-            self._change(note, dialog, scope=scope_name(scope))
+            if scope == scope_of(note):  # Another project's note would move to this one.
+                dialog.close()
+            else:
+                self._change(note, dialog, scope=scope_name(scope))
 
         question = f"What is note {note.id} about?"
         self._stage.open(Pick(self._stage, question, self._scopes(note), save, scope_of(note)))
