@@ -307,7 +307,9 @@ Global___HistoryReply: _TypeAlias = HistoryReply  # noqa: Y015
 
 @_typing.final
 class SendRequest(_message.Message):
-    """A message for the agent. Model, yolo and the caps apply only if it starts a turn."""
+    """A message for the agent. Model, yolo and the caps apply only if it starts a turn, so a headless
+    one with caps is refused where it would steer.
+    """
 
     DESCRIPTOR: _descriptor.Descriptor
 

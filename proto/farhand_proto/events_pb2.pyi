@@ -286,7 +286,9 @@ class UserMessage(_message.Message):
     queued: _builtins.int
     """The MessageQueued in which it waited, if it did."""
     from_engine: _builtins.bool
-    """No person wrote it: the engine tells the agent of something, such as a job's end."""
+    """No person wrote it: the engine tells the agent of something, such as a job's end. No turn
+    need follow.
+    """
     shell: _builtins.bool
     """The text is a shell command that the person runs. Its turn is that one call and no request; the
     model is shown the command and its output with the next message.
@@ -833,7 +835,7 @@ class TurnStarted(_message.Message):
     device: _builtins.str
     """The device that started it."""
     max_steps: _builtins.int
-    """The most steps that it may take; 0 for no cap."""
+    """The most steps that it and the turns that its jobs begin may take; 0 for no cap."""
     deadline: _builtins.int
     """The time at which it is stopped; 0 for none."""
     reasoning: _builtins.str
@@ -900,7 +902,9 @@ class Reply(_message.Message):
     reasoning: _builtins.str
     """Its reasoning, where the provider shows it."""
     cut: _builtins.bool
-    """The stream ended early, so this is only the beginning, and it has no calls."""
+    """The stream ended early, so this is only the beginning, and it has no calls. If the output
+    limit ended it, the turn goes on with the rest.
+    """
     saw: _builtins.int
     """The newest event that the request knew of. Later messages came too late for this reply."""
     @_builtins.property
@@ -1268,7 +1272,7 @@ class TurnEnded(_message.Message):
     """The workspace's git branch now, or the beginning of a detached commit; empty if it has none."""
     @_builtins.property
     def usage(self) -> Global___Usage:
-        """Their sum. It has a cost only if every step had one."""
+        """The sum of all its calls, failed ones too. It has a cost only if each of them had one."""
 
     def __init__(
         self,

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from farhand_proto.events_pb2 import Delta, Event, Reply, Usage
 from farhand_server.errors import Refusal
 from farhand_server.providers.model import Model, ModelError, Provider, Sink
-from farhand_server.settings.schema import Limits
+from farhand_server.settings.files import Loaded
 from farhand_server.store.ledger import Account, Ledger
 
 BYTES_A_TOKEN = 3.5
@@ -21,7 +21,7 @@ class OverBudget(Refusal):
 class Meter:
     ledger: Ledger
     account: Account
-    limits: Callable[[], Limits]
+    settings: Callable[[], Loaded]
     max_cost: float = 0
     # What counts towards max_cost so far.
     spent: float = 0
@@ -70,7 +70,10 @@ class Meter:
                 f"This turn has cost {_dollars(self.spent_in_turn)}, which reaches the "
                 f"{_dollars(self.turn_usd)} of limits.turn_usd. Send a message to go on."
             )
-        limits, today = self.limits(), self.ledger.today()
+        loaded, today = self.settings(), self.ledger.today()
+        limits = loaded.settings.limits
+        if loaded.lost_limits and provider.paid:
+            raise Refusal(f"{loaded.lost_limits} No money is spent until that is mended.")
         if limits.daily_usd and today.usd >= limits.daily_usd and not provider.preset.local:
             raise OverBudget(
                 f"Today's calls have cost {_dollars(today.usd)}, which reaches the daily limit of "

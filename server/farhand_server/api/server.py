@@ -27,7 +27,8 @@ _OPTIONS = [
     # would cut a slow link, on which a ping queues behind a page.
     ("grpc.keepalive_time_ms", 5000),
     ("grpc.keepalive_timeout_ms", 30000),
-    ("grpc.http2.ping_timeout_ms", 30000),
+    # The answer to any other ping may queue behind a whole message.
+    ("grpc.http2.ping_timeout_ms", 300_000),
     ("grpc.http2.max_pings_without_data", 0),
     # Clients send heartbeats far more often than gRPC tolerates by default.
     ("grpc.http2.max_ping_strikes", 0),

@@ -35,7 +35,7 @@ class Improving:
         means = await self.opening.means(row, asked, command.caller)
         assert means.provider
         account = Account(name, supplies.rows.project_of(name) or row.workspace, means.model)
-        meter = Meter(supplies.ledger, account, lambda: supplies.settings.load().settings.limits)
+        meter = Meter(supplies.ledger, account, supplies.settings.load)
         model = open_model(supplies.http, means.provider, prompt("improve"), ())
         draft = Event(user_message=UserMessage(text=request.text))
         try:

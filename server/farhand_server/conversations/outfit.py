@@ -157,7 +157,7 @@ class Outfit:
     def _meter(self, turn: Turn) -> Meter:
         supplies, started = self._supplies, turn.started
         account = Account(self._id, supplies.rows.project_of(self._id), started.model)
-        meter = Meter(supplies.ledger, account, lambda: self._settings().settings.limits)
+        meter = Meter(supplies.ledger, account, self._settings)
         if started.max_cost:
             meter.max_cost, meter.lost_count = started.max_cost, turn.uncounted
             meter.spent = supplies.ledger.cost_of(self._id, started.since)

@@ -114,7 +114,7 @@ class Checks:
         try:
             listings = await self.catalog.listings(searched, refresh=True)
         except Refusal as error:
-            return [_found("providers", "There is no model yet.", _FAULT, str(error))]
+            return [_found("providers", *_cause_and_fix(str(error)))]
         found = []
         for name, listing in listings.items():
             if listing.problem:
@@ -148,3 +148,8 @@ def _found(
     area: str, text: str, level: Finding.Level.ValueType = Finding.LEVEL_OK, fix: str = ""
 ) -> Finding:
     return Finding(area=area, level=level, text=as_text(text), fix=as_text(fix))
+
+
+def _cause_and_fix(refusal: str) -> tuple[str, Finding.Level.ValueType, str]:
+    cause, _, fix = refusal.partition(". ")
+    return f"{cause}.", _FAULT, fix

@@ -49,6 +49,9 @@ class Catalog:
     async def choose(self, wanted: str, effort: str, environments: Sequence[Variables]) -> Provider:
         """The provider of PROVIDER/MODEL, with that model. For "", the one that is in force."""
         effort = effort or "auto"
+        lost = self._settings_files.load().lost_model
+        if lost and not (wanted.strip() or first("FARHAND_MODEL", environments)):
+            raise Invalid(f"{lost} Mend it, or choose with --model: no other is used in its place.")
         if effort not in ("auto", *EFFORTS):
             raise Invalid(f"The reasoning effort is one of auto, {', '.join(EFFORTS)}.")
         wanted, source = (wanted.strip(), "") if wanted.strip() else self._standing(environments)

@@ -11,7 +11,7 @@ from typing import Any
 
 from farhand_proto.home import Home
 from farhand_server.errors import Invalid
-from farhand_server.settings.reading import Values, build, mistake_in, parse, read_text
+from farhand_server.settings.reading import Values, as_toml, build, mistake_in, parse, read_text
 from farhand_server.settings.salvage import salvage
 from farhand_server.settings.schema import Settings, fields
 
@@ -32,6 +32,9 @@ class Loaded:
     mistakes: tuple[str, ...] = ()
     # What could not be read may have been rules that deny.
     lost_denials: bool = False
+    # The mistake, if it may have cost a limit on spend, or the saved model.
+    lost_limits: str = ""
+    lost_model: str = ""
 
     def sound(self) -> "Loaded":
         """For whoever reports on the files themselves. Raises Invalid."""
@@ -60,10 +63,8 @@ class SettingsFiles:
         path = self.of_project(workspace) if workspace else self.machine
         if workspace and not path.resolve().is_relative_to(workspace):
             raise Invalid(f"{path} is a link that leads out of the project.")
-        try:
-            document: Any = tomlkit.parse(read_text(path))
-        except tomlkit.exceptions.TOMLKitError as error:
-            raise Invalid(f"{path} is not TOML: {error}.") from None
+        as_toml(text := read_text(path), path)
+        document: Any = tomlkit.parse(text)
         table, _, name = key.rpartition(".")
         holder = document.get(table, {}) if table else document
         if not isinstance(holder, dict):
@@ -166,12 +167,20 @@ def _load(machine: Path, _stamp: object, project: Path | None, _project_stamp: o
         if "permissions.deny" in theirs:
             theirs["permissions.deny"] += values.get("permissions.deny", [])
         sources |= dict.fromkeys(theirs, project)
-    lost = any(file.lost_denials for file in files)
+    lost = any("denials" in file.lost for file in files)
     meanwhile = "the agent has no use of files or commands" if lost else "edits and commands ask"
     mistakes = [f"{f.mistake} Until that is mended, {meanwhile}." for f in files if f.mistake]
     if mistakes:
         theirs |= {"permissions.edits": "ask", "permissions.commands": "ask"}
-    return Loaded(build(values | theirs), sources, "shell.prelude" in theirs, tuple(mistakes), lost)
+    return Loaded(
+        build(values | theirs),
+        sources,
+        "shell.prelude" in theirs,
+        tuple(mistakes),
+        lost,
+        lost_limits=next((file.mistake for file in files if "limits" in file.lost), ""),
+        lost_model=files[0].mistake if "model" in files[0].lost else "",
+    )
 
 
 def _loosens(key: str, theirs: Any, machines: Any) -> bool:

@@ -37,11 +37,17 @@ def read_text(path: Path) -> str:
         raise Invalid(f"Cannot read {path}: {error.strerror}.") from None
 
 
-def parse(text: str, path: Path, *, of_project: bool) -> Values:
+def as_toml(text: str, path: Path) -> dict[str, Any]:
     try:
-        values = _flat(tomllib.loads(text))
+        return tomllib.loads(text)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise Invalid(f"{path} is not TOML: {error}.") from None
+        last = text.rstrip().count("\n") + 1
+        cause = str(error).replace("end of document", f"line {last}, the last")
+        raise Invalid(f"{path} is not TOML: {cause}.") from None
+
+
+def parse(text: str, path: Path, *, of_project: bool) -> Values:
+    values = _flat(as_toml(text, path))
     for key, value in values.items():
         if mistake := mistake_in(key, value, of_project=of_project):
             raise Invalid(f"{path}, line {_line_of(key, text)}: {mistake}")

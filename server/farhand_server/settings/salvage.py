@@ -8,7 +8,12 @@ from farhand_server.errors import Invalid
 from farhand_server.settings.reading import Values, parse, read_text
 
 _HEADER = re.compile(r"^(?=[ \t]*\[)", re.MULTILINE)
-_DENIAL = re.compile(r"den[iy]|permis", re.IGNORECASE)
+# The settings whose default may be worse than stopping, and how a line that meant one may look.
+_WEIGHTY = {
+    "denials": re.compile("den[iy]|permis", re.IGNORECASE),
+    "limits": re.compile("limit|daily|usd", re.IGNORECASE),
+    "model": re.compile(r"^\s*mod", re.IGNORECASE),
+}
 _MOST_TRIES = 300
 
 
@@ -17,21 +22,21 @@ class Salvaged:
     values: Values
     # The first one, with its line, or "".
     mistake: str = ""
-    # What could not be read may have been rules that deny.
-    lost_denials: bool = False
+    # Which of "denials", "limits" and "model" may have been in what could not be read.
+    lost: frozenset[str] = frozenset()
 
 
 def salvage(path: Path, *, of_project: bool) -> Salvaged:
     try:
         text = read_text(path)
     except Invalid as error:
-        return Salvaged({}, str(error), lost_denials=True)
+        return Salvaged({}, str(error), frozenset(_WEIGHTY))
     try:
         return Salvaged(parse(text, path, of_project=of_project))
     except Invalid as error:
         mistake = str(error)
     values: Values = {}
-    tries, lost_denials = 0, False
+    tries, lost = 0, set[str]()
 
     def take(part: str) -> bool:
         nonlocal tries
@@ -53,5 +58,5 @@ def salvage(path: Path, *, of_project: bool) -> Salvaged:
             header = lines[0] if _HEADER.match(table) else ""
             for line in (each for each in lines if each != header):
                 if line.strip()[:1] not in ("", "#") and not take(f"{header}\n{line}\n"):
-                    lost_denials |= bool(_DENIAL.search(f"{header} {line}"))
-    return Salvaged(values, mistake, lost_denials)
+                    lost.update(k for k, it in _WEIGHTY.items() if it.search(f"{header} {line}"))
+    return Salvaged(values, mistake, frozenset(lost))

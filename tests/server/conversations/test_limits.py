@@ -4,12 +4,13 @@ import pytest
 
 from farhand_client.errors import Refused
 from farhand_proto import events_pb2 as pb
+from farhand_proto.home import Home
 from farhand_proto.providers_pb2 import ConnectRequest
 from farhand_proto.settings_pb2 import SetRequest, SpendRequest
 from farhand_proto.wire import now
 from farhand_server.agents.meter import Meter, OverBudget
 from farhand_server.providers.model import Provider
-from farhand_server.settings.schema import Limits
+from farhand_server.settings.files import SettingsFiles
 from farhand_server.store.ledger import Account, Ledger
 from farhand_server.store.store import Change, Store
 from harness.model import CUT, LENGTH, Gate, Status, Think, Tokens, call
@@ -57,7 +58,8 @@ async def test_a_cap_on_tokens_stands_in_where_a_paid_provider_has_no_price(tmp_
     account = Account("one", "/project", "far/model")
     Ledger(store).add(account, pb.Usage(tokens_in=1000), capped_tokens=1000)
     await store.commit(Change())
-    meter = Meter(Ledger(store), account, lambda: Limits(daily_tokens=1000))
+    (tmp_path / "config.toml").write_text("limits.daily_tokens = 1000\n")
+    meter = Meter(Ledger(store), account, SettingsFiles(Home(tmp_path)).load)
     meter.check(Provider("near", "http://127.0.0.1:1/v1"))
     with pytest.raises(OverBudget, match="daily cap of 1,000"):
         meter.check(Provider("far", "https://models.invalid/v1"))
@@ -155,3 +157,15 @@ def test_a_deadline_also_ends_a_turn_that_waits_for_an_answer(chat, model):
     model.script(call("ask", question="Which?"))
     assert chat.turn("Go", timeout=0.5).stop == pb.STOP_DEADLINE
     assert not any(closed.choice for closed in chat.events("question_closed"))
+
+
+def test_a_mistyped_limit_or_model_never_falls_back_on_the_default(chat, model, settings):
+    model.offer(price=(1, 10))
+    settings("model = other/one\n")
+    with pytest.raises(Refused, match=r"line 1.*no other is used"):
+        chat.send("Go")
+    for text in ("[limits]\ndaily_usd = $5\n", "[limts]\ndaily_usd = 5\n"):
+        settings(text)
+        ended = chat.turn("Go")
+        assert "line 2" in ended.error and "No money is spent" in ended.error
+    assert not model.bodies
