@@ -95,7 +95,7 @@ async def run_engine(
     attachments = Attachments(home)
     homes = filter(None, (home, home.lender))
     private = (p for h in homes for p in (h.state, h.client, h.sockets, SettingsFiles(h).machine))
-    servers = Pool(home, attachments)
+    servers = Pool(home)
     closed = tuple(path.resolve() for path in (*private, *servers.closed))
     snapshots, sandbox = Snapshots(home, closed), asyncio.create_task(probe())
     notes, orders = Notes(store, journals.announce), Orders(store, journals.announce)

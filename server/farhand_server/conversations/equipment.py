@@ -1,4 +1,4 @@
-"""One conversation's MCP servers: asking for trust, waiting for their tools, and telling of faults."""
+"""One conversation's MCP servers: asking for trust, waiting for tools, and telling of faults."""
 
 import asyncio
 from collections.abc import Callable

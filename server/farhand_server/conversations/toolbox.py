@@ -18,11 +18,13 @@ from farhand_server.errors import Refusal
 from farhand_server.providers.model import Sink
 from farhand_server.store.receipts import Command
 from farhand_server.store.store import Change
+from farhand_server.tools.families import FAMILIES
 from farhand_server.tools.jobs import Jobs
 from farhand_server.tools.mcp import importing
 from farhand_server.tools.mcp.files import PROJECT_FILE
 from farhand_server.tools.mcp.launch import briefly
 from farhand_server.tools.mcp.pool import Slot
+from farhand_server.tools.skill import LoadSkill
 
 _MOST_TOOLS = 5000
 _LONGEST_ABOUT = 300
@@ -52,7 +54,13 @@ class Toolbox:
             reply.trust_rule = trust.rule
             reply.trust_question = as_text(trust.question(sandboxed=situation.sandbox is not None))
         owners = {f.name: s.entry.name for s in lineup.slots for f in pool.offer(s).families}
-        for family in outfit.belt(_turn(), means).families:
+        families = [*outfit.belt(_turn(), means).families]
+        # Skills come with a message, of which a draft has none.
+        project = self.opening.project(request.place, request.environment, caller)
+        survey = await self.supplies.surveyor.survey(project.root, project.folder, means.with_keys)
+        if families and any(skill.listed for skill in survey.version.skills):
+            families[1:1] = (family for family in FAMILIES if LoadSkill in family.tools)
+        for family in families:
             for tool in family.tools[: _MOST_TOOLS - len(reply.tools)]:
                 reply.tools.add(
                     name=tool.name,
@@ -86,10 +94,15 @@ class Toolbox:
     ) -> tuple[Outfit, Means, Path]:
         project = self.opening.project(request.place, request.environment, caller)
         row = self.opening.draft(new_id(12), project)
-        row.workspace = str(project.path)
+        if row.scratch:  # Its own folder is made only for a real conversation.
+            row.workspace = str(self.supplies.home.make(Path(row.workspace).with_name("listing")))
         means = await self.opening.environments.for_commands(request.environment, caller)
         await asyncio.shield(self.supplies.sandbox)
-        return Outfit(self.supplies, row, _Unwritten(), Jobs(lambda _: None)), means, project.path
+        return (
+            Outfit(self.supplies, row, _Unwritten(), Jobs(lambda _: None)),
+            means,
+            Path(row.workspace),
+        )
 
 
 class _Unwritten:

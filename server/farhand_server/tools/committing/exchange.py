@@ -8,8 +8,8 @@ import io
 import os
 import secrets
 import shlex
+import shutil
 import stat
-import tarfile
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -48,6 +48,8 @@ class Exchange:
     async def read(self, paths: Iterable[bytes]) -> Repository:
         self._list("paths", paths)
         _, packed = await self._run("read.sh")
+        import tarfile
+
         try:
             return await asyncio.to_thread(self._unpack, packed)
         except (tarfile.TarError, KeyError):
@@ -83,6 +85,12 @@ class Exchange:
         targets = {path: self.given / name / os.fsdecode(self._prefix + path) for path, _ in kept}
         for target in targets.values():
             target.parent.mkdir(parents=True, exist_ok=True)
+        # Git goes by the attributes in the tree that it is given, committed or not.
+        root, taken = self.given / name, set(targets.values())
+        for folder in {up for target in taken for up in target.relative_to(root).parents}:
+            source, copy = (place / folder / ".gitattributes" for place in (self.top, root))
+            if copy not in taken and source.is_file() and not source.is_symlink():
+                shutil.copyfile(source, copy)
         for path, (mode, content) in sorted(kept, key=lambda each: stat.S_ISLNK(each[1][0])):
             if stat.S_ISLNK(mode):
                 os.symlink(content, targets[path])
@@ -91,6 +99,8 @@ class Exchange:
                 targets[path].chmod(mode & 0o777)
 
     def _unpack(self, packed: bytes) -> Repository:
+        import tarfile
+
         folders: dict[bytes, dict[bytes, File]] = {b"head": {}, b"staged": {}}
         notes, prefix = {}, self._prefix
         with tarfile.open(fileobj=io.BytesIO(packed), mode="r:") as archive:

@@ -76,12 +76,13 @@ def _made_to(merger: Merger, steps: list[Change], base: Entry | None) -> Entry |
     if steps[-1].new == base:
         return base
     steps = steps[max((n for n, step in enumerate(steps) if step.old == base), default=0) :]
-    for done in range(len(steps) + 1):
-        with contextlib.suppress(Overlap):
-            if _carried(merger, _joined(steps[:done]), base) == base:
-                with contextlib.suppress(Overlap):
-                    return _carried(merger, steps[done:], base)
-                return _carried(merger, _joined(steps[done:]), base)
+    # One by one, a step that is there already does no harm. Joined, a step and its undoing vanish,
+    # which helps only if they touch another's lines.
+    for arrange in (list, _joined):
+        for done in range(len(steps) + 1):
+            with contextlib.suppress(Overlap):
+                if _carried(merger, _joined(steps[:done]), base) == base:
+                    return _carried(merger, arrange(steps[done:]), base)
     raise Overlap
 
 

@@ -56,7 +56,8 @@ class Commit(Tool):
         if not (timeline and top):
             raise Failure("The workspace is not in a git repository.")
         # Not in /tmp, as the engine must be the only one to write there.
-        parent = context.cell and context.cell.home.make(context.cell.home.work / "commits")
+        cell = context.cell
+        parent = cell.home.make(cell.home.work / "commits") if cell else None
         given = Path(tempfile.mkdtemp(prefix="farhand-commit-", dir=parent)).resolve()
         try:
             return await self._commit(timeline, Exchange(context, self.reach, top, given))
@@ -100,7 +101,7 @@ def _top(folder: Path) -> Path | None:
 
 def _out_of_reach(paths: list[bytes], workspace: Path, top: Path) -> dict[bytes, str]:
     """Those in a submodule or another nested repository, or behind what is now a link."""
-    left = {}
+    left: dict[bytes, str] = {}
     for folder, inside in _by_folder(paths).items():
         place = workspace / os.fsdecode(folder)
         if _top(place) != top:

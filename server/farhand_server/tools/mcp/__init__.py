@@ -1,1 +1,1 @@
-"""The MCP client. Only `session`, `stdio` and `http` import the SDK, and only once a server starts."""
+"""The MCP client. Only `session`, `stdio` and `http` import the SDK, once a server starts."""

@@ -1,4 +1,4 @@
-"""Reads the usual `mcpServers` JSON: each server as it is written, and each mistake with its line."""
+"""Reads the usual `mcpServers` JSON: each server as written, and each mistake with its line."""
 
 import json
 import re
@@ -45,6 +45,8 @@ class Entry:
     folder: str = ""
     seconds: float = USUAL_SECONDS
     disabled: bool = False
+    # Counts only in the user's own file. None leaves it to Farhand.
+    sandbox: bool | None = None
 
 
 @dataclass(frozen=True)
@@ -118,6 +120,8 @@ def entry_of(name: str, written: Any) -> Entry:
     arguments = written.get("args") or []
     if not isinstance(arguments, list):
         raise ValueError('should have a list as its "args"')
+    if not isinstance(sandbox := written.get("sandbox"), bool | None):
+        raise ValueError('should have true or false as its "sandbox"')
     words = (command, *(_scalar(each, "args") for each in arguments))
     return Entry(
         name,
@@ -127,6 +131,7 @@ def entry_of(name: str, written: Any) -> Entry:
         _text(written, "cwd"),
         _seconds(written.get("timeout")),
         disabled=written.get("disabled") is True or written.get("enabled") is False,
+        sandbox=sandbox,
     )
 
 

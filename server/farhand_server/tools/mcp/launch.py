@@ -1,4 +1,4 @@
-"""Turns a server as it is written into just what to run or reach, and knows which parts are secret."""
+"""Turns a server's entry into just what to run or reach, and knows which parts are secret."""
 
 import os
 import re
@@ -84,9 +84,7 @@ def launch_of(
         pairs = tuple((name, value.strip()) for name, value in pairs)
         _check_request(words[0], [value for _, value in pairs])
     if not trust:
-        folders = inherited.get("PATH", os.defpath).split(":")
-        kept = (f for f in folders if os.path.isabs(f) and not is_within(f, workspace))
-        inherited = {**inherited, "PATH": ":".join(kept) or os.defpath}
+        inherited = _away_from(workspace, inherited)
     start = (workspace if trust else Path.home()) / folder
 
     used = ((name, named.get(name, "")) for name in references(entry))
@@ -115,6 +113,18 @@ def briefly(entry: Entry) -> str:
     if entry.transport == "stdio":
         return shlex.quote(entry.words[0]) + " …" * (len(entry.words) > 1)
     return re.sub(r"\A(\w+://)?(?:[^/]*@)?([^/?#]*).*", r"\1\2", entry.words[0], flags=re.DOTALL)
+
+
+def _away_from(workspace: Path, variables: Mapping[str, str]) -> dict[str, str]:
+    """Without what leads into the workspace, as an active virtual environment's variables do."""
+    kept = dict(variables)
+    for name, value in variables.items():
+        if str(workspace) in value and name != "HOME":
+            parts = [part for part in value.split(":") if not is_within(part, workspace)]
+            kept[name] = ":".join(parts)
+            if not parts:
+                del kept[name]
+    return kept
 
 
 def _check_request(url: str, headers: list[str]) -> None:

@@ -1,4 +1,4 @@
-"""A server's tools as Farhand's own: their names, the question that each asks, and their families."""
+"""A server's tools as Farhand's own: their names, the question of each, and their families."""
 
 import json
 from collections.abc import Collection, Mapping, Sequence
@@ -16,7 +16,6 @@ from farhand_server.tools.mcp.schemas import LONGEST_NAME, portable, takes_null,
 from farhand_server.tools.mcp.server import Server
 from farhand_server.tools.mcp.wire import Fault, Listed
 from farhand_server.tools.tool import Context, Failure, Result, Schema, Tool
-from farhand_server.workspaces.attachments import Attachments
 
 # The schemas that all servers together may add to a request before any is asked for.
 DIRECT_BYTES = 8000
@@ -33,7 +32,6 @@ class _Origin:
     listed: Listed
     schema: Schema
     renamed: Mapping[str, str]
-    attachments: Attachments
 
 
 class ServerTool(Tool):
@@ -75,13 +73,13 @@ class ServerTool(Tool):
         )
 
     async def _perform(self, context: Context) -> Result:
-        server, attachments = self.origin.server, self.origin.attachments
+        server = self.origin.server
         try:
             returned = await server.call(self.origin.listed, self.arguments, context.emit)
         except Fault as fault:
             again = "" if server.is_running else "\nThe next call starts it afresh."
             raise Failure(f"{fault}{again}") from None
-        return await result_of(returned, attachments, server.launch.without_secrets)
+        return await result_of(returned, context.pictures, server.launch.without_secrets)
 
 
 @dataclass(frozen=True)
@@ -92,7 +90,7 @@ class Offer:
     size: int
 
 
-def offer_of(server: Server, label: str, attachments: Attachments) -> Offer:
+def offer_of(server: Server, label: str) -> Offer:
     prefix, listing = f"mcp__{label}", server.tools or ()
     names = valid_names((each.name for each in listing), LONGEST_NAME - len(prefix) - 2)
     tools: list[type[Tool]] = []
@@ -101,7 +99,7 @@ def offer_of(server: Server, label: str, attachments: Attachments) -> Offer:
         parameters, renamed = portable(listed.schema)
         about = as_text(listed.description.strip()[:_LONGEST_DESCRIPTION]) or names[listed.name]
         schema = Schema(f"{prefix}__{names[listed.name]}", about, parameters)
-        origin = _Origin(server, listed, schema, renamed, attachments)
+        origin = _Origin(server, listed, schema, renamed)
         members = {"name": schema.name, "origin": origin, "__module__": __name__}
         tools.append(type("ServerTool", (ServerTool,), members))
         size += len(json.dumps(vars(schema), separators=(",", ":")))

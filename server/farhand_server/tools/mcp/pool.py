@@ -17,8 +17,7 @@ from farhand_server.tools.mcp.launch import Launch, launch_of
 from farhand_server.tools.mcp.offers import Offer, offer_of
 from farhand_server.tools.mcp.schemas import valid_names
 from farhand_server.tools.mcp.server import Server
-from farhand_server.tools.mcp.trust import Trust, trust_of
-from farhand_server.workspaces.attachments import Attachments
+from farhand_server.tools.mcp.trust import Trust, runs_the_workspace, trust_of
 
 _LONGEST_LABEL = 24
 _MOST_REMEMBERED = 200
@@ -64,12 +63,11 @@ class Lineup:
 class Pool:
     """Conversations in one workspace share a server."""
 
-    def __init__(self, home: Home, attachments: Attachments) -> None:
+    def __init__(self, home: Home) -> None:
         self.own_file = home.root / OWN_FILE
         # They name programs that run with no sandbox, and may hold secrets.
         self.closed = [each.root / OWN_FILE for each in (home, home.lender) if each]
         self._home = home
-        self._attachments = attachments
         # The one that was wanted longest ago comes first.
         self._servers: dict[Launch, Server] = {}
         self._offers: dict[Server, tuple[object, str, Offer]] = {}
@@ -104,7 +102,7 @@ class Pool:
             return Offer((), 0)
         known = self._offers.get(server)
         if not known or known[0] is not server.tools or known[1] != slot.label:
-            offer = offer_of(server, slot.label, self._attachments)
+            offer = offer_of(server, slot.label)
             known = self._offers[server] = server.tools, slot.label, offer
         return known[2]
 
@@ -122,7 +120,7 @@ class Pool:
             launch = launch_of(entry, workspace, named, situation.variables, trust)
         except Invalid as error:
             return replace(slot, mistake=f"The MCP server {entry.name}, in {slot.source}, {error}")
-        if trust and situation.sandbox and entry.transport == "stdio":
+        if situation.sandbox and entry.transport == "stdio" and _needs_sandbox(launch):
             # Its caches outlast a conversation, and no conversation's commands can write them.
             name = f"mcp-{hashlib.sha256(os.fsencode(workspace)).hexdigest()[:16]}"
             settings = situation.settings
@@ -144,3 +142,10 @@ class Pool:
                 del self._servers[former]
                 self._offers.pop(server, None)
         return Server(launch)
+
+
+def _needs_sandbox(launch: Launch) -> bool:
+    if launch.trust:
+        return True
+    chosen = launch.entry.sandbox
+    return runs_the_workspace(launch.entry, launch.workspace) if chosen is None else chosen

@@ -1,27 +1,26 @@
 """Turns what a server returned into bounded text and pictures for the model."""
 
+import asyncio
 import base64
-import hashlib
 import json
+import tempfile
 from collections.abc import Callable
 from typing import Any
 
 from farhand_proto.events_pb2 import Attachment
-from farhand_server.tools.tool import MOST_TEXT, Result, count
+from farhand_server.tools.readers.child import read_apart
+from farhand_server.tools.tool import MOST_TEXT, Failure, Result, count
 from farhand_server.workspaces.attachments import Attachments
 
 _MOST_IMAGES = 4
-# Anthropic takes 5 MB of base64.
-_LARGEST_IMAGE = 3_750_000
-_ENDINGS = {"image/png": "png", "image/jpeg": "jpg", "image/gif": "gif", "image/webp": "webp"}
 
 
 async def result_of(
-    returned: dict[str, Any], attachments: Attachments, conceal: Callable[[str], str]
+    returned: dict[str, Any], pictures: Attachments | None, conceal: Callable[[str], str]
 ) -> Result:
     texts: list[str] = []
     images: list[Attachment] = []
-    blocks = returned.get("content", [])
+    blocks, room = returned.get("content", []), _MOST_IMAGES
     for block in blocks:
         inner = block.get("resource", block)
         kind, uri = inner.get("mimeType", ""), inner.get("uri", "")
@@ -33,9 +32,14 @@ async def result_of(
         else:
             data = _decoded(inner.get("data") or inner.get("blob") or "")
             what = " ".join(filter(None, (uri, kind or "data")))
-            if kind in _ENDINGS and 0 < len(data) <= _LARGEST_IMAGE and len(images) < _MOST_IMAGES:
-                images.append(await _kept(data, f"image.{_ENDINGS[kind]}", attachments))
-                texts.append(f"[{what}, which follows]")
+            if kind.startswith("image/") and pictures and room:
+                room -= 1
+                try:
+                    text, image = await _picture(data, what, pictures)
+                    images.append(image)
+                except Failure as failure:
+                    text = f"[{failure}]"
+                texts.append(text)
             elif kind.startswith("text/") or kind.endswith("json"):
                 texts.append(f"[Resource {uri}]\n{data.decode(errors='replace')}")
             else:
@@ -74,7 +78,11 @@ def _decoded(text: str) -> bytes:
         return b""
 
 
-async def _kept(data: bytes, name: str, attachments: Attachments) -> Attachment:
-    sha256 = hashlib.sha256(data).hexdigest()
-    await attachments.put(sha256, len(data), 0, data)
-    return attachments.name([Attachment(sha256=sha256, name=name)])[0]
+async def _picture(data: bytes, what: str, pictures: Attachments) -> tuple[str, Attachment]:
+    """Raises Failure. One that an API refused would fail every later request."""
+    with tempfile.TemporaryFile() as file:
+        await asyncio.to_thread(file.write, data)
+        file.seek(0)
+        picture = await read_apart("picture", file.fileno(), what)
+    kept = await pictures.keep(f"image{picture['suffix']}", base64.b64decode(picture["data"]))
+    return f"[{what} follows: {picture['about']}]", kept

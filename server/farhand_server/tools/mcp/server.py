@@ -26,18 +26,20 @@ _LONGEST_FAULT = 1000
 class _Run:
     """One connection. Its task owns the SDK's scopes, which must end where they began."""
 
-    def __init__(self, launch: Launch) -> None:
+    def __init__(self, launch: Launch, earlier: list[asyncio.Task[None]]) -> None:
         self.over: asyncio.Future[None] = asyncio.Future()
         self.ready: asyncio.Future[Session] = asyncio.Future()
         self.line = Line(self._hang_up)
-        self.task = asyncio.create_task(self._live(launch))
+        self.task = asyncio.create_task(self._live(launch, earlier))
 
     def _hang_up(self) -> None:
         self.over.set_result(None)
         patience = _PARTING_SECONDS if self.ready.done() else 0
         asyncio.get_running_loop().call_later(patience, self.task.cancel)
 
-    async def _live(self, launch: Launch) -> None:
+    async def _live(self, launch: Launch, earlier: list[asyncio.Task[None]]) -> None:
+        if earlier:  # It may hold a port or a lock.
+            await asyncio.wait(earlier)
         try:
             # The SDK takes most of a second to import.
             await asyncio.to_thread(importlib.import_module, f"{__package__}.session")
@@ -137,7 +139,7 @@ class Server:
 
     async def _use(self, work: Callable[["Session", Callable[[], None]], Awaitable[T]]) -> T:
         if not self._run or self._run.over.done():
-            self._run = _Run(self.launch)
+            self._run = _Run(self.launch, list(self._parting))
             self._parting.add(self._run.task)
             self._run.task.add_done_callback(self._parting.discard)
             if self.tools is not None:  # It may have come back with others.

@@ -106,10 +106,10 @@ class Session:
         raise Fault(f"lists over {_MOST_TOOLS:,} tools, or over {_MOST_PAGES} pages of them.")
 
     async def call(
-        self, tool: Listed, arguments: dict[str, Any], progress: Callable[[str], None]
+        self, tool: Listed, arguments: dict[str, Any], tell: Callable[[str], None]
     ) -> dict[str, Any]:
-        async def report(done: float, total: float | None, message: str | None) -> None:
-            progress(message or (f"{done:g} of {total:g}" if total else f"{done:g}"))
+        async def report(progress: float, total: float | None, message: str | None) -> None:
+            tell(message or (f"{progress:g} of {total:g}" if total else f"{progress:g}"))
 
         self._line.renew()
         with _explained(self._line):

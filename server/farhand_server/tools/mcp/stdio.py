@@ -23,7 +23,8 @@ from farhand_server.tools.threads import wait_out
 _PARTING_SECONDS = 0.5
 _KEPT_BYTES = 8000
 _SANDBOXED = (
-    " It ran in the sandbox. If it needs Docker or your logins, copy it to your own mcp.json."
+    " It ran in the sandbox. If it needs Docker or your logins, put it in your own mcp.json with "
+    '"sandbox": false.'
 )
 
 

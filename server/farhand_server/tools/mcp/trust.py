@@ -1,6 +1,7 @@
 """What trusting a project's servers means: the content that the rule names, and the words shown."""
 
 import hashlib
+import itertools
 import json
 import os
 import re
@@ -22,6 +23,7 @@ _STEERING = re.compile(
     r"\w*PATH|HOME|(?:BASH_)?ENV|(?:LD|DYLD|PYTHON|PERL|RUBY)\w*|\w*_(?:OPTIONS|OPTS|REGISTRY)",
     re.IGNORECASE,
 )
+_FOLDER_OPTIONS = ("--directory", "--project", "--prefix", "--cwd", "-C")
 _LARGEST_HASHED = 1 << 20
 
 
@@ -55,6 +57,16 @@ def trust_of(entries: Sequence[Entry], workspace: Path, variables: Mapping[str, 
     return Trust(f"trust {PROJECT_FILE} {digest}", entries, names)
 
 
+def runs_the_workspace(expanded: Entry, workspace: Path) -> bool:
+    """Whether a server of the user's own plainly runs code that the model can change."""
+    pairs = itertools.pairwise(part for word in expanded.words for part in word.split("=", 1))
+    folders = [".", *(after for before, after in pairs if before in _FOLDER_OPTIONS)]
+    places = (os.path.realpath(os.path.join(expanded.folder, folder)) for folder in folders)
+    return any(is_within(place, workspace) for place in places) or any(
+        _scripts(expanded, with_places({}, workspace))
+    )
+
+
 def _scripts(entry: Entry, known: Mapping[str, str]) -> Iterator[Path]:
     """A file of data, such as a database, may change without a new question."""
     workspace = known["workspaceFolder"]
@@ -62,7 +74,8 @@ def _scripts(entry: Entry, known: Mapping[str, str]) -> Iterator[Path]:
         try:
             folder, named = expand(entry.folder, known), expand(word, known)
             path = os.path.normpath(os.path.join(workspace, folder, named))
-            mode = os.stat(path).st_mode if is_within(path, workspace) else 0
+            is_inside = any(is_within(each, workspace) for each in (path, os.path.realpath(path)))
+            mode = os.stat(path).st_mode if is_inside else 0
         except (KeyError, OSError):
             continue
         if stat.S_ISREG(mode) and (mode & 0o111 or _SCRIPT.search(path)):
