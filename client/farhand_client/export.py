@@ -189,8 +189,8 @@ def _entries(events: Iterable[Event]) -> Iterator[_Entry]:
                 yield _Entry("aside", f"the history was summarised, {sizes}", block=done.summary)
             case "remembered":
                 yield _Entry("aside", saved(event.remembered))
-            case "recalled" if notes := list(event.recalled.notes):
-                yield _Entry("aside", f"recalled {count(len(notes), 'note')}", block=listed(notes))
+            case "recalled" if kept := list(event.recalled.notes):
+                yield _Entry("aside", f"recalled {count(len(kept), 'note')}", block=listed(kept))
             case "checklist":
                 steps = event.checklist
                 yield _Entry("aside", f"checklist: {progress(steps)}", block=boxes(steps))

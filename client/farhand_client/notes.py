@@ -24,9 +24,14 @@ def scope_of(kept: "Note | Order") -> str:
     return enum_word(kept.Scope, kept.scope)
 
 
-def scope_name(word: str | None) -> str:
-    """As a request takes it."""
-    return f"SCOPE_{(word or 'unspecified').upper()}"
+def note_scope(word: str | None) -> Note.Scope.ValueType:
+    return Note.Scope.Value(f"SCOPE_{(word or 'unspecified').upper()}")
+
+
+def order_scope(word: str | None) -> "Order.Scope.ValueType":
+    from farhand_proto.memory_pb2 import Order
+
+    return Order.Scope.Value(f"SCOPE_{(word or 'unspecified').upper()}")
 
 
 def saved(note: Note, *, known: bool = False) -> str:

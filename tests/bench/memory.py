@@ -122,7 +122,7 @@ def fill(path, words, large, small):
     def note(n):
         project = "/elsewhere" if n % 10 == 9 else large
         text = f"{words.some(14)} n{n}" + " quokka" * (n == 5)
-        return row_of(Note(id=n, version=n, project=project, text=text))
+        return row_of(Note(id=n, version=n, scope=Note.SCOPE_PROJECT, project=project, text=text))
 
     open_database(path)
     with contextlib.closing(sqlite3.connect(path, isolation_level=None)) as store:

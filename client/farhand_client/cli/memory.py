@@ -9,7 +9,7 @@ from farhand_client.cli.target import resolve
 from farhand_client.cli.typed import add_text, an_id, text_of
 from farhand_client.errors import Failure
 from farhand_client.link.link import Link
-from farhand_client.notes import NOTE_SCOPES, saved, scope_name, scope_of
+from farhand_client.notes import NOTE_SCOPES, note_scope, saved, scope_of
 from farhand_client.words import ago, timestamp
 from farhand_proto import memory_pb2 as pb
 from farhand_proto.events_pb2 import Note
@@ -49,13 +49,13 @@ def configure(parser: Parser) -> None:
 def run(args: argparse.Namespace) -> int:
     if args.action == "edit" and not (args.text or args.scope):
         raise Failure('Give the new words, or --scope. See "farhand memory edit --help".')
-    text = text_of(args) if args.action in ("add", "edit") else None
+    text = text_of(args) if args.action in ("add", "edit") else ""
     target = resolve(args)
     link, place = target.link(), target.place(args.workspace)
     match args.action:
         case "add":
             adding = pb.AddNoteRequest(
-                command_id=new_id(), place=place, text=text, scope=scope_name(args.scope)
+                command_id=new_id(), place=place, text=text, scope=note_scope(args.scope)
             )
             reply = link.call(lambda api: api.memory.Add(adding))
             row = _as_json(reply.note) | {"known": reply.known}
@@ -64,8 +64,8 @@ def run(args: argparse.Namespace) -> int:
             editing = pb.EditNoteRequest(
                 command_id=new_id(),
                 id=args.id,
-                text=text,
-                scope=scope_name(args.scope),
+                text=text if args.text else None,
+                scope=note_scope(args.scope),
                 place=place,
             )
             note = link.call(lambda api: api.memory.Edit(editing))

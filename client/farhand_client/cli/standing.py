@@ -8,7 +8,7 @@ from farhand_client.cli.parser import Parser
 from farhand_client.cli.target import resolve
 from farhand_client.cli.typed import add_text, an_id, text_of
 from farhand_client.errors import Failure
-from farhand_client.notes import ORDER_SCOPES, binds, scope_name, scope_of
+from farhand_client.notes import ORDER_SCOPES, binds, order_scope, scope_of
 from farhand_client.words import timestamp
 from farhand_proto import memory_pb2 as pb
 from farhand_proto.conversations_pb2 import OpenRequest
@@ -36,14 +36,14 @@ def configure(parser: Parser) -> None:
 def run(args: argparse.Namespace) -> int:
     if args.action == "add" and args.scope == "conversation" and not args.conversation:
         raise Failure("--scope conversation needs --conversation ID.")
-    text = text_of(args) if args.action == "add" else None
+    text = text_of(args) if args.action == "add" else ""
     target = resolve(args)
     link, place, conversation = target.link(), target.place(args.workspace), ""
     if args.conversation:
         opening = OpenRequest(conversation=as_text(args.conversation))
         conversation = link.call(lambda api: api.conversations.Open(opening)).conversation.id
     if args.action == "add":
-        scope = scope_name(args.scope or (conversation and "conversation"))
+        scope = order_scope(args.scope or (conversation and "conversation"))
         adding = pb.AddOrderRequest(
             command_id=new_id(), place=place, conversation=conversation, text=text, scope=scope
         )

@@ -15,10 +15,10 @@ def add_text(parser: Parser, how_many: str, what: str) -> None:
     parser.add_argument("text", nargs=how_many, help=f"{what}; - reads standard input")
 
 
-def text_of(args: argparse.Namespace) -> str | None:
+def text_of(args: argparse.Namespace) -> str:
     if args.text != ["-"]:
         data = " ".join(args.text).encode(errors="surrogateescape")
-        return data.decode(errors="replace") if args.text else None
+        return data.decode(errors="replace")
     if sys.stdin.isatty():
         say("Type the text, then Ctrl+D on a line of its own.")
     if len(data := sys.stdin.buffer.read(_MOST_BYTES + 1)) > _MOST_BYTES:

@@ -54,7 +54,7 @@ class Standing:
         def ask() -> None:
             with suppress(Refused):  # Its folder is gone, or its engine is older. Others will say.
                 orders = self.fetch(shown)
-                self._screen.post(lambda: asked == self._asked and self._take(shown, orders))
+                self._screen.post(lambda: self._take(asked, shown, orders))
 
         self._screen.spawn(ask)
 
@@ -77,8 +77,8 @@ class Standing:
             rows.append((*_EDGE, (DIM, f"and {more} more")))
         return rows
 
-    def _take(self, shown: Shown, orders: "list[Order]") -> None:
-        if shown is not self._view.shown:
+    def _take(self, asked: int, shown: Shown, orders: "list[Order]") -> None:
+        if asked != self._asked or shown is not self._view.shown:
             return
         before, width = self._orders, self._screen.width
         now = self._orders = {order.id: order for order in orders}

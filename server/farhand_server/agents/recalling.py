@@ -71,20 +71,17 @@ class Recaller:
         # The newest steering comes first, where the words of a long text count most.
         message = "\n".join(filter(None, said))
         best, newest = await self.keeper.relevant(message, round(budget / _SMALLEST_NOTE))
-        always, left = _within(budget * _FOR_NEWEST, newest)
-        rest = (note for note in best if note not in always)
-        matching, _ = _within(budget * (1 - _FOR_NEWEST) + left, rest)
-        return list({folded(note.text): note for note in [*matching, *always]}.values())
+        wanted = [*best[:1], *_within(budget * _FOR_NEWEST, newest), *best[1:]]
+        return _within(budget, {folded(note.text): note for note in wanted}.values())
 
 
-def _within(tokens: float, notes: Iterable[Note]) -> tuple[list[Note], float]:
-    """Those that fit, and the tokens that are left."""
+def _within(tokens: float, notes: Iterable[Note]) -> list[Note]:
     kept = []
     for note in notes:
         if (size := len(listed([note]).encode()) / BYTES_A_TOKEN) <= tokens:
             kept.append(note)
             tokens -= size
-    return kept, tokens
+    return kept
 
 
 def with_orders(system: str, orders: list[Order]) -> str:

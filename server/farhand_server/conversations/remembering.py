@@ -54,7 +54,7 @@ class Remembering:
             note = self.notes.get(request.id)
             if request.HasField("text") and checked(request.text, "A note") != note.text:
                 note.text, note.by_agent, note.source = request.text, False, command.caller.name
-            if request.scope and request.scope != note.scope:
+            if request.scope:
                 placed(note, request.scope, self._project(request.place, command.caller))
             change = Change()
             if note != self.notes.get(request.id):

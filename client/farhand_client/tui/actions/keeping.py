@@ -10,9 +10,10 @@ from farhand_client.notes import (
     NOTE_SCOPES,
     ORDER_SCOPES,
     binds,
+    note_scope,
+    order_scope,
     origin,
     saved,
-    scope_name,
     scope_of,
 )
 from farhand_client.plain import one_line
@@ -35,7 +36,9 @@ def memory(parts: Parts, words: str) -> None:
 def remember(parts: Parts, words: str) -> None:
     scope, text = _scoped(words, NOTE_SCOPES)
     place, screen = parts.view.shown.project, parts.screen
-    request = pb.AddNoteRequest(command_id=new_id(), place=place, text=text, scope=scope)
+    request = pb.AddNoteRequest(
+        command_id=new_id(), place=place, text=text, scope=note_scope(scope)
+    )
 
     def save() -> None:
         with _giving_back(parts, f"/remember {words}"):
@@ -96,7 +99,7 @@ def standing(parts: Parts, words: str) -> None:
         place=shown.project,
         conversation=shown.conversation.id,
         text=text,
-        scope=scope,
+        scope=order_scope(scope),
     )
 
     def give() -> None:
@@ -143,8 +146,8 @@ def _scoped(words: str, scopes: Collection[str]) -> tuple[str, str]:
     """The scope that the words begin with, as in "person: I use fish", and the rest."""
     first, colon, rest = words.partition(":")
     if colon and (scope := first.strip().lower()) in scopes:
-        return scope_name(scope), as_text(rest)
-    return scope_name(None), as_text(words)
+        return scope, as_text(rest)
+    return "", as_text(words)
 
 
 @contextmanager

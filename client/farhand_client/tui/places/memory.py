@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-from farhand_client.notes import NOTE_SCOPES, origin, saved, scope_name, scope_of
+from farhand_client.notes import NOTE_SCOPES, note_scope, origin, saved, scope_of
 from farhand_client.tui.lines import ASKING, BLANK, DIM, Line, prose
 from farhand_client.tui.places.dialogs import Ask, Confirm, Dialog, Pick
 from farhand_client.tui.places.live import Loaded, touches
@@ -67,7 +67,9 @@ class Memory(Page):
             return head + prose(
                 "No note has those words." if self._words else none, DIM, width, INDENT
             )
-        foot = [((DIM, f"  These are the newest {_MOST}. Words find older ones."),)] * reply.more
+        foot: list[Line] = [
+            ((DIM, f"  These are the newest {_MOST}. Words find older ones."),)
+        ] * reply.more
         if self._stage.pages[-1] is self:
             detail = prose(note.text, "", width)[: max(_DETAIL_ROWS, height // 2)]
             about = f"Note {note.id} · {note.project or scope_of(note)} · {origin(note)}"
@@ -112,7 +114,7 @@ class Memory(Page):
 
         def save(scope: str, dialog: Dialog, text: str) -> None:
             request = pb.AddNoteRequest(
-                command_id=new_id(), place=self._place, text=text, scope=scope_name(scope)
+                command_id=new_id(), place=self._place, text=text, scope=note_scope(scope)
             )
             self._stage.do(
                 "Saving…",
@@ -133,7 +135,7 @@ class Memory(Page):
             if scope == scope_of(note):  # Another project's note would move to this one.
                 dialog.close()
             else:
-                self._change(note, dialog, scope=scope_name(scope))
+                self._change(note, dialog, scope=note_scope(scope))
 
         question = f"What is note {note.id} about?"
         self._stage.open(Pick(self._stage, question, self._scopes(note), save, scope_of(note)))
