@@ -13,6 +13,7 @@ USER_AGENT = "farhand/{version} ({device})"
 
 MIB = 1 << 20
 MAX_MESSAGE_BYTES = 1 * MIB
+MAX_INPUT_BYTES = MIB // 2
 MAX_ATTACHMENT_BYTES = 16 * MIB
 MAX_ATTACHMENTS = 10
 MAX_ATTACHED_BYTES = 32 * MIB
@@ -26,6 +27,11 @@ def now() -> int:
 
 def new_id(length: int = 32) -> str:
     return os.urandom(length // 2).hex()
+
+
+def is_path(program: str) -> bool:
+    """Whether a saved program is given by its path, and not by its name."""
+    return "/" in program or program.lower().endswith(".toml")
 
 
 def pack_environment(variables: Mapping[str, str]) -> list[bytes]:

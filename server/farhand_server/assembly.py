@@ -16,6 +16,7 @@ from farhand_server.api.engine import EngineServicer
 from farhand_server.api.inbox import InboxServicer
 from farhand_server.api.library import LibraryServicer
 from farhand_server.api.memory import MemoryServicer, OrdersServicer
+from farhand_server.api.programs import ProgramsServicer
 from farhand_server.api.projects import ProjectsServicer
 from farhand_server.api.providers import ProvidersServicer
 from farhand_server.api.server import Api
@@ -34,6 +35,7 @@ from farhand_server.conversations.library import Library
 from farhand_server.conversations.messages import Messages
 from farhand_server.conversations.opening import Opening
 from farhand_server.conversations.outfit import Supplies
+from farhand_server.conversations.programs import Programs
 from farhand_server.conversations.projects import Projects
 from farhand_server.conversations.questions import Questions
 from farhand_server.conversations.recorder import Records
@@ -147,6 +149,7 @@ async def run_engine(
     api.add(LibraryServicer(Library(records, supplies, roster), rows, kept))
     api.add(DraftingServicer(Mentions(closed), environments, rewinding, improving))
     api.add(ProjectsServicer(projects))
+    api.add(ProgramsServicer(Programs(supplies, messages)))
     api.add(SettingsServicer(configuring))
     api.add(PermissionsServicer(configuring))
     api.add(SpendServicer(ledger, settings))

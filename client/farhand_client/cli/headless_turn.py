@@ -9,6 +9,7 @@ from farhand_client.cli.outcome import Outcome
 from farhand_client.cli.output import print_json, say
 from farhand_client.cli.target import Target
 from farhand_client.errors import Failure, Refused
+from farhand_client.link.api import Api
 from farhand_client.link.follow import watch
 from farhand_client.link.link import Link
 from farhand_client.link.outbox import Outbox, send
@@ -17,7 +18,7 @@ from farhand_client.plain import one_line
 from farhand_client.words import clock
 from farhand_proto import events_pb2 as pb
 from farhand_proto.conversations_pb2 import InterruptRequest, OpenRequest, SendReply, SendRequest
-from farhand_proto.wire import new_id
+from farhand_proto.wire import is_path, new_id
 
 _STOPS = {
     pb.STOP_DONE: "done",
@@ -32,7 +33,8 @@ def take_turn(args: argparse.Namespace, prompt: str, target: Target, outcome: Ou
     request = _request(args, prompt, target, link)
     outcome.conversation = request.conversation
     try:
-        sent = send(link, request)
+        program = outcome.program
+        sent = _run_program(link, request, program, target) if program else send(link, request)
     except Refused:
         outcome.conversation = request.conversation if args.conversation else ""
         raise
@@ -81,6 +83,21 @@ def _request(args: argparse.Namespace, prompt: str, target: Target, link: Link) 
         for attachment, data in files:
             upload(link, attachment, data, lambda name, done, size: None)
     return request
+
+
+def _run_program(link: Link, request: SendRequest, program: str, target: Target) -> SendReply:
+    """The request's text is the program's input."""
+    from farhand_proto.programs_pb2 import RunRequest
+
+    run = RunRequest(command_id=request.command_id, input=request.text, send=request)
+    run.program = target.path(program) if is_path(program) else program
+    run.send.ClearField("text")
+
+    def rpc(api: Api) -> SendReply:
+        run.send.environment.CopyFrom(api.environment)
+        return api.programs.Run(run)
+
+    return link.call(rpc)
 
 
 def _interrupt(link: Link, conversation: str) -> None:
@@ -156,10 +173,13 @@ class _Run:
             case "reply":
                 # The model is asked to go on from where its output limit cut it.
                 before = outcome.answer if self._was_cut else ""
-                outcome.answer = before + event.reply.text or outcome.answer
+                if not outcome.program:
+                    outcome.answer = before + event.reply.text or outcome.answer
                 self._was_cut = event.reply.cut and bool(before or event.reply.text)
                 outcome.steps += 1
                 outcome.used.add_call(event.reply.usage)
+            case "program_output":
+                outcome.answer = event.program_output
             case "compacted":
                 outcome.used.add_call(event.compacted.usage)
             case "tool_result" if event.tool_result.changed:

@@ -104,4 +104,5 @@ def _hint(typed: str) -> str:
 
 def _promises_an_outcome(words: list[str]) -> bool:
     names = {word.partition("=")[0] for word in words}
-    return bool(names & {"--json", "--stream-json"} and names & {"exec", "--once"})
+    is_headless = names & {"exec", "--once"} or ("run" in names and "--list" not in names)
+    return bool(is_headless and names & {"--json", "--stream-json"})

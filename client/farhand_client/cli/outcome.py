@@ -1,5 +1,6 @@
 """How a headless run ended: the one place where that becomes an exit code and a JSON object."""
 
+import json
 import time
 
 from farhand_client.cli.output import print_json
@@ -10,7 +11,8 @@ _EXIT_CODES |= dict.fromkeys(["budget", "deadline", "turn-cap"], 3)
 
 
 class Outcome:
-    def __init__(self) -> None:
+    def __init__(self, program: str = "") -> None:
+        self.program = program
         self._began = time.monotonic()
         self.stop = "error"
         self.error = ""
@@ -32,6 +34,7 @@ class Outcome:
         return _EXIT_CODES[self.stop]
 
     def print_json(self) -> None:
+        typed = {"output": json.loads(self.answer or "null")} if self.program else {}
         print_json(
             {
                 "ok": self.stop == "done",
@@ -47,4 +50,5 @@ class Outcome:
                 "steps": self.steps,
                 "question": self.question or None,
             }
+            | typed
         )

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from farhand_proto.inbox_pb2_grpc import InboxStub
     from farhand_proto.library_pb2_grpc import LibraryStub
     from farhand_proto.memory_pb2_grpc import MemoryStub, OrdersStub
+    from farhand_proto.programs_pb2_grpc import ProgramsStub
     from farhand_proto.projects_pb2_grpc import ProjectsStub
     from farhand_proto.providers_pb2_grpc import ProvidersStub
     from farhand_proto.settings_pb2_grpc import PermissionsStub, SettingsStub, SpendStub
@@ -85,6 +86,7 @@ class Api:
     orders: "cached_property[OrdersStub]" = _stub("memory", "Orders")
     permissions: "cached_property[PermissionsStub]" = _stub("settings", "Permissions")
     ports: "cached_property[PortsStub]" = _stub("transfers", "Ports")
+    programs: "cached_property[ProgramsStub]" = _stub("programs", "Programs")
     projects: "cached_property[ProjectsStub]" = _stub("projects", "Projects")
     providers: "cached_property[ProvidersStub]" = _stub("providers", "Providers")
     settings: "cached_property[SettingsStub]" = _stub("settings", "Settings")

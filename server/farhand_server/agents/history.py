@@ -28,6 +28,8 @@ class Turn:
     calling: bool = False
     uncounted: bool = False
     cuts: int = 0
+    # How often a program's output was sent back.
+    repairs: int = 0
     # The calls that have no result yet, and the first one's ToolStarted once it has begun to run.
     open_calls: list[ToolCall] = field(default_factory=list)
     running: Event | None = None
@@ -133,6 +135,8 @@ class History:
             case "user_message":
                 self.queued.pop(event.user_message.queued, None)
                 self.unseen.append(event)
+                if self.turn:
+                    self.turn.repairs += event.user_message.repair
                 self.attached += (Path(each.path) for each in event.user_message.attachments)
             case "message_queued":
                 self.queued[event.number] = event

@@ -7,6 +7,7 @@ from pathlib import Path
 from farhand_proto.events_pb2 import Conversation, Event, Notice, Question
 from farhand_proto.wire import as_text
 from farhand_server.agents.agent import Recorder
+from farhand_server.agents.contract import wants_servers
 from farhand_server.agents.history import Turn
 from farhand_server.conversations.environments import Means
 from farhand_server.tools.families import Family
@@ -32,7 +33,7 @@ class Equipment:
 
     def families(self, turn: Turn, means: Means) -> list[Family]:
         """Looked up for each call, so a server whose trust has lapsed is gone at once."""
-        if self._discussion or not self._pool.has_files(self._workspace):
+        if not self._has_servers(turn):
             return []
         slots = self._pool.lineup(self._situation(turn, means)).slots
         offers = [self._pool.offer(slot) for slot in slots]
@@ -40,7 +41,7 @@ class Equipment:
 
     async def prepare(self, turn: Turn, means: Means) -> bool:
         """Learn the servers' tools. False if a question has been recorded instead."""
-        if self._discussion or not self._pool.has_files(self._workspace):
+        if not self._has_servers(turn):
             return True
         now = self._situation(turn, means)
         lineup, started = self._pool.lineup(now), turn.started
@@ -64,6 +65,10 @@ class Equipment:
                 self._recorder.record(Event(notice=Notice(text=as_text(note))))
         self._said = set(notes)
         return True
+
+    def _has_servers(self, turn: Turn) -> bool:
+        is_wanted = not self._discussion and wants_servers(turn)
+        return is_wanted and self._pool.has_files(self._workspace)
 
 
 def _faults(lineup: Lineup) -> list[str]:

@@ -31,7 +31,9 @@ class Messages:
     attachments: Attachments
     projects: Projects
 
-    async def send(self, request: api.SendRequest, command: Command) -> api.SendReply:
+    async def send(
+        self, request: api.SendRequest, command: Command, program: pb.Program | None = None
+    ) -> api.SendReply:
         message, caller = self._message(request, command), command.caller
         may_steer = not (request.queue or request.shell or request.compact)
         # Looking a model up takes time, in which the conversation may change. So look at the
@@ -51,6 +53,8 @@ class Messages:
         self.roster.check_open()
         caller.check()
         started = means and self._started(request, message, means, row)
+        if started and program:
+            started.program.CopyFrom(program)
         change = Change()
         if turns is None:
             if project is None:

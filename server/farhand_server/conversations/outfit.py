@@ -8,6 +8,7 @@ from pathlib import Path
 
 from farhand_proto.events_pb2 import STOP_DONE, Conversation, Question, QuestionClosed, Stop
 from farhand_proto.home import Home
+from farhand_server.agents import contract
 from farhand_server.agents.agent import Recorder
 from farhand_server.agents.briefing import Briefing
 from farhand_server.agents.calls import Bounds, Calls
@@ -127,7 +128,10 @@ class Outfit:
 
     async def _brief(self, turn: Turn, means: Means) -> bool:
         await self._briefing.catch_up(self._settings())
-        return await self._equipment.prepare(turn, means)
+        is_ready = await self._equipment.prepare(turn, means)
+        if turn.started.HasField("program") and not turn.steps:
+            contract.check_tools(turn.started.program, self.belt(turn, means).families)
+        return is_ready
 
     def situation(self, turn: Turn, means: Means) -> Situation:
         """What MCP servers are started with. Ask only once the sandbox has been probed."""
@@ -229,7 +233,8 @@ class Outfit:
             lost_denials=loaded.lost_denials,
         )
         families = (*FAMILIES, *self._equipment.families(turn, means))
-        belt = Belt([] if self._discussion else offered(families, context), history.used)
+        met = contract.narrowed(offered(families, context), turn)
+        belt = Belt([] if self._discussion else met, history.used)
         return Bounds(replace(context, capabilities=belt.capabilities), scope, belt, trust)
 
     def _cell(self, sandbox: Sandbox, writable: tuple[str, ...]) -> Cell:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from farhand_proto import events_pb2 as pb
 from farhand_proto.wire import as_text, now
+from farhand_server.agents import contract
 from farhand_server.agents.agent import Recorder
 from farhand_server.agents.history import Turn
 from farhand_server.agents.meter import OverBudget
@@ -55,7 +56,9 @@ class Runner:
         while True:
             await self.recorder.durable()
             stop = await self.outfit.take_turn(turn, means)
-            if stop != pb.STOP_DONE or not await self._wait_for_news(turn):
+            if stop != pb.STOP_DONE:
+                return stop
+            if not await self._wait_for_news(turn) and await contract.is_kept(turn, self.recorder):
                 return stop
 
     async def _wait_for_news(self, turn: Turn) -> bool:

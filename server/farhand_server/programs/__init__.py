@@ -1,0 +1,1 @@
+"""Saved programs: a prompt with a typed input and output."""
