@@ -150,7 +150,7 @@ class ResponsesStream:
                 "cache_write_tokens": self.tokens.written,
             },
         }
-        response = {"status": status, "output": self.output, "usage": usage}
+        response = {"id": "resp_1", "status": status, "output": self.output, "usage": usage}
         return [*closing, {"type": f"response.{status}", "response": response}]
 
     def _added(self, **item):
