@@ -73,9 +73,9 @@ def _parse():
 
 
 def _run_sealed(peers, scratch):
-    """Again, with no network but loopback, and a /tmp and processes of its own."""
-    seal = ["bwrap", "--dev-bind", "/", "/", "--unshare-net", "--unshare-pid", "--proc", "/proc"]
-    seal += ["--die-with-parent", "--bind", scratch, "/tmp", "--setenv", "TMPDIR", "/tmp"]
+    """Again, with no network but loopback, and a /tmp of its own."""
+    seal = ["bwrap", "--dev-bind", "/", "/", "--unshare-net"]
+    seal += ["--bind", scratch, "/tmp", "--setenv", "TMPDIR", "/tmp"]
     for kept in (peers, Path(__file__).resolve().parents[2]):
         seal += ["--bind", kept, kept]
     command = [*seal, "--setenv", _SEALED, "1", sys.executable, "-m", "bench", *sys.argv[1:]]

@@ -11,6 +11,7 @@ import time
 from bench.contenders import FILES, Farhand, peers_in
 from bench.figures import attempt, medians, number, table
 from bench.tty import Tty
+from harness.waiting import until
 
 DELTAS = 20_000
 _SETTLE_SECONDS = 3
@@ -117,7 +118,7 @@ class _Trials:
             chat.first_echo()
             time.sleep(1)  # Some take an Enter that follows other keys at once for a paste.
             chat.type("\r")
-            chat.wait_for("the-end")
+            until(lambda: self._model.requests, f"{one.name}'s request")
             time.sleep(_SETTLE_SECONDS)
             near = set(one.near_processes())
             return _megabytes(near | set(one.far_processes())), _megabytes(near)
