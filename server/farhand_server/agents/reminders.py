@@ -34,8 +34,10 @@ class Reminders:
         return f"{summary}\n\n{prompt('checklist', items=items)}" if items else summary
 
     def end_call(self, result: Event) -> None:
-        if self.of_call:
-            self._carriers[id(result)], self.of_call = (result, self.of_call), []
+        notes, self.of_call = self.of_call, []
+        # A save that an interrupt overtook is journaled after its own call has ended.
+        if notes and result.tool_result.name in (Remember.name, Recall.name):
+            self._carriers[id(result)] = result, notes
 
     def told(self, number: int, notes: list[Note]) -> list[Event]:
         """The entry that puts these before the model, if there are any."""
