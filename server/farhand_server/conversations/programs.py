@@ -32,7 +32,7 @@ class Programs:
         shelf = self._shelf(project)
         files = await asyncio.to_thread(shelf.all)
         texts = [(file.text, file.path) for file in files]
-        rows = texts and await apart("describe", "the programs", files=texts, tools=_TOOLS)
+        rows = await apart("describe", "the programs", files=texts, tools=_TOOLS) if texts else []
         reply = api.ProgramsReply(folders=(as_text(str(folder)) for folder in shelf.folders))
         for file, row in zip(files, rows, strict=True):
             reply.programs.add(
@@ -70,7 +70,7 @@ class Programs:
             raise Invalid(str(mistake)) from None
         name, task, schema = as_text(file.name), made["prompt"], as_text(made["schema"])
         task = prompt("program_input", task=task, rest=made["rest"]) if made["rest"] else task
-        send.text = prompt("program", name=name, task=task, schema=schema)
+        send.text = prompt("program", program=name, task=task, schema=schema)
         # Queued, as a turn that it merely steered would not be held to it.
         send.headless = send.queue = True
         program = Program(name=name, tools=made["tools"], output_schema=schema)

@@ -53,7 +53,7 @@ def vet(schema: dict[str, Any], name: str) -> None:
         checker.check_schema(schema)
     except SchemaError as error:
         keys = (name, *error.absolute_path)
-        raise Unsound(f"{_spelled(keys)}: {_cause(best_match([error]))}.", keys) from None
+        raise Unsound(f"{_spelled(keys)}: {_cause(error)}.", keys) from None
     known = {*checker.VALIDATORS, *_PASSIVE.split()}
     root = Resource.from_contents(schema, default_specification=DRAFT202012)
     waiting = [(root, Registry().resolver_with_root(root))]
@@ -109,23 +109,22 @@ def output_of(reply: str, schema: dict[str, Any]) -> str:
     """The one value in a reply that fits, as a line of JSON. Raises Mistake."""
     fitting: dict[str, Any] = {}
     fault = ""
-    # If none fits, the longest is the likeliest to have been meant.
     for text in sorted(candidates(reply), key=len):
         try:
-            value = parse(text)
+            fault = faults(schema, value := parse(text), "output")
         except Mistake as mistake:
             fault = f"it is not JSON ({mistake})"
-            continue
-        if not (fault := faults(schema, value, "output")):
+        if not fault:
             fitting[json.dumps(value, sort_keys=True)] = value
     if len(fitting) > 1:
         raise Mistake("it holds several different values that fit, and only one may be given")
+    # That of the longest, which is the likeliest to have been meant.
     if fault:
         raise Mistake(fault)
     return json.dumps(*fitting.values())
 
 
-def _cause(error: ValidationError) -> str:
+def _cause(error: ValidationError | SchemaError) -> str:
     """The library's sentence, with the value as JSON, and short."""
     shown = json.dumps(error.instance, ensure_ascii=False)
     shown = shown if len(shown) <= _LONGEST_VALUE else f"{shown[:_LONGEST_VALUE]}…"

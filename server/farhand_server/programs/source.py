@@ -93,7 +93,12 @@ def _source(document: dict[str, Any], known_tools: Collection[str]) -> Source:
     for key in document.keys() - _KEYS:
         hint = nearest(key, _KEYS) or f" It has {', '.join(_KEYS)}."
         raise Unsound(f'a program has no key "{key[:80]}".{hint}', (key,))
-    whole = {"description": "", "tools": [], "input": {"type": "object"}} | document
+    whole: dict[str, Any] = {
+        "description": "",
+        "tools": [],
+        "input": {"type": "object"},
+        **document,
+    }
     for name in filter(whole.__contains__, ("input", "output")):
         _vet_schema(whole[name], name)
     for key in ("prompt", "output"):

@@ -9,6 +9,8 @@ from typing import Any
 _FENCED = re.compile(r"^ *(`{3,})(\w*)[^\n`]*\n(.*?)\s*\1(?!`)", re.MULTILINE | re.DOTALL)
 _STRING_OR_BRACKET = re.compile(r'"(?:[^"\\\n]|\\.)*+"|[\[\]{}]')
 _OPENING = re.compile(r"[\[{]")
+# Brackets of prose: a link's label, a box to tick, {this}.
+_OF_PROSE = re.compile(r"\[(?: \]|(?!true|false|null)[^\W\d])|\{[^\W\d][^:]*\}$")
 
 
 class Mistake(Exception):
@@ -63,4 +65,6 @@ def _bracketed(text: str) -> Iterator[str]:
             if not depth:
                 end = token.end()
                 break
-        yield text[opening.start() : end]
+        start = opening.start()
+        if not (_OF_PROSE.match(found := text[start:end]) or text[start - 1 : start].isalnum()):
+            yield found
