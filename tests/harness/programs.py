@@ -2,13 +2,15 @@
 
 import os
 import shutil
+import sys
 
 import pytest
 
 
 def need(program):
     """The program's path. Without it the test skips, but not in CI, which installs it."""
-    path = shutil.which(program, path=f"{os.environ['PATH']}:/usr/sbin:/usr/local/sbin")
+    folders = f"{os.environ['PATH']}:/usr/sbin:/usr/local/sbin:{os.path.dirname(sys.executable)}"
+    path = shutil.which(program, path=folders)
     if path is None:
         outcome = pytest.fail if os.environ.get("FARHAND_NO_SKIPS") else pytest.skip
         outcome(f"needs the program {program}")
