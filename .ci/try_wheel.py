@@ -48,6 +48,7 @@ def check_a_turn(home):
         assert done.returncode == 0, f"farhand {words[0]} exited {done.returncode}: {done.stdout}"
         return json.loads(done.stdout)
 
+    assert farhand("manual", "sandbox"), "The installed manual is not found"
     (home / "app").mkdir()
     with ScriptedModel() as model:
         model.script(call("write", path="note", content="whole"), call("bash", command="cat note"))

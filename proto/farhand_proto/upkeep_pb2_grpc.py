@@ -26,7 +26,7 @@ if _version_not_supported:
 
 
 class UpkeepStub:
-    """The engine's checks and its log.
+    """The engine's checks, its log and its manual.
     """
 
     def __init__(self, channel):
@@ -45,10 +45,15 @@ class UpkeepStub:
                 request_serializer=farhand__proto_dot_upkeep__pb2.LogsRequest.SerializeToString,
                 response_deserializer=farhand__proto_dot_upkeep__pb2.LogsReply.FromString,
                 _registered_method=True)
+        self.Manual = channel.unary_unary(
+                '/farhand.v1.Upkeep/Manual',
+                request_serializer=farhand__proto_dot_upkeep__pb2.ManualRequest.SerializeToString,
+                response_deserializer=farhand__proto_dot_upkeep__pb2.ManualReply.FromString,
+                _registered_method=True)
 
 
 class UpkeepServicer:
-    """The engine's checks and its log.
+    """The engine's checks, its log and its manual.
     """
 
     def Check(self, request, context):
@@ -60,6 +65,13 @@ class UpkeepServicer:
 
     def Logs(self, request, context):
         """Reads the log, with secrets removed.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Manual(self, request, context):
+        """Reads the manual of the engine's version.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -78,6 +90,11 @@ def add_UpkeepServicer_to_server(servicer, server):
                     request_deserializer=farhand__proto_dot_upkeep__pb2.LogsRequest.FromString,
                     response_serializer=farhand__proto_dot_upkeep__pb2.LogsReply.SerializeToString,
             ),
+            'Manual': grpc.unary_unary_rpc_method_handler(
+                    servicer.Manual,
+                    request_deserializer=farhand__proto_dot_upkeep__pb2.ManualRequest.FromString,
+                    response_serializer=farhand__proto_dot_upkeep__pb2.ManualReply.SerializeToString,
+            ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
             'farhand.v1.Upkeep', rpc_method_handlers)
@@ -87,7 +104,7 @@ def add_UpkeepServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class Upkeep:
-    """The engine's checks and its log.
+    """The engine's checks, its log and its manual.
     """
 
     @staticmethod
@@ -134,6 +151,33 @@ class Upkeep:
             '/farhand.v1.Upkeep/Logs',
             farhand__proto_dot_upkeep__pb2.LogsRequest.SerializeToString,
             farhand__proto_dot_upkeep__pb2.LogsReply.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Manual(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/farhand.v1.Upkeep/Manual',
+            farhand__proto_dot_upkeep__pb2.ManualRequest.SerializeToString,
+            farhand__proto_dot_upkeep__pb2.ManualReply.FromString,
             options,
             channel_credentials,
             insecure,

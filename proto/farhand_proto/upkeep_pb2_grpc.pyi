@@ -27,7 +27,7 @@ GRPC_GENERATED_VERSION: str
 GRPC_VERSION: str
 
 class UpkeepStub:
-    """The engine's checks and its log."""
+    """The engine's checks, its log and its manual."""
 
     @_typing.overload
     def __new__(cls, channel: _grpc.Channel) -> _Self: ...
@@ -37,19 +37,23 @@ class UpkeepStub:
     """Checks the store, the settings, git, the sandbox and the providers. It spends nothing."""
     Logs: _grpc.UnaryStreamMultiCallable[_upkeep_pb2.LogsRequest, _upkeep_pb2.LogsReply]
     """Reads the log, with secrets removed."""
+    Manual: _grpc.UnaryUnaryMultiCallable[_upkeep_pb2.ManualRequest, _upkeep_pb2.ManualReply]
+    """Reads the manual of the engine's version."""
 
 @_typing.type_check_only
 class UpkeepAsyncStub(UpkeepStub):
-    """The engine's checks and its log."""
+    """The engine's checks, its log and its manual."""
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     Check: _aio.UnaryUnaryMultiCallable[_upkeep_pb2.CheckRequest, _upkeep_pb2.CheckReply]  # type: ignore[assignment]
     """Checks the store, the settings, git, the sandbox and the providers. It spends nothing."""
     Logs: _aio.UnaryStreamMultiCallable[_upkeep_pb2.LogsRequest, _upkeep_pb2.LogsReply]  # type: ignore[assignment]
     """Reads the log, with secrets removed."""
+    Manual: _aio.UnaryUnaryMultiCallable[_upkeep_pb2.ManualRequest, _upkeep_pb2.ManualReply]  # type: ignore[assignment]
+    """Reads the manual of the engine's version."""
 
 class UpkeepServicer(metaclass=_abc_1.ABCMeta):
-    """The engine's checks and its log."""
+    """The engine's checks, its log and its manual."""
 
     @_abc_1.abstractmethod
     def Check(
@@ -66,5 +70,13 @@ class UpkeepServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_abc.Iterator[_upkeep_pb2.LogsReply], _abc.AsyncIterator[_upkeep_pb2.LogsReply]]:
         """Reads the log, with secrets removed."""
+
+    @_abc_1.abstractmethod
+    def Manual(
+        self,
+        request: _upkeep_pb2.ManualRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_upkeep_pb2.ManualReply, _abc.Awaitable[_upkeep_pb2.ManualReply]]:
+        """Reads the manual of the engine's version."""
 
 def add_UpkeepServicer_to_server(servicer: UpkeepServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

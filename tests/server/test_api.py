@@ -26,7 +26,7 @@ PROTOS = sorted(Path(farhand_proto.__file__).parent.glob("*.proto"))
 ALLOWED = {
     "watch": "Conversations/Open Conversations/List Conversations/Watch Conversations/History "
     "Inbox/List Engine/Status Engine/Ping Engine/Watch Conversations/Describe Spend/Report "
-    "Providers/ListModels Library/Overview Library/Search Orders/List Drafting/Diff",
+    "Providers/ListModels Library/Overview Library/Search Orders/List Drafting/Diff Upkeep/Manual",
     "approve": "Inbox/Answer",
 }
 OWNER_ONLY = "Devices/Serve Devices/StopServing Devices/Change Devices/Revoke"

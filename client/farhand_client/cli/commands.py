@@ -39,6 +39,7 @@ SECTIONS = {
     },
     "Upkeep": {
         "demo": "Watch the agent fix a test through a relay, over a cut link.",
+        "manual": "Read the manual, or ask it a question.",
         "doctor": "Check everything, and print a fix for each fault.",
         "why": "Tell what a conversation did and cost, step by step.",
         "logs": "Print the engine's log.",

@@ -132,6 +132,10 @@ def _offers(words: list[str], typed: str) -> dict[str, str] | None:
 def _values(command: str, argument: argparse.Action, far: bool) -> dict[str, str] | None:
     if argument.metavar in ("PATH", "FILE"):
         return None
+    if command == "manual" and not argument.option_strings:
+        from farhand_proto.manual.pages import installed
+
+        return {page.name: page.title for page in installed()}
     if argument.dest in ("host", "at"):
         from farhand_client.link.machines import Machines, PairedMachine, SshMachine
 

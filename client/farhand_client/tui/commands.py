@@ -32,6 +32,7 @@ NOTICES = ("both", "bell", "desktop", "off")
 
 COMMANDS = (
     Command("help", "", "Show the commands and keys", "reports.show_help"),
+    Command("manual", "[PAGE|QUESTION]", "Read the manual, or ask from it", "manual.consult"),
     Command("new", "", "Begin a new conversation", "going.begin_new"),
     Command("model", "[MODEL] [EFFORT]", "Choose the model and its effort", "models.choose"),
     Command("resume", "[ID]", "Open an earlier conversation", "going.resume"),

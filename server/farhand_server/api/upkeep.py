@@ -1,9 +1,11 @@
 """The Upkeep service."""
 
+import asyncio
 from collections.abc import AsyncIterator, Callable, Iterable
 from dataclasses import dataclass
 
 from farhand_proto import upkeep_pb2 as pb
+from farhand_proto.manual.pages import installed
 from farhand_server.caller import Caller
 from farhand_server.life.checks import Checks
 from farhand_server.life.log import LogFile
@@ -23,3 +25,6 @@ class UpkeepServicer:
 
     def Logs(self, request: pb.LogsRequest, caller: Caller) -> AsyncIterator[pb.LogsReply]:
         return read_log(self.log_file, request, self.keys)
+
+    async def Manual(self, request: pb.ManualRequest, caller: Caller) -> pb.ManualReply:
+        return pb.ManualReply(pages=dict(await asyncio.to_thread(installed)))

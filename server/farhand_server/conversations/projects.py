@@ -19,6 +19,7 @@ from farhand_proto.events_pb2 import (
     UserMessage,
 )
 from farhand_proto.wire import as_text
+from farhand_server.agents.consulting import with_manual
 from farhand_server.agents.prompt import prompt
 from farhand_server.caller import Caller
 from farhand_server.conversations.opening import Opening
@@ -56,7 +57,8 @@ class Projects:
         variables = await self.opening.environments.of(environment, caller)
         survey = await self.supplies.surveyor.survey(root, row.folder, variables)
         if not message.compact:
-            message.expanded = as_text(expand(survey.prompts, message.text))
+            expanded = await with_manual(message.text) or expand(survey.prompts, message.text)
+            message.expanded = as_text(expanded)
         message.pin.CopyFrom(await self.supplies.versions.pin(survey.version, caller.name))
 
     def allowance(self, pin: Pin) -> Allowance:

@@ -10,18 +10,17 @@ import math
 import re
 import sqlite3
 from collections import Counter, defaultdict
-from importlib.resources import files
 
 from sqlalchemy import Connection, select
 
 from farhand_proto.events_pb2 import Note
+from farhand_proto.plain_words import PLAIN_WORDS
 from farhand_server.memory.notes import note_of, shelf
 from farhand_server.memory.wording import folded
 from farhand_server.store.passages import UNSPACED, driver, spaced
 from farhand_server.store.schema import notes as table
 from farhand_server.store.store import Store
 
-_PLAIN_WORDS = frozenset(files(__package__).joinpath("plain_words.txt").read_text("utf-8").split())
 # Of a long message only the two ends count, as a paste is usually between them.
 _END = 2000
 _MOST_TERMS = 32
@@ -61,7 +60,7 @@ def terms(message: str) -> list[str]:
             word = "".join(letters)
             if unspaced:
                 words += [*map("".join, itertools.pairwise(word))] or [word]
-            elif len(word) > 1 and word not in _PLAIN_WORDS:
+            elif len(word) > 1 and word not in PLAIN_WORDS:
                 words.append(word)
     inwards = itertools.chain.from_iterable(zip(words, reversed(words), strict=True))
     return list(dict.fromkeys(inwards))[:_MOST_TERMS]

@@ -9,6 +9,7 @@ from farhand_server.tools.committing.tool import Commit
 from farhand_server.tools.configure import ChangeSetting, ShowSettings
 from farhand_server.tools.documents import ReadDocument, ViewImage
 from farhand_server.tools.files import EditFile, ReadFile, WriteFile
+from farhand_server.tools.manual import ReadManual
 from farhand_server.tools.memory import Recall, Remember, SearchConversations, Stand
 from farhand_server.tools.search import Find, Grep, Ls
 from farhand_server.tools.skill import LoadSkill
@@ -43,6 +44,7 @@ FAMILIES = (
     Family("memory", (Recall, SearchConversations), about="search notes and past chats"),
     Family("orders", (Stand,), about="make a user's rule last"),
     Family("git", (Commit,), about="commit your changes"),
+    Family("manual", (ReadManual,), about="how Farhand works"),
     Family("settings", (ShowSettings, ChangeSetting), about="Farhand's own"),
     Family(
         "snapshots",

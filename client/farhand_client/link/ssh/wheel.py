@@ -12,6 +12,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from farhand_client.errors import Failure
+from farhand_proto.manual import pages
 from farhand_proto.version import VERSION
 
 NAME = f"farhand-{VERSION}-py3-none-any.whl"
@@ -35,8 +36,8 @@ def build_wheel() -> bytes:
 
 def _code() -> Iterator[tuple[str, bytes]]:
     folders = {package: _folder(package) for package in _PACKAGES}
-    if not (folders["farhand_proto"] / "docs").is_dir():  # An editable install runs from a clone.
-        folders["farhand_proto/docs"] = folders["farhand_proto"].parents[1] / "docs"
+    if (manual := pages.folder()).parent != folders["farhand_proto"]:
+        folders["farhand_proto/docs"] = manual
     for place, folder in folders.items():
         for path in sorted(folder.rglob("*")):
             inner = path.relative_to(folder)

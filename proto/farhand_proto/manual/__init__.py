@@ -1,0 +1,1 @@
+"""The manual, as both the client and the engine read and search it."""
