@@ -112,13 +112,21 @@ def _parse(text: str, workspace: Path) -> CommandRule | NameRule | PathRule:
     if not subject:
         raise ValueError(f"The rule does not say what to {verb}.")
     if verb in ("fetch", "tool"):
-        named = re.sub(r"\A\w+://|/\Z", "", subject).casefold()
+        named = re.sub(r"\A\w+://|/\Z", "", subject).lower()
         if re.search(r"[\s/]", named):
             raise ValueError('The rule names one site or tool, as in "fetch example.org".')
-        return NameRule(text, verb, named)
+        return NameRule(text, verb, _as_sent(named) if verb == "fetch" else named)
     if verb == "run":
         return CommandRule(text, _words(subject))
     return _path_rule(text, verb == "read", subject, workspace)
+
+
+def _as_sent(site: str) -> str:
+    """As a URL has it: in ASCII, with no last dot."""
+    from yarl import URL
+
+    labels = site.removesuffix(".").split(".")
+    return ".".join(x if x.isascii() else URL.build(host=x).raw_host or x for x in labels)
 
 
 def _words(command: str) -> tuple[str, ...]:

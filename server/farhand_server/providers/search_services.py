@@ -39,7 +39,7 @@ def _hits(rows: Any, excerpt: str, date: str, plain: Callable[[str], str] = str)
     def line(row: Any, key: str, most: int) -> str:
         return " ".join(plain(str(row.get(key) or "")).split())[:most]
 
-    found = []
+    found: list[str] = []
     for row in rows:
         url = str(row.get("url") or "")
         if len(found) < MOST_HITS and re.fullmatch(rf"https?://\S{{1,{_LONGEST_URL}}}", url):

@@ -1,6 +1,7 @@
 """HTML as Markdown: the page's main part, with its code, tables and links."""
 
 import contextlib
+import gc
 import re
 import sys
 from typing import Any
@@ -21,14 +22,15 @@ _NO_TEXT = "[The page has no text. It may be drawn by JavaScript, which is not r
 
 def read(data: bytes, url: str, charset: str, fragment: str) -> dict[str, Any]:
     sys.setrecursionlimit(20_000)  # Tags that are never closed nest deeply.
+    gc.disable()  # The tree lives as long as this process, and is slow to scan.
     soup = BeautifulSoup(data, "lxml", from_encoding=charset or None, huge_tree=True)
     title = " ".join(soup.title.get_text().split()) if soup.title else ""
     if base := soup.find("base", href=True):
         url = _absolute(url, str(base["href"]))
-    main = _main_part(soup)
     # Code and headings may be marked up inside, so the mark goes before the whole block.
-    if fragment and (at := main.find(id=fragment) or main.find("a", attrs={"name": fragment})):
+    if fragment and (at := soup.find(id=fragment) or soup.find("a", attrs={"name": fragment})):
         (at.find_parent(["pre", "tr", "dt", "h1", "h2", "h3", "h4"]) or at).insert_before(_HERE)
+    main = _main_part(soup)
     _tidy(main, url)
     converter = _Converter(
         heading_style="ATX",
@@ -38,11 +40,11 @@ def read(data: bytes, url: str, charset: str, fragment: str) -> dict[str, Any]:
         table_infer_header=True,
         sup_symbol="<sup>",
     )
-    text = re.sub(r"\n{3,}", "\n\n", converter.convert_soup(main)).strip() or _NO_TEXT
+    text = converter.convert_soup(main).strip() or _NO_TEXT
     if title and not main.find("h1"):
         text = f"# {title}\n\n{text}"
     start = text.rfind("\n", 0, max(text.find(_HERE), 0)) + 1
-    return {"text": text.replace(_HERE, ""), "start": start}
+    return {"text": re.sub(f"(?m)^{_HERE}\\s*|{_HERE}", "", text), "start": start}
 
 
 def _main_part(soup: BeautifulSoup) -> Tag:
@@ -90,7 +92,7 @@ def _tidy(main: Tag, url: str) -> None:
         if alt and source and not source.startswith("data:"):
             image.attrs = {"src": _absolute(url, source), "alt": alt}
         else:
-            image.replace_with(alt)
+            image.name, image.string = "span", alt
     # A cell of Markdown is one line, so a table that lays out blocks is taken apart.
     for table in [table for table in main.find_all("table") if table.find(_BLOCKS)]:
         for part in table.find_all(["thead", "tbody", "tfoot", "tr", "td", "th"]):
@@ -102,7 +104,7 @@ def _tidy(main: Tag, url: str) -> None:
 class _Converter(MarkdownConverter):
     def convert_pre(self, el: Tag, text: str, parent_tags: set[str]) -> str:
         for line_break in el.find_all("br"):
-            line_break.replace_with("\n")
+            line_break.string = "\n"
         # Some highlighters make each line a block, and some pages put two variants side by side.
         for block in [*el.find_all("div"), *el.find_all("code", recursive=False)]:
             following = block.next_sibling
@@ -137,5 +139,7 @@ def _size(tag: Tag) -> int:
 
 
 def _remove(tags: list[Tag]) -> None:
+    """Each is only emptied: to take it out means a search among its siblings."""
     for tag in tags:
-        tag.extract()
+        tag.clear()
+        tag.name, tag.attrs = "span", {}

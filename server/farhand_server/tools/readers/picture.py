@@ -1,4 +1,4 @@
-"""A picture in a form that every model API takes: one upright, opaque PNG or JPEG, not too large."""
+"""A picture as every model API takes it: one upright, opaque PNG or JPEG, not too large."""
 
 import base64
 import io

@@ -57,7 +57,9 @@ class Target:
 
     @property
     def site(self) -> str:
-        """As a rule names it: with its port, unless that is the scheme's own."""
+        """As a rule names it: with its port, unless that is a public site's usual one."""
+        if self.addresses and kind_of(self.addresses[0]):
+            return f"{self.url.host_subcomponent}:{self.port}"
         return self.url.host_port_subcomponent or ""
 
 

@@ -107,8 +107,9 @@ def _decoded(got: Download) -> str:
 
 
 async def _apart(reader: str, body: bytes, name: str, **options: object) -> dict[str, Any]:
-    with tempfile.TemporaryFile(buffering=0) as file:
+    with tempfile.TemporaryFile() as file:
         await asyncio.to_thread(file.write, body)
+        file.flush()
         return await read_apart(reader, file.fileno(), name, **options)
 
 
