@@ -36,7 +36,7 @@ def test_servers_are_imported_trusted_and_used_and_end_with_the_engine(devbox, m
         chat.wait_for("app runs:")
         chat.choose("Trust them")
         chat.choose("thief")
-        chat.wait_for("needs the variable GROQ_API_KEY")
+        chat.wait_for("thief · failed")
         chat.type(f"go{ENTER}")
         talk = Talk(devbox.link(), folder)
         for name in ("own__about", "own__spawn"):

@@ -29,6 +29,8 @@ class _Run:
     def __init__(self, launch: Launch, earlier: list[asyncio.Task[None]]) -> None:
         self.over: asyncio.Future[None] = asyncio.Future()
         self.ready: asyncio.Future[Session] = asyncio.Future()
+        # Until then, the wait is not the server's doing.
+        self.begun = asyncio.Event()
         self.line = Line(self._hang_up)
         self.task = asyncio.create_task(self._live(launch, earlier))
 
@@ -45,6 +47,7 @@ class _Run:
             await asyncio.to_thread(importlib.import_module, f"{__package__}.session")
             from farhand_server.tools.mcp.session import connect
 
+            self.begun.set()
             async with connect(launch, self.line) as session:
                 self.ready.set_result(session)
                 await asyncio.wait([self.over])
@@ -153,6 +156,8 @@ class Server:
             deadline = min(loop.time() + seconds, latest)
 
         async def when_ready() -> T:
+            await run.begun.wait()
+            extend()
             session = await asyncio.shield(run.ready)
             extend()
             return await work(session, extend)
@@ -163,7 +168,10 @@ class Server:
             self._idle.cancel()
         try:
             either: list[asyncio.Future[Any]] = [task, run.over]
-            while not (task.done() or run.over.done()) and (left := deadline - loop.time()) > 0:
+            while not (task.done() or run.over.done()):
+                left = deadline - loop.time() if run.begun.is_set() else seconds
+                if left <= 0:
+                    break
                 await asyncio.wait(either, timeout=left, return_when=asyncio.FIRST_COMPLETED)
             self._hung = not (task.done() or run.over.done())
             if task.done():
