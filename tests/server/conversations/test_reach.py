@@ -102,11 +102,10 @@ def test_pictures_and_documents_are_judged_like_read(chat, model, folder, settin
     chat.send("Go")
     question = chat.next("question_asked")
     assert question.text.startswith("Read outside the workspace?")
-    assert "denies this" in model.messages("tool")[0]
-    assert "view_image" in offered(model)
     chat.answer(question, "deny")
     chat.next("turn_ended")
+    assert "denies this" in model.messages("tool")[0]
+    assert "media" in offered(model)["load_capability"]["description"]
     model.script("Fine.")
     chat.turn("Go", model="scripted/blind")
-    assert "view_image" not in offered(model)
     assert "media" not in offered(model)["load_capability"]["description"]

@@ -30,7 +30,7 @@ def _answer(reader: str, descriptor: int, options: dict[str, Any]) -> Any:
     except MemoryError:
         return {"problem": f"takes more than {_MEMORY >> 30} GB of memory to read."}
     except Exception as error:  # A parser given a damaged file may raise anything.
-        return {"problem": f"is damaged, and cannot be read ({repr(error)[:200]})."}
+        return {"problem": f"is damaged, or too involved to read ({repr(error)[:200]})."}
 
 
 if __name__ == "__main__":

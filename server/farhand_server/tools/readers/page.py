@@ -4,6 +4,7 @@ import contextlib
 import gc
 import re
 import sys
+from itertools import islice
 from typing import Any
 from urllib.parse import urljoin
 
@@ -112,7 +113,7 @@ class _Converter(MarkdownConverter):
                 block.append("\n")
         if not (code := el.get_text().strip("\r\n").rstrip()):
             return ""
-        holders = (el.code, el, el.parent, el.parent and el.parent.parent)
+        holders = (el.code, el, *islice(el.parents, 6))  # Far out, where lines are numbered.
         classes = " ".join(
             name for tag in holders if tag for name in tag.get_attribute_list("class")
         )
