@@ -124,7 +124,7 @@ def _value(key: str, typed: str, *, of_project: bool) -> Any:
         readings.insert(0, tomllib.loads(f"value = {literal}")["value"])
     mistakes = [mistake_in(key, reading, of_project=of_project) for reading in readings]
     if all(mistakes):
-        raise Invalid(mistakes[0])
+        raise Invalid(next((each for each in mistakes if "valid list" not in each), mistakes[0]))
     return readings[mistakes.index("")]
 
 
