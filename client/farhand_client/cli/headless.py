@@ -56,7 +56,7 @@ def _read_prompt(prompt: str) -> str:
 
 def _read_input(typed: str) -> str:
     limit = MAX_INPUT_BYTES, f"A program's input may have {MAX_INPUT_BYTES // 1024} KB."
-    if typed.startswith("@"):
+    if typed.startswith("@") and typed[1:]:
         with open(os.path.expanduser(typed[1:]), "rb") as file:
             return _read(file, "input", *limit)
     if typed != "-":

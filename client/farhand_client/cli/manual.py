@@ -6,12 +6,12 @@ from farhand_client.cli.output import columns, print_json, print_table, say
 from farhand_client.cli.target import check_options, resolve
 from farhand_client.errors import Failure
 from farhand_client.plain import one_line, plain
-from farhand_proto.manual.lookup import look_up
+from farhand_proto.manual.lookup import look_up, named
 from farhand_proto.manual.pages import Page, installed
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.epilog = "Example: farhand manual permissions"
+    parser.epilog = 'Examples:\n  farhand manual ssh\n  farhand manual "how do I undo a change?"'
     parser.add_argument(
         "words", nargs="*", help="a page, PAGE#SECTION or a question; none lists the pages"
     )
@@ -34,6 +34,8 @@ def run(args: argparse.Namespace) -> int:
         from farhand_client.tui.markdown.document import print_document
 
         print_document(found.markdown, width)
+        if len(found.sections) > 1 and not named(pages, words):
+            say(f"\nThe best match is at the top: {found.sections[0].address}")
     else:
         print(plain(found.markdown))
     return 0

@@ -11,7 +11,7 @@ from farhand_client.errors import Failure
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.epilog = (
         "Examples:\n"
-        '  farhand run triage --input \'{"report": "add(2, 3) gives -1"}\'\n'
+        '  farhand run triage --input \'{"report": "Sums come out wrong"}\'\n'
         "  farhand run triage --input @report.json --host devbox:app\n"
         "  farhand run --list"
     )

@@ -11,7 +11,7 @@ from farhand_proto.plain_words import PLAIN_WORDS
 
 _LONGEST_QUESTION = 2000
 _MOST_WORDS = 32
-# A longer table is cut down to its best rows.
+# A table of over twice as many rows is cut down to its best.
 _MOST_ROWS = 8
 _WORD = re.compile(r"[^\W_]+")
 # Words that frame a question more often than they are its subject. They count for little.
@@ -99,7 +99,7 @@ def _shortened(section: Section, matching: list[str]) -> Section:
         lines = table[0].split("\n")
         head, rows = lines[:2], lines[2:]
         kept = [row for row in matching if row in rows][:_MOST_ROWS]
-        if len(rows) <= _MOST_ROWS or not kept:
+        if len(rows) <= 2 * _MOST_ROWS or not kept:
             return table[0]
         note = f"\n(More rows: `farhand manual {section.address}`)"
         return "\n".join([*head, *(row for row in rows if row in kept), note])

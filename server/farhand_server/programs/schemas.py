@@ -65,16 +65,20 @@ def vet(schema: dict[str, Any], name: str) -> None:
             if key not in known and not key.startswith("x-"):
                 hint = nearest(key, known) or " If it is the program's, move it above every table."
                 raise Unsound(f"{_spelled(keys)} is no keyword of JSON Schema.{hint}", keys)
-            try:
-                if key in ("$ref", "$dynamicRef"):
-                    checker.check_schema(resolver.lookup(value).contents)
-            except (Unresolvable, SchemaError, ValueError, TypeError):
+            if key in ("$ref", "$dynamicRef") and not _leads_to_a_schema(resolver, value):
                 what = f"{_spelled(keys)} leads to no schema within {name}, and none is fetched."
-                raise Unsound(what, keys) from None
+                raise Unsound(what, keys)
     try:
         faults(schema, None, name)
     except RecursionError:
         raise Unsound(f"{name} refers to itself without end.", (name,)) from None
+
+
+def _leads_to_a_schema(resolver: Any, reference: str) -> bool:
+    try:
+        return isinstance(resolver.lookup(reference).contents, dict | bool)
+    except (Unresolvable, ValueError, TypeError):
+        return False
 
 
 def _tables(value: Any, keys: Keys) -> Iterator[tuple[int, Keys]]:

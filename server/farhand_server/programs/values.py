@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-_FENCED = re.compile(r"^ *(`{3,})(\w*)[^\n`]*\n(.*?)\s*\1(?!`)", re.MULTILINE | re.DOTALL)
+_FENCED = re.compile(r"^ *(`{3,})(\w*)[^\n`]*\n(.*?)\1[ \r]*$", re.MULTILINE | re.DOTALL)
 _STRING_OR_BRACKET = re.compile(r'"(?:[^"\\\n]|\\.)*+"|[\[\]{}]')
 _OPENING = re.compile(r"[\[{]")
 # Brackets of prose: a link's label, a box to tick, {this}.

@@ -7,11 +7,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from farhand_proto.events_pb2 import TurnStarted
+from farhand_server.agents.contract import narrowed
+from farhand_server.agents.history import Turn
 from farhand_server.errors import Invalid
 from farhand_server.programs import apart
 from farhand_server.programs.schemas import faults, output_of
 from farhand_server.programs.source import read
 from farhand_server.programs.values import Mistake
+from farhand_server.tools.families import Family
 
 SOUND = '''\
 # The type and the prompt are below.
@@ -127,6 +131,11 @@ def test_the_output_is_found_among_words(reply):
     assert output_of(reply, OUTPUT) == '{"n": 1}'
 
 
+def test_an_output_may_hold_a_code_block_of_its_own():
+    value = json.dumps({"n": 1, "fix": "```py\nx = {}\n```"})
+    assert output_of(f"```json\n{value}\n```", OUTPUT) == output_of(f"So: {value}", OUTPUT) == value
+
+
 @pytest.mark.parametrize(
     ("reply", "said"),
     [
@@ -142,6 +151,14 @@ def test_the_output_is_found_among_words(reply):
 def test_a_doubtful_output_is_never_guessed_at(reply, said):
     with pytest.raises(Mistake, match=re.escape(said)):
         output_of(reply, OUTPUT)
+
+
+def test_a_servers_name_stands_for_its_own_tools_and_no_others():
+    names = ["read", "read_document", "mcp__db__ask", "mcp__db2__ask", "mcp__web__get"]
+    family = Family("any", tuple(type("Tool", (), {"name": name}) for name in names), "on demand")
+    turn = Turn(TurnStarted(program={"tools": ["read", "mcp__db"]}), 0, 0)
+    [kept] = narrowed([family], turn)
+    assert [tool.name for tool in kept.tools] == ["read", "mcp__db__ask"] and not kept.about
 
 
 async def test_a_runaway_pattern_is_stopped(monkeypatch):
