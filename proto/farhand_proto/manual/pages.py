@@ -42,7 +42,8 @@ class Page(NamedTuple):
     def sections(self) -> list[Section]:
         headings = [each for each in _PASSAGE.finditer(self.text) if each[0].startswith("#")]
         ends = [*(each.start() for each in headings[1:]), len(self.text)]
-        sections, taken = [], []
+        sections: list[Section] = []
+        taken = []
         for found, end in zip(headings, ends, strict=False):
             heading = found[0].lstrip("# ")
             # As GitHub makes them.

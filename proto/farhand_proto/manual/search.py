@@ -48,7 +48,7 @@ class Index:
     def search(self, question: str, most: int) -> list[Section]:
         """Best first."""
         words = self._words(question)
-        totals, matching = self._scores("sections", words), defaultdict(list)
+        totals, matching = self._scores("sections", words), defaultdict[int, list[str]](list)
         for number, score in self._scores("headings", words).items():
             totals[number] += score * _IN_A_HEADING
         for place in _best_first(parts := self._scores("passages", words)):
