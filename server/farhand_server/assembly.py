@@ -34,7 +34,6 @@ from farhand_server.conversations.kept import KeptRequests
 from farhand_server.conversations.library import Library
 from farhand_server.conversations.messages import Messages
 from farhand_server.conversations.opening import Opening
-from farhand_server.conversations.outfit import Supplies
 from farhand_server.conversations.programs import Programs
 from farhand_server.conversations.projects import Projects
 from farhand_server.conversations.questions import Questions
@@ -45,6 +44,7 @@ from farhand_server.conversations.roster import Roster
 from farhand_server.conversations.rows import Rows
 from farhand_server.conversations.rules import Rules
 from farhand_server.conversations.shutout import Shutout
+from farhand_server.conversations.supplies import Supplies
 from farhand_server.conversations.toolbox import Toolbox
 from farhand_server.devices.activity import Activity
 from farhand_server.devices.changes import DeviceChanges

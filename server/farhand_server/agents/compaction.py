@@ -31,7 +31,8 @@ class Compactor:
 
     recorder: Recorder
     requests: Requests
-    model: Callable[[], Model]
+    # That of the newest step.
+    model: Model
     # Makes the same model with this system prompt and no tools.
     bare_model: Callable[[str], Model]
     settings: Compaction
@@ -42,7 +43,7 @@ class Compactor:
     _below: int = 0
 
     def __post_init__(self) -> None:
-        self._window = self.settings.window or self.model().provider.window
+        self._window = self.settings.window or self.model.provider.window
 
     def fit(self, result: str) -> str:
         """Shorten a call's result so that the model can be shown all of its reply's results.
@@ -59,8 +60,9 @@ class Compactor:
         most = max(round(share * BYTES_A_TOKEN), _SMALLEST_PART // 2)
         return _ends(result, most, prompt("left_out"))
 
-    async def make_room(self) -> None:
+    async def make_room(self, model: Model) -> None:
         """Compact, if the next request would pass the threshold."""
+        self.model = model
         window = self._window
         if not (window and self.settings.enabled) or self._failed:
             return
@@ -108,7 +110,7 @@ class Compactor:
         """The provider's last count, and a guess at what has come since."""
         history = self.recorder.history
         history.show(history.newest)
-        size = self.model().size(history.entries)
+        size = self.model.size(history.entries)
         if not history.context:
             return round(size / BYTES_A_TOKEN)
         counted = history.context + _since_reply(history.entries, after=history.summary)
@@ -131,7 +133,7 @@ class Compactor:
         record = "\n\n".join(map(_as_record, past))
         summary, usage = await self._summarise(record, window, wish)
         told = Event(user_message=UserMessage(text=summary))
-        after = round(self.model().size([told, *kept]) / BYTES_A_TOKEN)
+        after = round(self.model.size([told, *kept]) / BYTES_A_TOKEN)
         compacted = Compacted(summary=summary, usage=usage, saw=saw)
         compacted.kept.extend(entry.number for entry in kept)
         compacted.tokens_before, compacted.tokens_after = before, after

@@ -45,10 +45,10 @@ async def take_turn(
             )
         if not await brief():
             return None
-        await compactor.make_room()
+        await compactor.make_room(current := model())
         await recaller.recall()
         try:
-            await requests.step(model())
+            await requests.step(current)
         except ModelError as error:
             if not error.overflow:
                 raise

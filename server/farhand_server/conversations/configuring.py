@@ -13,8 +13,8 @@ from farhand_proto.events_pb2 import Event
 from farhand_server.caller import Caller
 from farhand_server.conversations.journal import Journal
 from farhand_server.conversations.opening import Opening
-from farhand_server.conversations.outfit import Supplies
 from farhand_server.conversations.rules import trust_rule
+from farhand_server.conversations.supplies import Supplies
 from farhand_server.errors import Invalid, NotFound
 from farhand_server.permissions.deny import check_rule
 from farhand_server.permissions.sandbox import NoSandbox

@@ -8,7 +8,7 @@ from farhand_proto.events_pb2 import Conversation, Event, UserMessage
 from farhand_server.agents.meter import Meter
 from farhand_server.agents.prompt import prompt
 from farhand_server.conversations.opening import Opening
-from farhand_server.conversations.outfit import Supplies
+from farhand_server.conversations.supplies import Supplies
 from farhand_server.errors import Invalid, Refusal
 from farhand_server.providers.formats import open_model
 from farhand_server.providers.model import ModelError

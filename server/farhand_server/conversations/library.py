@@ -10,9 +10,9 @@ from sqlalchemy import delete, update
 from farhand_proto import library_pb2 as api
 from farhand_proto.events_pb2 import Conversation, Event
 from farhand_proto.wire import as_text
-from farhand_server.conversations.outfit import Supplies
 from farhand_server.conversations.recorder import Records
 from farhand_server.conversations.roster import Roster
+from farhand_server.conversations.supplies import Supplies
 from farhand_server.errors import Invalid, NotFound, Refusal
 from farhand_server.permissions.sandbox.cell import remove_temporary_files
 from farhand_server.store import schema

@@ -10,7 +10,7 @@ from farhand_proto.wire import MAX_INPUT_BYTES, MAX_MESSAGE_BYTES, as_text
 from farhand_server.agents.prompt import prompt
 from farhand_server.caller import Caller
 from farhand_server.conversations.messages import Messages
-from farhand_server.conversations.outfit import Supplies
+from farhand_server.conversations.supplies import Supplies
 from farhand_server.errors import Invalid
 from farhand_server.programs.apart import apart
 from farhand_server.programs.shelf import Shelf

@@ -23,8 +23,8 @@ from farhand_server.agents.consulting import with_manual
 from farhand_server.agents.prompt import prompt
 from farhand_server.caller import Caller
 from farhand_server.conversations.opening import Opening
-from farhand_server.conversations.outfit import Supplies
 from farhand_server.conversations.roster import Roster
+from farhand_server.conversations.supplies import Supplies
 from farhand_server.errors import Refusal
 from farhand_server.instructions.prompts import expand
 from farhand_server.instructions.survey import Survey

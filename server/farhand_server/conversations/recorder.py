@@ -72,9 +72,10 @@ class JournalRecorder:
             return
         change = Change()
         self.append(change, event)
-        self._records.store.commit(change)
+        self._records.store.commit_soon(change)
 
     async def durable(self) -> None:
+        self._records.store.hurry()
         await self._settled.wait()
         if self._void:
             raise self._void

@@ -67,7 +67,7 @@ class Rewinding:
             turns.recorder.set_state(change, STATE_IDLE)
             reply.rewound.CopyFrom(rewound)
             if request.messages:
-                turns.outfit.seen.clear()
+                turns.outfit.reach.seen.clear()
                 taken = point.event.user_message
                 reply.text = "" if taken.compact else "!" * taken.shell + taken.text
             return await command.commit(change, reply, turns.row.id)

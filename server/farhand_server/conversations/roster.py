@@ -7,8 +7,8 @@ from collections.abc import Callable
 
 from farhand_proto import events_pb2 as pb
 from farhand_server.agents.history import History
-from farhand_server.conversations.outfit import Supplies
 from farhand_server.conversations.recorder import Records
+from farhand_server.conversations.supplies import Supplies
 from farhand_server.conversations.turns import Turns
 from farhand_server.errors import Stopping
 from farhand_server.store.store import Change

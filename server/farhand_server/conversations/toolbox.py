@@ -13,7 +13,8 @@ from farhand_server.caller import Caller
 from farhand_server.conversations.environments import Means
 from farhand_server.conversations.journal import Journal
 from farhand_server.conversations.opening import Opening
-from farhand_server.conversations.outfit import Outfit, Supplies
+from farhand_server.conversations.outfit import Outfit
+from farhand_server.conversations.supplies import Supplies
 from farhand_server.errors import Refusal
 from farhand_server.providers.model import Sink
 from farhand_server.store.receipts import Command
@@ -39,7 +40,7 @@ class Toolbox:
     async def list(self, request: api.ToolsRequest, caller: Caller) -> api.ToolsReply:
         pool = self.supplies.servers
         outfit, means, workspace = await self._draft(request, caller)
-        situation = outfit.situation(_turn(), means)
+        situation = outfit.reach.situation(_turn(), means)
         lineup = pool.lineup(situation)
         if request.start:
             await asyncio.gather(*(server.learn(again=True) for server in lineup.servers))
@@ -54,7 +55,7 @@ class Toolbox:
             reply.trust_rule = trust.rule
             reply.trust_question = as_text(trust.question(sandboxed=situation.sandbox is not None))
         owners = {f.name: s.entry.name for s in lineup.slots for f in pool.offer(s).families}
-        families = [*outfit.belt(_turn(), means).families]
+        families = [*outfit.reach.bounds(_turn(), means).belt.families]
         # Skills come with a message, of which a draft has none.
         project = self.opening.project(request.place, request.environment, caller)
         survey = await self.supplies.surveyor.survey(project.root, project.folder, means.with_keys)
@@ -73,7 +74,7 @@ class Toolbox:
 
     async def trust(self, request: api.TrustRequest, command: Command) -> api.TrustReply:
         outfit, means, workspace = await self._draft(request, command.caller)
-        situation = outfit.situation(_turn(), means)
+        situation = outfit.reach.situation(_turn(), means)
         if request.rule not in situation.rules():
             trust = self.supplies.servers.lineup(situation).untrusted
             if not trust or trust.rule != request.rule:

@@ -17,9 +17,10 @@ from farhand_server.agents.history import History, Turn
 from farhand_server.agents.prompt import prompt
 from farhand_server.caller import Caller
 from farhand_server.conversations.environments import Means
-from farhand_server.conversations.outfit import Outfit, Supplies
+from farhand_server.conversations.outfit import Outfit
 from farhand_server.conversations.recorder import JournalRecorder, Records
 from farhand_server.conversations.running import Runner, lateness, seconds_left
+from farhand_server.conversations.supplies import Supplies
 from farhand_server.errors import Refusal
 from farhand_server.store.store import Change
 from farhand_server.tools.jobs import Jobs

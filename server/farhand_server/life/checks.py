@@ -15,7 +15,7 @@ from farhand_proto.wire import MIB, as_text
 from farhand_server.caller import Caller
 from farhand_server.conversations.configuring import SWITCHED_OFF
 from farhand_server.conversations.environments import Environments
-from farhand_server.conversations.outfit import Supplies
+from farhand_server.conversations.supplies import Supplies
 from farhand_server.conversations.toolbox import Toolbox
 from farhand_server.errors import Invalid, Refusal
 from farhand_server.life import mcp_check, web_check

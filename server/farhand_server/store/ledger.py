@@ -73,7 +73,7 @@ class Ledger:
             "cost_usd": usage.cost_usd if usage.HasField("cost_usd") else None,
             "capped_tokens": capped_tokens,
         }
-        self._store.commit(Change([(_ADD, row)]))
+        self._store.commit_soon(Change([(_ADD, row)]))
 
     def cost_of(self, conversation: str, since: int) -> float:
         query = select(_COST).where(ledger.c.conversation == conversation, ledger.c.time >= since)

@@ -20,6 +20,8 @@ T = TypeVar("T")
 
 log = logging.getLogger(__name__)
 
+_LINGER_SECONDS = 0.005
+
 
 class WriteFailed(Refusal):
     """A change did not reach the disk. None of it is in the store."""
@@ -57,6 +59,7 @@ class Store:
         self._loop = asyncio.get_running_loop()
         self._waiting: queue.SimpleQueue[list[_Waiting] | None] = queue.SimpleQueue()
         self._gathered: list[_Waiting] = []
+        self._lingering: asyncio.TimerHandle | None = None
         self._writer = threading.Thread(target=self._write_for_ever, name="store", daemon=True)
         self._writer.start()
 
@@ -80,16 +83,25 @@ class Store:
 
     def commit(self, change: Change) -> "asyncio.Future[None]":
         """Queue a change. It goes ahead whether or not the result is awaited."""
-        done = self._loop.create_future()
-        # All that is decided in one pass of the event loop shares one write to the disk.
-        if not self._gathered:
-            self._loop.call_soon(self._hand_over)
-        self._gathered.append((change, done))
+        done = self.commit_soon(change)
+        self.hurry()
         return done
 
+    def commit_soon(self, change: Change) -> "asyncio.Future[None]":
+        """Queue a change that nobody waits for, to share a write to the disk with the next few."""
+        self._gathered.append((change, done := self._loop.create_future()))
+        self._lingering = self._lingering or self._loop.call_later(_LINGER_SECONDS, self._hand_over)
+        return done
+
+    def hurry(self) -> None:
+        """Write what is queued, with all else that is decided in this pass of the event loop."""
+        self._loop.call_soon(self._hand_over)
+
     def _hand_over(self) -> None:
-        self._waiting.put(self._gathered)
-        self._gathered = []
+        if self._lingering:
+            self._lingering.cancel()
+            self._waiting.put(self._gathered)
+            self._gathered, self._lingering = [], None
 
     async def close(self) -> None:
         self._hand_over()

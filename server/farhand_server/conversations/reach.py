@@ -1,0 +1,143 @@
+"""What a conversation's tools run with and may reach, as its settings and rules stand now."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from farhand_proto.events_pb2 import Conversation, Question
+from farhand_server.agents import contract
+from farhand_server.agents.agent import Recorder
+from farhand_server.agents.briefing import Briefing
+from farhand_server.agents.calls import Bounds
+from farhand_server.agents.history import Turn
+from farhand_server.conversations.environments import Means
+from farhand_server.conversations.equipment import Equipment
+from farhand_server.conversations.rules import trust_rule
+from farhand_server.conversations.supplies import Supplies
+from farhand_server.memory.keeper import Keeper
+from farhand_server.permissions.judge import Allow, Scope, judge
+from farhand_server.permissions.places import is_within
+from farhand_server.permissions.sandbox import Cell, Sandbox
+from farhand_server.settings.files import Loaded
+from farhand_server.settings.schema import Settings
+from farhand_server.tools.belt import Belt, offered
+from farhand_server.tools.families import FAMILIES
+from farhand_server.tools.jobs import Jobs
+from farhand_server.tools.mcp.pool import Situation
+from farhand_server.tools.tool import Context, Seen
+from farhand_server.workspaces.places import directory
+from farhand_server.workspaces.snapshots import Timeline
+
+
+class Reach:
+    """Use it only once the sandbox has been probed."""
+
+    def __init__(
+        self,
+        supplies: Supplies,
+        row: Conversation,
+        recorder: Recorder,
+        jobs: Jobs,
+        briefing: Briefing,
+        memory: Keeper,
+    ) -> None:
+        self._supplies = supplies
+        self._id, self._workspace, self._discussion = row.id, Path(row.workspace), row.discussion
+        self._recorder = recorder
+        self._jobs = jobs
+        self._briefing = briefing
+        self._memory = memory
+        self._cells: dict[tuple[str, ...], Cell] = {}
+        self.seen: Seen = {}
+        self.equipment = Equipment(supplies.servers, row, recorder, self.situation)
+
+    def bounds(self, turn: Turn, means: Means) -> Bounds:
+        supplies, workspace, history = self._supplies, self._workspace, self._recorder.history
+        if not workspace.is_dir():
+            directory(str(workspace))
+        loaded, yolo, pinned = (
+            supplies.settings.load(workspace),
+            turn.started.yolo,
+            self._briefing.pinned,
+        )
+        settings, rules = loaded.settings, supplies.rules.of(workspace)
+        denied = tuple(settings.permissions.deny)
+        sandbox = self._sandbox(turn, settings)
+        cell = self._cell(sandbox, tuple(settings.sandbox.writable)) if sandbox else None
+        prelude, trust = self._prelude(loaded, rules, may_ask=not yolo)
+        blind = means.provider and means.provider.offer.sees_images is False
+        context = Context(
+            workspace,
+            means.variables,
+            supplies.closed,
+            self.seen,
+            emit=lambda _: None,
+            cell=cell,
+            jobs=self._jobs,
+            prelude=prelude,
+            denied=denied,
+            timeline=Timeline(supplies.snapshots.of(workspace), self._id, lambda: history.changes),
+            settings=settings,
+            skills=self._briefing.shelf(loaded),
+            keeper=self._memory,
+            configure=supplies.adjusting.set,
+            search=supplies.searches.connected,
+            pictures=None if blind else supplies.attachments,
+            allows=lambda access: isinstance(judge(access, scope), Allow),
+        )
+        # A change that tightens counts at once, and one that loosens from the next message.
+        asking = settings.permissions, pinned.settings.permissions
+        scope = Scope(
+            workspace,
+            supplies.closed,
+            tuple(history.attached),
+            rules | pinned.rules,
+            yolo,
+            sandboxed=cell is not None,
+            denied=denied,
+            writable=cell.writable if cell else (),
+            edits_ask=any(each.edits == "ask" for each in asking),
+            commands_ask=any(each.commands == "ask" for each in asking),
+            lost_denials=loaded.lost_denials,
+        )
+        families = (*FAMILIES, *self.equipment.families(turn, means))
+        met = contract.narrowed(offered(families, context), turn)
+        belt = Belt([] if self._discussion else met, history.used)
+        return Bounds(replace(context, capabilities=belt.capabilities), scope, belt, trust)
+
+    def situation(self, turn: Turn, means: Means) -> Situation:
+        """What MCP servers are started with."""
+        workspace, supplies = self._workspace, self._supplies
+        settings = supplies.settings.load(workspace).settings
+        sandbox, rules = self._sandbox(turn, settings), lambda: supplies.rules.of(workspace)
+        return Situation(workspace, means.variables, means.with_keys, settings, sandbox, rules)
+
+    def _sandbox(self, turn: Turn, settings: Settings) -> Sandbox | None:
+        found = self._supplies.sandbox.result()
+        is_used = settings.sandbox.enabled and not turn.started.yolo
+        return found if is_used and isinstance(found, Sandbox) else None
+
+    def _prelude(
+        self, loaded: Loaded, rules: frozenset[str], *, may_ask: bool
+    ) -> tuple[str, Question | None]:
+        """What runs before each command, and what to ask if the repository's is not yet trusted."""
+        prelude = loaded.settings.shell.prelude
+        if not (prelude and loaded.prelude_is_foreign) or (rule := trust_rule(prelude)) in rules:
+            return prelude, None
+        trust = None
+        if may_ask and rule not in self._recorder.history.distrusted:
+            text = "Trust this repository's settings, which run this before each command?"
+            trust = Question(kind="trust", text=f"{text}\n{prelude}", rules=[rule])
+            trust.choices.extend(["allow", "deny"])
+        return self._supplies.settings.load().settings.shell.prelude, trust
+
+    def _cell(self, sandbox: Sandbox, writable: tuple[str, ...]) -> Cell:
+        if writable not in self._cells:
+            home = self._supplies.home
+            cell = sandbox.cell(home, self._id, self._workspace, writable, self._uncovered)
+            self._cells = {writable: cell}
+        return self._cells[writable]
+
+    def _uncovered(self) -> list[Path]:
+        """What commands may read of Farhand's home."""
+        skills, home = self._briefing.pinned.skill_folders, self._supplies.home
+        return [*self._recorder.history.attached, *(s for s in skills if is_within(s, home.root))]

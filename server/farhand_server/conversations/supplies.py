@@ -1,0 +1,46 @@
+"""The parts of the engine that all conversations share."""
+
+import asyncio
+from dataclasses import dataclass
+from pathlib import Path
+
+from farhand_proto.home import Home
+from farhand_server.conversations.adjusting import Adjusting
+from farhand_server.conversations.kept import KeptRequests
+from farhand_server.conversations.rows import Rows
+from farhand_server.conversations.rules import Rules
+from farhand_server.instructions.survey import Surveyor
+from farhand_server.instructions.versions import Versions
+from farhand_server.memory.notes import Notes
+from farhand_server.memory.orders import Orders
+from farhand_server.permissions.sandbox import NoSandbox, Sandbox
+from farhand_server.providers.http import Http
+from farhand_server.providers.searches import Searches
+from farhand_server.settings.files import SettingsFiles
+from farhand_server.store.ledger import Ledger
+from farhand_server.tools.mcp.pool import Pool
+from farhand_server.workspaces.attachments import Attachments
+from farhand_server.workspaces.snapshots import Snapshots
+
+
+@dataclass(frozen=True)
+class Supplies:
+    home: Home
+    # What no tool may touch.
+    closed: tuple[Path, ...]
+    http: Http
+    rows: Rows
+    rules: Rules
+    settings: SettingsFiles
+    ledger: Ledger
+    snapshots: Snapshots
+    kept: KeptRequests
+    notes: Notes
+    orders: Orders
+    sandbox: asyncio.Future[Sandbox | NoSandbox]
+    surveyor: Surveyor
+    versions: Versions
+    servers: Pool
+    adjusting: Adjusting
+    searches: Searches
+    attachments: Attachments
