@@ -49,6 +49,7 @@ COMMANDS = (
     Command("export", "[PATH]", "Save the conversation: .md, .txt or .json", "carrying.export"),
     Command("calls", "", "Expand a recent tool call or thought", "reading.calls"),
     Command("older", "", "Print the page before", "reading.older"),
+    Command("newer", "", "Read on from a search hit", "reading.newer"),
     Command("status", "", "Show the machine, workspace, model and context", "reports.status"),
     Command("cost", "", "Show what this conversation has used", "money.cost"),
     Command("budget", "[daily] [USD|off]", "Show or set a cap", "money.budget", ("daily", "off")),
