@@ -35,10 +35,10 @@ _LONG_WAIT_MILLISECONDS = 60_000
 class _Making:
     """One live text."""
 
-    def __init__(self, live_id: int) -> None:
+    def __init__(self, live_id: int, cut: MarkdownStream | None = None) -> None:
         self.id = live_id
         self.pieces: list[str] = []
-        self.markdown = MarkdownStream()
+        self.markdown = MarkdownStream(cut)
         self.printed = False
         self.ends: dict[int, int] = {}
         self.first_reasoning = self.last_reasoning = self.output = ""
@@ -57,6 +57,8 @@ class Transcript:
         self.folded: deque[ToolResult] = deque(maxlen=_FOLDED_KEPT)
         self.expanded = 0
         self.last_reply = ""
+        # The last reply, if it was cut and the model may yet go on with it.
+        self._cut: MarkdownStream | None = None
         self._questions: dict[str, Question] = {}
         # The turn is a command of the person's own.
         self._is_shell = False
@@ -119,6 +121,7 @@ class Transcript:
                 by = "" if rewound.device == self._device else f"{rewound.device}: "
                 yield from entries.aside("↶", f"{by}{rewound.text} /rewind can undo it.", width)
             case "turn_ended":
+                self._cut = None
                 yield from self._void(width)
                 if self._checklist.items:
                     yield from (*self._apart(), *checklist.whole(self._checklist, width))
@@ -188,7 +191,10 @@ class Transcript:
     def _reply(self, reply: Reply, width: int) -> Iterator[Line]:
         if reply.reasoning.strip():
             self.folded.append(ToolResult(name="Thought", text=reply.reasoning))
-        self.last_reply = reply.text if reply.text.strip() else self.last_reply
+        if self._cut:
+            self.last_reply += reply.text
+        elif reply.text.strip():
+            self.last_reply = reply.text
         streamed = "".join(self._making.pieces)
         # After a crash, the engine has kept a little less than it had streamed.
         if not (reply.text.startswith(streamed) or (reply.cut and streamed.startswith(reply.text))):
@@ -198,6 +204,7 @@ class Transcript:
         making.first_reasoning = reply.reasoning
         yield from self._write(reply.text[len(streamed) :], width)
         rest = making.markdown.rest(width)
+        self._cut = making.markdown if reply.cut and (reply.text or self._cut) else None
         if reply.reasoning.strip() and not rest and not making.printed:
             yield from self._apart(call=True)
             yield entries.thought(reply.reasoning, width)
@@ -247,7 +254,7 @@ class Transcript:
     def _end(self, last: list[Line], width: int) -> Iterator[Line]:
         # The tail is emptied first: a frame may be drawn between any two of these lines.
         lines = list(self._print(last, width))
-        steering, self._steering, self._making = self._steering, [], _Making(-1)
+        steering, self._steering, self._making = self._steering, [], _Making(-1, self._cut)
         yield from lines
         for message in steering:
             yield from self._message(message, width)

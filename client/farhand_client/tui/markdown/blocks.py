@@ -43,6 +43,13 @@ class Blocks:
     def in_code(self) -> bool:
         return self._fence is not None
 
+    def resumed(self) -> "Blocks":
+        """For the rest of a text that was cut: code goes on as code."""
+        blocks = Blocks()
+        if self._fence:
+            blocks._fence, blocks._items, blocks._quotes = self._fence, self._items, self._quotes
+        return blocks
+
     def line(self, text: str, width: int, *, ends: bool) -> list[Line]:
         """Draw a line, or without `ends` one part of a long line."""
         if self._carried:
