@@ -24,7 +24,7 @@ stubs: .venv/.installed-dev
 		$$(grep -l '^service ' proto/farhand_proto/*.proto)
 
 bench: .venv/.installed-dev
-	PYTHONPATH=tests $(BIN)/python -m bench $(ARGS)
+	@PYTHONPATH=tests $(BIN)/python -m bench $(ARGS)
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(None if sys.version_info >= (3, 11) else "Farhand needs Python 3.11 or newer. Name one: make PYTHON=python3.12")'

@@ -30,7 +30,7 @@ def report(options, folder, model):
         ]
         rows = _measure(_Trials(model), [*ours, *peers], options.runs)
     names = [contender.name for contender in [*ours, *peers]]
-    headings = ["", *names, *(["To the best peer", "Target"] if peers else [])]
+    headings = ["", *names, *([f"{names[0]} ÷ best peer", "Target"] if peers else [])]
     lines, floors = [], []
     for label, values, target, floor in rows:
         lines.append([label, *(number(values.get(name)) for name in names)])

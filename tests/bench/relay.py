@@ -9,11 +9,12 @@ import time
 import psutil
 from websockets.asyncio.client import connect
 
-from bench.figures import processor_seconds, single_table
+from bench.figures import processor_seconds, single_table, table
 from farhand_proto import relay_pb2 as pb
 from farhand_relay import names, wire
 from farhand_relay.address import Relay
 from farhand_relay.identity import Identity
+from farhand_relay.limits import Limits
 from harness.relay import Machine, relay_process, server_context
 
 ENGINES = 5_000
@@ -22,10 +23,34 @@ MEGABYTES = 500
 
 
 def report(options, folder, model):
-    rows = [*asyncio.run(_idle()), *asyncio.run(_forwarding())]
+    idle = asyncio.run(_idle())
+    rows = [*idle, *asyncio.run(_forwarding())]
     if options.wss:
         rows += asyncio.run(_idle(server_context(Identity.generate(), folder)[1]))
-    return single_table(rows)
+    return f"{single_table(rows)}\n\n{_a_million(*(row[1] for row in idle))}"
+
+
+def _a_million(held_mb, each_kb, pings_percent, registration_ms):
+    engines, each_relay = 1_000_000, 10_000
+    relays, empty_mb = engines // each_relay, held_mb - each_kb * ENGINES / 1e3
+    joined = (Limits.connections - each_relay) // 2
+    gigabytes = relays * (empty_mb + each_relay * each_kb / 1e3) / 1e3
+    needs = {
+        f"{relays} relay processes": (
+            f"{each_relay:,} engines each, which leaves sockets for {joined:,} joined devices"
+        ),
+        f"{gigabytes:.0f} GB of memory": (
+            f"{relays} × ({empty_mb:.0f} MB + {each_relay:,} × {each_kb:.1f} kB), "
+            "without the kernel's sockets and nginx"
+        ),
+        f"{pings_percent / 100 * engines / ENGINES:.0f} cores when idle": (
+            f"{engines // ENGINES} times the share for the pings"
+        ),
+        f"{registration_ms * each_relay / 1e3:.0f} s of processor to refill a relay": (
+            f"{each_relay:,} registrations"
+        ),
+    }
+    return table(["A million engines would need", "Working"], needs.items())
 
 
 async def _idle(tls_paths=None):
@@ -83,12 +108,15 @@ async def _forwarding():
                 async with machine.joined(relay):
                     dials.append(time.perf_counter() - started)
             async with machine.joined(relay) as (device, listener):
+                before = processor_seconds(process.pid)
                 bulk = await _pour(listener, device, 1_000_000, MEGABYTES)
+                large = (processor_seconds(process.pid) - before) / MEGABYTES
                 before = processor_seconds(process.pid)
                 await _pour(device, listener, 200, 20_000)
                 small = (processor_seconds(process.pid) - before) / 20_000
     return [
         ("Forwarding one stream", MEGABYTES / bulk, "MB/s", "100 MB/s"),
+        ("Processor for each gigabyte of it", 1e3 * large, "s"),
         ("Processor for each 200-byte write in a burst", 1e6 * small, "µs"),
         ("From a dial to the engine's first bytes", 1e3 * statistics.median(dials), "ms"),
     ]

@@ -185,6 +185,7 @@ def test_a_known_fingerprint_without_its_key_gets_no_answer(road):
     link = Link(relay, patience=0, dialled=dialled._replace(tls=posing))
     with pytest.raises(Unreachable):
         link.call(lambda api: api.engine.Ping(PingRequest()))
+    link.close()
     assert road.devbox.json("devices")[0]["last_seen"] is None
 
 

@@ -6,6 +6,7 @@ import random
 import signal
 import threading
 from contextlib import ExitStack
+from types import SimpleNamespace
 
 import pytest
 
@@ -19,7 +20,6 @@ from farhand_client.link.ssh import SshRoad
 from farhand_proto.conversations_pb2 import SendRequest
 from farhand_proto.engine_pb2 import PingRequest
 from farhand_proto.wire import new_id
-from farhand_relay.redial import Sleep
 from harness.machine import Machine
 from harness.model import Gate, call
 from harness.proxy import Proxy
@@ -188,14 +188,15 @@ def test_a_slow_link_is_not_taken_for_dead_and_one_that_slept_is_at_once(
             road.proxy.rate = None
 
         slept, troubles = queue.SimpleQueue(), queue.SimpleQueue()
-        monkeypatch.setattr(Sleep, "happened", lambda _: not slept.empty() and slept.get())
+        sleep = SimpleNamespace(happened=lambda: not slept.empty() and slept.get())
+        monkeypatch.setattr("farhand_client.link.link.Sleep", lambda: sleep)
         monkeypatch.setattr("farhand_client.link.link._LOOK_FOR_SLEEP_SECONDS", 0.01)
         monkeypatch.setattr("farhand_client.link.link.pause", lambda outage: 600)
         link = Link(way_to(road), patience=None, on_trouble=troubles.put)
         link.call(ping)
-        road.proxy.cut()
         slept.put(True)
         assert "asleep" in troubles.get()
+        road.proxy.cut()
         calling = threading.Thread(target=link.call, args=[ping], daemon=True)
         calling.start()
         assert "relay" in troubles.get()

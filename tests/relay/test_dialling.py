@@ -2,6 +2,7 @@ import asyncio
 import random
 import subprocess
 import sys
+from collections import defaultdict
 from dataclasses import replace
 
 import pytest
@@ -146,8 +147,8 @@ async def test_the_engine_comes_back_when_the_relay_does():
 
 async def test_the_engine_dials_again_on_waking_and_keeps_its_devices(relay, machine, monkeypatch):
     async with machine.joined(relay) as (device, listener):
-        naps = iter([True])
-        monkeypatch.setattr(redial.Sleep, "happened", lambda self: next(naps, False))
+        naps = defaultdict(lambda: iter([True]))  # One each: other tests' links may be looking.
+        monkeypatch.setattr(redial.Sleep, "happened", lambda self: next(naps[self], False))
         assert "woken" in await machine.reports.get()
         await machine.registered()
         await device.write(b"still here")

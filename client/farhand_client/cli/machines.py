@@ -3,6 +3,7 @@
 import argparse
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from typing import Any
 
 from farhand_client.cli.output import print_json, print_table, report, say
@@ -56,12 +57,11 @@ def _ask(road: Road) -> dict[str, Any]:
     row |= dict.fromkeys(["error", "round_trip_ms", "running", "questions", "version"])
     try:
         # As a redial: nothing may prompt while many are asked at once.
-        link = Link(road, patience=0, dialled=road.dial(first=False))
-        status = link.call(lambda api: api.engine.Status(StatusRequest()))
-        began = time.monotonic()
-        link.call(lambda api: api.engine.Ping(PingRequest()))
-        row["round_trip_ms"] = round((time.monotonic() - began) * 1000, 1)
-        link.close()
+        with closing(Link(road, patience=0, dialled=road.dial(first=False))) as link:
+            status = link.call(lambda api: api.engine.Status(StatusRequest()))
+            began = time.monotonic()
+            link.call(lambda api: api.engine.Ping(PingRequest()))
+            row["round_trip_ms"] = round((time.monotonic() - began) * 1000, 1)
     except Failure as failure:
         states: dict[type[Failure], str] = {Stopped: "stopped", Unreachable: "offline"}
         return row | {"state": states.get(type(failure), "refused"), "error": str(failure)}

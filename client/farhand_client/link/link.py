@@ -51,14 +51,13 @@ class Link:
         self._dialling = threading.Lock()
         self._changing = threading.Lock()
         self._closed = threading.Event()
-        self._sleep = Sleep()
         # Ends the pause before a redial.
         self._hurry = threading.Event()
         self._cut_at: float | None = None
         self._cause = Unreachable("")
         self._final: Failure | None = None
         if not isinstance(road, LocalRoad):
-            threading.Thread(target=self._redial_on_waking, daemon=True).start()
+            threading.Thread(target=self._redial_on_waking, args=[Sleep()], daemon=True).start()
 
     def call(self, rpc: Callable[[Api], T]) -> T:
         """Make a call, again after each cut, so a command must keep its id from try to try."""
@@ -168,19 +167,16 @@ class Link:
         if not self._closed.is_set():
             self._hurry.wait(seconds)
 
-    def _redial_on_waking(self) -> None:
-        while not self._closed.wait(_LOOK_FOR_SLEEP_SECONDS):
-            self.redial_if_slept()
-
-    def redial_if_slept(self) -> None:
+    def _redial_on_waking(self, sleep: Sleep) -> None:
         """After a suspend the connection is surely dead: do not wait for the heartbeat to tell."""
-        if not self._sleep.happened():
-            return
-        if api := self._api:
-            self._drop(api, Unreachable("This machine has been asleep."))
-        elif self._cut_at is not None:
-            self._cut_at = time.monotonic()  # A new cut, so the tries are eager again.
-            self._hurry.set()
+        while not self._closed.wait(_LOOK_FOR_SLEEP_SECONDS):
+            if not sleep.happened():
+                continue
+            if api := self._api:
+                self._drop(api, Unreachable("This machine has been asleep."))
+            elif self._cut_at is not None:
+                self._cut_at = time.monotonic()  # A new cut, so the tries are eager again.
+                self._hurry.set()
 
     def _open(self, endpoint: Endpoint) -> Api:
         if isinstance(self.road, LocalRoad):
