@@ -13,6 +13,7 @@ _CACHES = {
     "GOCACHE": "go-build",
     "PIP_CACHE_DIR": "pip",
     "UV_CACHE_DIR": "uv",
+    "UV_TOOL_DIR": "uv-tools",
     "YARN_CACHE_FOLDER": "yarn",
     "npm_config_cache": "npm",
 }
