@@ -13,7 +13,8 @@ CTRL_COMMA, CTRL_PERIOD = "\x1b[27;5;44~", "\x1b[46;5u"
 
 def test_places_and_other_conversations_open_from_the_chat_which_loses_nothing(devbox, model):
     gate = Gate()
-    model.script("The needle is here.", [call("ls")] * 50, "Far later.")
+    hay = "Some hay.\n" * 60
+    model.script(f"{hay}The needle is here.\n{hay}", [call("ls")] * 50, "Far later.")
     old = devbox.json("exec", "An old question")["conversation"]
     devbox.run("exec", "A long job", "--conversation", old)
     model.script(["Before, ", gate, "and after."])
@@ -34,17 +35,16 @@ def test_places_and_other_conversations_open_from_the_chat_which_loses_nothing(d
         chat.wait_for(re.compile("Before, and after.\n\n─ done.*❯ my draft", re.DOTALL))
         assert (chat.text.count("Before"), chat.text.count("❯")) == (1, 1)
 
-        chat.type(CTRL_PERIOD)
-        chat.wait_for("An old question")
-        chat.type("needle")
-        chat.wait_for("needle is here")
-        chat.type(ENTER)
-        chat.wait_for("goes on from its end")
-        assert re.search(
-            "Found by.*› An old question\n\nThe needle is here", chat.screen, re.DOTALL
-        )
-        assert "Far later." in chat.text
+        # Keys that arrive with the one that opens a place are that place's.
+        chat.press(f"{CTRL_PERIOD}needle{ENTER}", "/newer reads on")
+        assert "Some hay.\nThe needle is here.\nSome hay." in chat.screen
+        assert chat.cell_at("needle").reverse
+        assert re.search("› An old question\n\n── Found by", chat.text)
+        assert "A long job" not in chat.text
         chat.wait_for(re.compile(r"❯ my draft\n.*app.*context"))
+        chat.press(f"{ctrl('u')}/newer{ENTER}", "› A long job")
+        assert (chat.text.count("Some hay."), chat.text.count("Far later.")) == (120, 0)
+        chat.press(f"!true{ENTER}", re.compile("The end of the conv.*Far later.*!true", re.DOTALL))
 
         chat.type(f"{ctrl('u')}/workspace nowhere{ENTER}lost words{ENTER}")
         chat.wait_for(re.compile("is not a\\s+directory.*lost words", re.DOTALL))
@@ -81,3 +81,12 @@ def test_home_leads_to_another_machine_and_back_if_that_cannot_be_reached(road, 
         chat.type(DOWN * 3 + ENTER)
         chat.wait_for(re.compile(r"Far reply.*❯\n +devbox \d+ ms", re.DOTALL))
         assert "YOLO" not in chat.screen
+
+    log = road.devbox.user_home.parent / "sshd/sshd.log"
+    logins = log.read_text().count("Accepted publickey")
+    with Terminal([FARHAND, "resume", *road.words], env=road.laptop.environment) as chat:
+        chat.wait_for("▸ Far work")
+        chat.press(ENTER, re.compile(r"Far reply.*❯\n +devbox \d+ ms", re.DOTALL))
+        assert log.read_text().count("Accepted publickey") == logins + 1
+        road.proxy.cut()
+        chat.wait_for("devbox reconnecting")

@@ -93,7 +93,7 @@ def test_esc_interrupts_a_command_whose_output_shows_live(devbox, model):
         chat.wait_for(re.compile(r"no way.*─ failed", re.DOTALL))
 
 
-def test_only_ctrl_c_stops_the_turn_on_the_way_out(devbox, model):
+def test_no_way_of_leaving_stops_the_turn(devbox, model):
     gate = Gate()
     model.script(["working on it", gate])
     with Terminal.chat(devbox) as chat:
@@ -111,6 +111,14 @@ def test_only_ctrl_c_stops_the_turn_on_the_way_out(devbox, model):
     assert devbox.json("conversations")[0]["state"] == "running"
     with Terminal.chat(devbox) as chat:
         chat.wait_for("working on it")
+        chat.press(ctrl("c"), "again to quit. The turn goes on")
+        chat.type(ctrl("c"))
+        assert chat.wait_for_exit() == 0
+        assert "The turn is still running" in chat.text
+    assert devbox.json("conversations")[0]["state"] == "running"
+    with Terminal.chat(devbox) as chat:
+        chat.wait_for("working on it")
+        chat.press(ESC, "─ interrupted")
         chat.type(ctrl("c") * 2)
         assert chat.wait_for_exit() == 0
         assert "still running" not in chat.text

@@ -75,8 +75,13 @@ def test_a_card_follows_a_resize_and_stays_open_when_the_client_is_ended(devbox,
         chat.resize(60, 20)
         chat.wait_for(re.compile("↪ x+ end"))
         assert [chat.text.count(once) for once in ("Before.", "Run this command?", "❯")] == [1] * 3
+        chat.resize(36, 8)
+        chat.wait_until(lambda: re.search(f"┃ Run this.*{READY}.*deny", chat.screen, re.DOTALL))
+        chat.resize(36, 5)
+        chat.wait_for("A question needs more room.")
+        chat.press(f"{ENTER}still here", "❯ still here")
         chat.process.terminate()
         assert chat.wait_for_exit() == 0
-        assert chat.text.endswith("Before.")
+        assert "❯" not in chat.text
         assert chat.output.rfind(b"\x1b[?25h") > chat.output.rfind(b"\x1b[?25l")
     assert len(devbox.json("inbox")) == 1

@@ -53,6 +53,7 @@ def test_the_reference_is_current():
     ("line", "hint"),
     [
         ("exec Hi --modle x", 'no option "--modle". Did you mean "--model"?'),
+        ("chat -p Hi", 'use "farhand exec PROMPT"'),
         ("exec Hi -yolo", 'Did you mean "--yolo"?'),
         ("exec --max-t=3 Hi", 'Did you mean "--max-turns"?'),
         ("exec Hi --zzz", 'See "farhand exec --help"'),

@@ -52,6 +52,13 @@ def test_a_skip_is_remembered_and_a_browser_signs_in_later(machine, model, tmp_p
     with OpenRouter() as router:
         router.start_engine(machine)
         with Terminal([FARHAND], env=environment, cwd=machine.cwd) as screen:
+            screen.wait_for("See the demo")
+            screen.press(DOWN * 20, "▸ No model yet?")
+            screen.press(ENTER, "Starting an engine")
+            assert "\n\nFarhand demo" in screen.text
+            screen.press(ctrl("c"), "left early")
+            screen.wait_for_exit()
+        with Terminal([FARHAND], env=environment, cwd=machine.cwd) as screen:
             screen.wait_for("1 of 2: a model")
             screen.press(ESC, "/connect")
         with Terminal([FARHAND], env=environment, cwd=machine.cwd) as screen:

@@ -17,6 +17,7 @@ from farhand_client.errors import Failure
 if TYPE_CHECKING:
     from farhand_client.tui.places.visit import Destination
     from farhand_client.tui.start import Start
+    from farhand_client.tui.tether import Tether
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -57,17 +58,15 @@ def open_chat(
     conversation: str,
     workspace: str = "",
     new: bool = False,
-    at: int = 0,
-    draft: str = "",
 ) -> int:
     start = _start(target, args)
-    return _chat(
-        start._replace(workspace=workspace, conversation=conversation, new=new, at=at, draft=draft)
-    )
+    return _chat(start._replace(workspace=workspace, conversation=conversation, new=new))
 
 
-def open_destination(target: Target, args: argparse.Namespace, there: "Destination") -> int:
-    return _chat(_towards(_start(target, args), there))
+def open_destination(
+    target: Target, args: argparse.Namespace, there: "Destination", tether: "Tether"
+) -> int:
+    return _chat(_towards(_start(target, args)._replace(tether=tether), there))
 
 
 def _start(target: Target, args: argparse.Namespace) -> "Start":
@@ -108,7 +107,7 @@ def _towards(start: "Start", there: "Destination") -> "Start":
         if road.key != start.road.key:
             start = start._replace(directory=os.getcwd() if local else "")
             start.terms.change_machine()
-        start = start._replace(road=road, dialled=dialled)
+        start = start._replace(road=road, dialled=dialled, tether=None)
     return start._replace(
         conversation=there.conversation,
         workspace=there.workspace,

@@ -21,6 +21,15 @@ class Sorted(NamedTuple):
     wanting: argparse.Action | None
 
 
+# Options that people bring from other coding agents, and how the same is done here.
+_HABITS = {
+    ("-p", "--print"): 'To print one answer, use "farhand exec PROMPT".',
+    ("-c", "--continue"): 'Plain "farhand" reopens the project\'s last conversation.',
+    ("-r", "--resume"): 'Use "farhand resume".',
+    ("--dangerously-skip-permissions",): '"--yolo" asks no questions, and has no sandbox.',
+}
+
+
 class Parser(argparse.ArgumentParser):
     """Options may stand anywhere on the line. `epilog` is "Example: farhand ...", a line each."""
 
@@ -139,6 +148,8 @@ class Parser(argparse.ArgumentParser):
 
     def _no_such(self, kind: str, typed: str, known: Iterable[str]) -> NoReturn:
         hint = did_you_mean(typed, known) or f' See "{self.prog} --help".'
+        if self.prog == "farhand chat":
+            hint = next((f" {way}" for words, way in _HABITS.items() if typed in words), hint)
         raise Failure(f'"{self.prog}" has no {kind} "{typed}".{hint}')
 
 

@@ -7,7 +7,7 @@ from farhand_client.cli.parser import Parser
 from farhand_client.cli.target import Target, resolve
 from farhand_client.cli.turn_options import add_turn_options
 from farhand_client.errors import Failure
-from farhand_client.tui.places.visit import Destination, Visit, visit
+from farhand_client.tui.places.visit import Visit, visit
 from farhand_proto.wire import as_text
 
 
@@ -26,24 +26,19 @@ def run(args: argparse.Namespace) -> int:
     target = resolve(args, may_pair=True)
     if args.id:
         return open_chat(target, args, args.id)
-    there = _pick(target)
-    if there is None:
-        return 0
-    # The picker has used up the first connection of a remote road.
-    again = target.road if target.dialled else None
-    return open_destination(target, args, there._replace(machine=there.machine or again))
+    return _pick(target, args)
 
 
-def _pick(target: Target) -> Destination | None:
+def _pick(target: Target, args: argparse.Namespace) -> int:
     import asyncio
 
-    from farhand_client.link.link import Link
+    from farhand_client.tui.tether import Tether
     from farhand_proto.conversations_pb2 import Place
 
-    link = Link(target.road, patience=None, dialled=target.dialled)
-    link.connected()
-    here = Visit(target.home, link, Place(directory=as_text(target.directory)))
-    try:
-        return asyncio.run(visit("conversations", here))
-    finally:
-        link.close()
+    tether = Tether(target.road, target.dialled)
+    tether.link.connected()
+    here = Visit(target.home, tether.link, Place(directory=as_text(target.directory)))
+    there = asyncio.run(visit("conversations", here))
+    if there is None or there.machine:
+        tether.link.close()
+    return 0 if there is None else open_destination(target, args, there, tether)

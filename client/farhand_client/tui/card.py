@@ -12,7 +12,7 @@ from farhand_client.tui import commands
 from farhand_client.tui.box import Box
 from farhand_client.tui.connection import Connection
 from farhand_client.tui.entries import INDENT, question_body
-from farhand_client.tui.lines import ASKING, BLANK, BOLD, DIM, WIDEST_PROSE, Line, Span, wrap
+from farhand_client.tui.lines import ASKING, BLANK, BOLD, DIM, WIDEST_PROSE, Line, width_of, wrap
 from farhand_client.tui.screen import Screen
 from farhand_client.tui.view import View
 from farhand_client.words import count, span
@@ -22,9 +22,15 @@ from farhand_proto.wire import as_text, new_id
 
 _QUIET_SECONDS = 0.5
 _OLD_SECONDS = 60
+# One of the question, and one answer.
+_FEWEST_ROWS = 2
 _LETTERS = {"allow": "y", "always": "a", "deny": "n"}
 _WORDS = {"yes": "allow", "no": "deny"} | {letter: choice for choice, letter in _LETTERS.items()}
 _EDGE: Line = ((ASKING, "┃ "),)
+
+
+def _is_marked(row: Line) -> bool:
+    return any(ASKING in style for style, _ in row)
 
 
 class _Open:
@@ -138,7 +144,8 @@ class Card:
 
         age = (shown.now() - card.question.asked) / 1000
         asked = [((DIM, f"  Asked {span(age)} ago"),)] if age >= _OLD_SECONDS else []
-        foot = [BLANK, *asked, *self._foot(card, width - 2)]
+        answers, keys = self._foot(card, width - 2)
+        foot = [BLANK, *asked, *answers, *keys]
         if card.body[0] != width and not card.in_scrollback:
             card.body = width, question_body(card.question, width - 2)
         body = card.body[1]
@@ -149,7 +156,16 @@ class Card:
         if card.in_scrollback:
             above = f" All {count(len(body), 'line')} of it are above: scroll up to read them."
             body = wrap([*body[0], (DIM, above)], width - 2)
-        return [BLANK, *((*_EDGE, *row) for row in body + foot)]
+        rows = body + foot
+        if free < _FEWEST_ROWS:
+            card.seen, card.picked, self._stirred = False, None, time.monotonic()
+            rows = [((DIM, "A question needs more room."),)]
+        elif len(rows) > free:
+            # What Enter would answer stays in view, under the beginning of the question.
+            at = next((at for at, row in enumerate(answers) if _is_marked(row)), 0)
+            rows = answers[max(0, min(at, len(answers) + 1 - free)) :][: free - 1]
+            rows = body[: free - len(rows)] + rows
+        return [BLANK, *((*_EDGE, *row) for row in rows)]
 
     def _current(self) -> _Open | None:
         """The card. One that a menu, a place or an editor has covered must be seen afresh."""
@@ -196,12 +212,12 @@ class Card:
             card.own_words if self._answers(card) > card.own_words else card.named(self._box.text)
         )
 
-    def _foot(self, card: _Open, width: int) -> list[Line]:
+    def _foot(self, card: _Open, width: int) -> tuple[list[Line], list[Line]]:
+        """The answers, and the keys."""
         if card.answering is not None:
-            return [((DIM, f"Answering: {card.label(card.answering)}…"),)]
+            return [((DIM, f"Answering: {card.label(card.answering)}…"),)], []
         chosen = self._chosen(card)
         rows: list[Line] = []
-        spans: list[Span] = []
         for answer in range(self._answers(card)):
             style = f"{BOLD} {ASKING}" if answer == chosen else "" if card.seen else DIM
             mark, label = "▸" if answer == chosen else " ", card.label(answer)
@@ -212,7 +228,11 @@ class Card:
             else:
                 choice = "" if answer == card.own_words else card.question.choices[answer]
                 letter = f" ({_LETTERS[choice]})" if choice in _LETTERS else ""
-                spans.append((style, f"{mark} {label}{letter}   "))
+                words = (style, f"{mark} {label}{letter}")
+                if rows and width_of(beside := (*rows[-1], ("", "   "), words)) <= width:
+                    rows[-1] = beside
+                else:
+                    rows.append((words,))
         keys = ["tab chooses"] * bool(self._answers(card))
         keys += [
             "enter sends your message" if self._box.text and chosen is None else "enter answers"
@@ -222,7 +242,7 @@ class Card:
         keys.append("esc stops")
         # They are offered once they work.
         hint = wrap([(DIM, " · ".join(keys) * card.seen)], width, INDENT, INDENT)
-        return [*rows, *(wrap(spans, width) if spans else []), *hint]
+        return rows, hint
 
     def _answer(self, card: _Open, request: AnswerRequest, draft: str) -> None:
         def rpc(api: Api) -> None:

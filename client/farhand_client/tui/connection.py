@@ -4,19 +4,18 @@ import shlex
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import TypeVar
 
-import grpc._common
-
 from farhand_client.link import follow
 from farhand_client.link.api import Api
-from farhand_client.link.link import Link
 from farhand_client.link.local import LocalRoad
 from farhand_client.questions import open_questions
 from farhand_client.tui.lines import ASKING, BOLD
 from farhand_client.tui.screen import Screen
 from farhand_client.tui.start import Start
+from farhand_client.tui.tether import Tether
 from farhand_proto.engine_pb2 import PingRequest
 from farhand_proto.events_pb2 import DeviceActivity, Event
 
@@ -28,7 +27,12 @@ _UNATTENDED_SECONDS = 10
 
 # gRPC wakes each waiting thread ten times a second, in case it is the main one and a signal has
 # come. The chat's main thread never waits on a call, and that was most of an idle chat's CPU.
-grpc._common.MAXIMUM_WAIT_TIMEOUT = 60
+# A reply wakes its thread at once either way. The name is private: where it has gone, an idle chat
+# costs that CPU again, and nothing else changes.
+with suppress(ImportError):
+    import grpc._common
+
+    grpc._common.MAXIMUM_WAIT_TIMEOUT = 5
 
 
 class Connection:
@@ -36,7 +40,7 @@ class Connection:
         self._screen = screen
         self._closed = threading.Event()
         self.local = isinstance(start.road, LocalRoad)
-        self.relayed = bool(start.dialled and start.dialled.tls)
+        self.relayed = start.road.kind == "relay"
         # The words that point another command at this engine.
         flag = "--at" if self.relayed else "--host"
         self.option = "" if self.local else f" {flag} {shlex.quote(start.road.machine)}"
@@ -47,7 +51,9 @@ class Connection:
         self.questions: dict[str, str] = {}
         # Told of each event of the engine's journal.
         self.listeners: list[Callable[[Event], None]] = [self._note]
-        self.link = Link(start.road, patience=None, dialled=start.dialled, on_trouble=self._cut)
+        tether = start.tether or Tether(start.road, start.dialled)
+        tether.report_to(self._cut)
+        self.link = tether.link
 
     def keep_watch(self) -> None:
         # Being vital, this watch also ends an idle chat when the link fails for good.

@@ -94,7 +94,7 @@ def waiting_message(text: str, note: str, width: int) -> Line:
 
 def call(mark: Span, name: str, subject: str, summary: Span, width: int) -> Line:
     """A tool call, folded to one line."""
-    line = (mark, (BOLD, f" {one_line(name)}"), ("", f" {one_line(subject[: 4 * width])}"))
+    line = (mark, (BOLD, f" {one_line(name)}"), ("", f" {one_line(subject[: 4 * width])}".rstrip()))
     ending = one_line(summary[1])
     return _with_ending(line, (summary[0], ending and f" · {ending}"), width)
 

@@ -1,6 +1,9 @@
 """What prompt-toolkit must be taught of a terminal's input: modified keys, and long pastes."""
 
+import sys
+
 from prompt_toolkit.input.ansi_escape_sequences import ANSI_SEQUENCES
+from prompt_toolkit.input.vt100 import Vt100Input
 from prompt_toolkit.input.vt100_parser import Vt100Parser
 from prompt_toolkit.keys import Keys
 
@@ -43,6 +46,13 @@ class Parser(Vt100Parser):
                 return
             data, self._held = "".join(self._held), []
         super().feed(data)
+
+
+def new_keyboard() -> Vt100Input:
+    """Each application has its own, so that none is handed a key that another has half read."""
+    keyboard = Vt100Input(sys.stdin)
+    keyboard.vt100_parser = Parser(keyboard.vt100_parser.feed_key_callback)
+    return keyboard
 
 
 def learn_modified_keys() -> None:

@@ -11,7 +11,7 @@ from farhand_client.tui import commands
 from farhand_client.tui.acting import act
 from farhand_client.tui.box import Box
 from farhand_client.tui.keyboard import CTRL_COMMA, CTRL_ENTER, CTRL_PERIOD, SHIFT_SPACE
-from farhand_client.tui.lines import ACCENT, Line, cells
+from farhand_client.tui.lines import ACCENT, BLANK, DIM, Line, cells, wrap
 from farhand_client.tui.places.visit import PLACES
 from farhand_client.tui.screen import Screen
 
@@ -22,6 +22,8 @@ _Run = Callable[["Parts", KeyPressEvent], object]
 
 _ESC_AGAIN = "Press esc again to rewind."
 _PAGE = 10
+# For the box and the status line.
+_ROWS_BESIDE_THE_KEYS = 6
 
 
 class Key(NamedTuple):
@@ -115,6 +117,8 @@ def _escape(parts: "Parts", event: KeyPressEvent) -> None:
         buffer.exit_selection()
     elif _busy(parts):
         parts.view.interrupt()
+        if parts.view.shown.interrupt_next_turn and parts.connection.trouble:
+            screen.hint = "The pending message's turn will be interrupted once it has begun."
     elif screen.last_hint == _ESC_AGAIN:
         act("rewind.choose", parts)
     elif parts.view.shown.stored:
@@ -132,17 +136,20 @@ def _control_c(parts: "Parts", event: KeyPressEvent) -> None:
     drafts.last_discarded = None
     if parts.box.text:
         parts.box.replace("")
-    elif _busy(parts):
-        parts.view.interrupt()
+    goes_on = " The turn goes on, unless esc interrupts it." if _busy(parts) else ""
     undo = " /drafts brings the draft back." if drafts.last_discarded else ""
-    parts.screen.hint = f"Press ctrl+c again to quit.{undo}"
+    parts.screen.hint = f"Press ctrl+c again to quit.{goes_on}{undo}"
 
 
 def _question_mark(parts: "Parts", event: KeyPressEvent) -> None:
-    if parts.screen.had_keys_shown:
+    screen = parts.screen
+    if screen.had_keys_shown:
         parts.box.buffer.insert_text("?")
+    elif len(rows := key_rows(screen.width)) <= screen.height - _ROWS_BESIDE_THE_KEYS:
+        screen.keys_shown = key_rows
     else:
-        parts.screen.keys_shown = key_rows
+        screen.show([BLANK, *rows, BLANK])
+        screen.keys_shown = lambda width, free: [((DIM, "  The keys are above."),)]
 
 
 def _two_spaces(parts: "Parts", event: KeyPressEvent) -> None:
@@ -187,7 +194,7 @@ KEYS = (
         lambda parts, _: parts.files.chosen.pop(),
         lambda parts: parts.files.chosen,
     ),
-    Key(("c-c", "<sigint>"), "ctrl+c", "Clear or stop; twice, quit", _control_c),
+    Key(("c-c", "<sigint>"), "ctrl+c", "Clear; twice, quit", _control_c),
     Key(
         ("c-d",),
         "ctrl+d",
@@ -242,6 +249,13 @@ def key_rows(width: int, free: int = 0) -> list[Line]:
     table[at:at] = _SIGNS
     label = max(len(label) for label, _ in table) + 1
     summary = max(cells(summary) for _, summary in table) + 1
+    if width <= label + summary:
+        margin = (("", " " * (label + 2)),)
+        return [
+            row
+            for key, words in table
+            for row in wrap([("", words)], width, ((ACCENT, f"  {key.ljust(label)}"),), margin)
+        ]
     rows = -(-len(table) // max(1, (width - 1) // (label + summary)))
     return [
         (

@@ -9,6 +9,7 @@ from typing import Any
 
 from prompt_toolkit.application import Application
 from prompt_toolkit.data_structures import Point, Size
+from prompt_toolkit.formatted_text import StyleAndTextTuples
 from prompt_toolkit.layout import Layout
 from prompt_toolkit.output import ColorDepth
 from prompt_toolkit.output.vt100 import Vt100_Output
@@ -17,12 +18,20 @@ from prompt_toolkit.styles import Attrs, BaseStyle
 
 from farhand_client.plain import literal
 from farhand_client.tui.keyboard import learn_modified_keys
-from farhand_client.tui.lines import Line
+from farhand_client.tui.lines import Line, clip
 
 
 def harmless(text: str) -> str:
     """The last step before the terminal, for text that a parser may have decoded since `plain`."""
     return literal(text).replace("\n", " ").replace("\t", "    ")
+
+
+def fragments(rows: list[Line], width: int) -> StyleAndTextTuples:
+    """`rows` for a window, each harmless and cut to `width`."""
+    spans: StyleAndTextTuples = []
+    for row in rows:
+        spans += [*clip(tuple((style, harmless(text)) for style, text in row), width), ("", "\n")]
+    return spans[:-1]
 
 
 class Terminal(Vt100_Output):

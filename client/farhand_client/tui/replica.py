@@ -123,8 +123,8 @@ class Replica:
                 self.queue.pop(event.message_dropped.number, None)
             case "checklist":
                 self.checklist = event.checklist
-            # The provider never counted a reply that was cut.
-            case "reply" if not event.reply.cut:
+            # The provider has counted a reply that it cut itself, but not one that was interrupted.
+            case "reply" if not event.reply.cut or event.reply.HasField("usage"):
                 usage = event.reply.usage
                 self.totals.add(usage)
                 self.totals.context = usage.tokens_in + usage.tokens_out or self.totals.context

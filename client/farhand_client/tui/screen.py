@@ -2,7 +2,6 @@
 
 import asyncio
 import signal
-import sys
 import threading
 import time
 from collections import deque
@@ -12,9 +11,7 @@ from typing import Literal
 
 from prompt_toolkit.application import Application, in_terminal
 from prompt_toolkit.enums import EditingMode
-from prompt_toolkit.formatted_text import StyleAndTextTuples
 from prompt_toolkit.input.typeahead import get_typeahead, store_typeahead
-from prompt_toolkit.input.vt100 import Vt100Input
 from prompt_toolkit.key_binding import KeyBindings
 from prompt_toolkit.key_binding.vi_state import InputMode
 from prompt_toolkit.layout import FormattedTextControl, HSplit, Layout, Window
@@ -22,10 +19,10 @@ from prompt_toolkit.styles import Style
 
 from farhand_client.errors import Failure
 from farhand_client.tui.box import Box
-from farhand_client.tui.keyboard import Parser
-from farhand_client.tui.lines import BAD, BLANK, DIM, Line, clip, prose
+from farhand_client.tui.keyboard import new_keyboard
+from farhand_client.tui.lines import BAD, BLANK, DIM, Line, prose
 from farhand_client.tui.places.visit import Destination
-from farhand_client.tui.renderer import ScrollbackRenderer, Terminal, harmless
+from farhand_client.tui.renderer import ScrollbackRenderer, Terminal, fragments
 
 # Given the width and the rows that are still free, it returns what it shows now.
 Panel = Callable[[int, int], list[Line]]
@@ -65,9 +62,7 @@ class Screen:
         self._next_frame = 0.0
         self._upper, self._lower = Window(), Window()
         terminal = self.terminal = Terminal()
-        # Its own, so that a timer of the chat's cannot take a half-read key from a place.
-        keyboard = self._keyboard = Vt100Input(sys.stdin)
-        keyboard.vt100_parser = Parser(keyboard.vt100_parser.feed_key_callback)
+        keyboard = self._keyboard = new_keyboard()
         self.app: Application[None] = Application(
             Layout(HSplit([self._upper, box.container, self._lower, Window()]), box.buffer),
             key_bindings=self.keys,
@@ -90,6 +85,10 @@ class Screen:
     @property
     def width(self) -> int:
         return self.app.output.get_size().columns
+
+    @property
+    def height(self) -> int:
+        return self.app.output.get_size().rows
 
     @property
     def is_away(self) -> bool:
@@ -141,6 +140,7 @@ class Screen:
                 self._draw_waiting()
             async with in_terminal():
                 self._renderer.suspended = True
+                store_typeahead(self._keyboard, self._keyboard.flush_keys())
                 try:
                     # Raw throughout, so that no key is echoed while a place opens or closes.
                     with self.app.input.raw_mode() if raw else nullcontext():
@@ -154,6 +154,8 @@ class Screen:
             self.app.key_processor.process_keys()
 
         if not self._away or self._away.done():
+            # Keys that came with the one that leads away are meant for where it leads.
+            store_typeahead(self._keyboard, self.app.key_processor.empty_queue())
             self._away = self.app.create_background_task(run())
 
     def show(self, lines: Iterable[Line]) -> None:
@@ -243,7 +245,7 @@ class Screen:
         # An input method shows its candidates at the real cursor, so such a draft keeps that.
         self.box.drawn_cursor = any(upper) and self.app.current_buffer.text.isascii()
         for window, shown in ((self._upper, upper), (self._lower, lower)):
-            window.content = FormattedTextControl(_fragments(shown, width))
+            window.content = FormattedTextControl(fragments(shown, width))
             window.height = len(shown)
 
 
@@ -260,11 +262,3 @@ def _spaced(rows: list[Line], after_blank: bool) -> list[Line]:
     """`rows`, with no blank row after another."""
     before = [not after_blank, *map(bool, rows)]
     return [row for row, apart in zip(rows, before, strict=False) if row or apart]
-
-
-def _fragments(rows: list[Line], width: int) -> StyleAndTextTuples:
-    fragments: StyleAndTextTuples = []
-    for row in rows:
-        fragments += clip(tuple((style, harmless(text)) for style, text in row), width)
-        fragments.append(("", "\n"))
-    return fragments[:-1]

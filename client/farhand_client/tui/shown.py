@@ -3,6 +3,8 @@
 from concurrent.futures import Future
 
 from farhand_client.tui.commands import Command
+from farhand_client.tui.places.atlas import Spot
+from farhand_client.tui.reading import Reading
 from farhand_client.tui.replica import Replica
 from farhand_client.tui.transcript import Transcript
 from farhand_proto.conversations_pb2 import OpenReply, Place
@@ -11,11 +13,12 @@ from farhand_proto.wire import now
 
 
 class Shown:
-    def __init__(self, place: Place, at: int = 0) -> None:
+    def __init__(self, place: Place, at: Spot | None = None) -> None:
         # Where it was opened from.
         self.place = place
-        # The event of a search hit, until that has been shown.
+        # A search hit to open at, and the reading from there until it has come to the end.
         self.at = at
+        self.reading: Reading | None = None
         # Messages wait for the id. That of a new conversation is known at once.
         self.id: Future[str] = Future()
         self.opened: Future[Conversation] = Future()

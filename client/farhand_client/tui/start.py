@@ -1,10 +1,14 @@
 """What the command line hands to the chat."""
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from farhand_client.link.road import Endpoint, Road
 from farhand_client.tui.terms import Terms
 from farhand_proto.home import Home
+
+if TYPE_CHECKING:
+    from farhand_client.tui.places.atlas import Spot
+    from farhand_client.tui.tether import Tether
 
 
 class Start(NamedTuple):
@@ -18,9 +22,11 @@ class Start(NamedTuple):
     workspace: str = ""
     conversation: str = ""
     new: bool = False
-    # The event of a search hit, to show.
-    at: int = 0
+    # A search hit, to open at.
+    at: "Spot | None" = None
     # For the message box.
     draft: str = ""
     # With no project, whatever the place.
     discussion: bool = False
+    # The link that `dialled` has become, if a screen before the chat has used it.
+    tether: "Tether | None" = None

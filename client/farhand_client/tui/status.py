@@ -16,6 +16,7 @@ from farhand_client.words import count, tokens
 _BETWEEN = " · "
 _INDENT: Line = (("", "  "),)
 _NEARLY_FULL = 0.8
+_SHARE_OF_THE_WINDOW = 6
 
 
 class _Field(NamedTuple):
@@ -35,7 +36,7 @@ class Status:
     def rows(self, width: int, free: int) -> list[Line]:
         shown = self._view.shown
         turn, questions = shown.replica.turn, self._connection.questions
-        others = ", ".join(map(one_line, shown.others))
+        others = ", ".join(dict.fromkeys(map(one_line, shown.others)))
         elsewhere = sum(where != shown.conversation.id for where in questions.values())
         yolo = self._start.terms.yolo or (turn and turn.yolo)
         fields = [
@@ -54,6 +55,9 @@ class Status:
         rows = _fit([field for field in fields if field.text], width)
         if trouble := one_line(self._connection.trouble):
             rows += wrap([(BAD, trouble)], width, _INDENT, _INDENT)
+        if shown.replica.questions or self._screen.box.lent:
+            # In a small window, the card or the list needs the rows more.
+            del rows[max(1, self._screen.height // _SHARE_OF_THE_WINDOW) :]
         return rows
 
     def _machine(self) -> _Field:
@@ -85,7 +89,7 @@ class Status:
         totals, fields = shown.replica.totals, []
         if totals.context:
             share = totals.context / shown.window if shown.window else 0
-            used = f"{share:.0%}" if shown.window else tokens(totals.context)
+            used = f"{max(share, 0.01):.0%}" if shown.window else tokens(totals.context)
             fields.append(_Field(ASKING if share >= _NEARLY_FULL else DIM, f"{used} context"))
         if totals.calls:
             fields.append(_Field(DIM, cost(totals.usage)))

@@ -96,7 +96,9 @@ class Suggestions:
         column = max((len(found.label) for found in self._found), default=0) + 2
         most = max(1, min(_MOST_ROWS, free))
         first = max(0, self._at + 1 - most)
-        return [
+        below = len(self._found) - first - most
+        more: list[Line] = [((DIM, f"  ↓ {below} more"),)] if below > 0 and free > most else []
+        rows: list[Line] = [
             (
                 (f"{BOLD} {ACCENT}", "▸ ") if at == self._at else ("", "  "),
                 (f"{BOLD} {ACCENT}" if at == self._at else "", found.label.ljust(column)),
@@ -104,6 +106,7 @@ class Suggestions:
             )
             for at, found in enumerate(self._found[first : first + most], first)
         ]
+        return rows + more
 
     def _before_cursor(self) -> str:
         cursor = self._box.buffer.cursor_position

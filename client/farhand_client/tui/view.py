@@ -13,6 +13,7 @@ from farhand_client.tui import pages
 from farhand_client.tui.entries import divider
 from farhand_client.tui.lines import BAD, BLANK, BOLD, DIM, Line, prose, wrap
 from farhand_client.tui.markdown import inline
+from farhand_client.tui.places.atlas import Spot
 from farhand_client.tui.replica import Replica
 from farhand_client.tui.screen import Screen
 from farhand_client.tui.shown import Shown
@@ -54,7 +55,7 @@ class View:
         place: pb.Place | None = None,
         *,
         new: bool = False,
-        at: int = 0,
+        at: Spot | None = None,
     ) -> None:
         """Show a conversation: the one named, else the place's last, else a new one."""
         shown = self.shown = Shown(self.shown.project if place is None else place, at)
@@ -204,15 +205,19 @@ class View:
         try:
             for update in follow.watch(self._link, shown.conversation.id, until=shown.left):
                 inline.parser()  # Imported here, where it holds up no keystroke.
-                hand_over(self._apply(shown, update))
+                lines = self._apply(shown, update)
+                spot, shown.at = shown.at, None
+                hand_over(
+                    pages.from_hit(self._link, shown, spot, update.number, lines, self._screen)
+                    if spot
+                    else pages.at_the_end(shown, lines)
+                )
                 partial = update.fresh and update.has_older
                 if partial and (events := pages.state_before(self._link, shown, update.events)):
                     hand_over(self._recall(shown, events))
                 if partial or any(event.HasField("rewound") for event in update.events):
                     with suppress(Refused):  # An older engine's totals are those of the page.
                         hand_over(self._take(shown, self.describe(shown)))
-                if shown.at:
-                    hand_over(pages.hit(self._link, shown, self._screen.width))
         except Closed:
             return
         except Refused as refusal:
@@ -240,7 +245,7 @@ class View:
             shown.replica, shown.transcript = Replica(), Transcript(shown.device)
             shown.oldest = update.events[0].number if update.has_older else 0
             if update.has_older:
-                yield from (BLANK, divider("There is more above: /older prints it"))
+                yield from (BLANK, pages.MORE_ABOVE)
         if update.HasField("presence"):
             shown.others = list(update.presence.others)
         if update.HasField("jobs"):

@@ -17,7 +17,8 @@ def journals(draw):
             queued.append(event)
         elif kind == "reply":
             price = draw(st.sampled_from([0, 1, 2, None]))
-            event = Event(number=number, reply={"usage": Usage(tokens_in=7, cost_usd=price)})
+            reply = {"usage": Usage(tokens_in=7, cost_usd=price), "cut": draw(st.booleans())}
+            event = Event(number=number, reply=reply)
             tokens, cost = tokens + 7, None if None in (cost, price) else cost + price
         else:
             taken = queued.pop(draw(st.integers(0, len(queued) - 1))).number

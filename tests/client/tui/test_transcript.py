@@ -36,6 +36,16 @@ def test_a_reply_appears_once_however_much_of_it_streamed(cuts):
     assert draw(*deltas, reply(TEXT)) == draw(reply(TEXT))
 
 
+def test_a_reply_that_goes_on_after_a_cut_keeps_its_code_and_is_copied_whole():
+    transcript = Transcript("laptop")
+    halves = "```py\nx = 1\n", "y = 2\n```\nIt is **done**."
+    steps = reply(halves[0], cut=True), Event(notice=Notice(text="Cut.")), reply(halves[1])
+    assert draw(*steps, transcript=transcript) == ["  x = 1", "Cut.", "  y = 2", "It is done."]
+    assert transcript.last_reply == "".join(halves)
+    # An interrupted one is never gone on with.
+    assert draw(steps[0], Event(turn_ended={}), reply("**New**"))[-1] == "New"
+
+
 def test_live_text_that_is_sent_again_is_not_repeated():
     assert draw(live("one\ntw"), live("one\ntwo\n"), reply("one\ntwo\n")) == ["one", "two"]
 

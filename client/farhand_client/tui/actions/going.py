@@ -6,6 +6,7 @@ from functools import partial
 
 from farhand_client.tui.actions.needs import Action, opened
 from farhand_client.tui.actions.project import anchor
+from farhand_client.tui.lines import BLANK
 from farhand_client.tui.menu import Item, Page
 from farhand_client.tui.parts import Parts
 from farhand_client.tui.paths import unquoted
@@ -114,6 +115,7 @@ def _set_up(parts: Parts, *, first: bool) -> None:
         if outcome.sentence:
             parts.screen.say(outcome.sentence)
         if outcome.demo:
+            parts.screen.show([BLANK])
             parts.quit("demo")
         elif outcome.connected:
             parts.view.refresh()

@@ -52,6 +52,18 @@ def older(parts: Parts, words: str) -> None:
     screen.spawn(fetch)
 
 
+def newer(parts: Parts, words: str) -> None:
+    shown, screen = parts.view.shown, parts.screen
+    if not (reading := shown.reading):
+        raise Failure("There is nothing newer: this is the conversation's end.")
+
+    def fetch() -> None:
+        lines = pages.newer(parts.connection.link, shown, reading, screen.width)
+        screen.post(partial(screen.show, lines))
+
+    screen.spawn(fetch)
+
+
 def _folded(parts: Parts) -> list[ToolResult]:
     """Newest first, from the one that is running."""
     shown = parts.view.shown

@@ -20,6 +20,14 @@ class Visit(NamedTuple):
     conversation: str = ""
 
 
+class Spot(NamedTuple):
+    """Where a search found something."""
+
+    number: int
+    # As they stand in that event's text.
+    words: tuple[str, ...]
+
+
 class Destination(NamedTuple):
     """What the chat should show next."""
 
@@ -28,8 +36,8 @@ class Destination(NamedTuple):
     # Empty for a new one, which begins in `workspace`, or else where the person is.
     conversation: str = ""
     workspace: str = ""
-    # The event to open at; 0 for the end.
-    at: int = 0
+    # None for its end.
+    at: Spot | None = None
     # For the message box, unsent.
     draft: str = ""
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from farhand_client.plain import one_line, plain
 from farhand_client.tui.lines import ACCENT, BLANK, BOLD, DIM, Line, cells, prose
-from farhand_client.tui.places.atlas import Destination
+from farhand_client.tui.places.atlas import Destination, Spot
 from farhand_client.tui.places.dialogs import Ask, Confirm, Dialog
 from farhand_client.tui.places.live import Loaded, touches
 from farhand_client.tui.places.page import Field, Key, Page
@@ -124,7 +124,8 @@ class Conversations(Page):
 
     def _go(self) -> None:
         if row := self._chosen():
-            at = self._hits.chosen.number if self._words and self._hits.chosen else 0
+            hit = self._hits.chosen if self._words else None
+            at = Spot(hit.number, tuple(hit.pieces[1::2])) if hit and hit.number else None
             self._stage.leave(Destination(conversation=row.id, workspace=row.workspace, at=at))
 
     def _reload(self) -> None:

@@ -9,7 +9,6 @@ from typing import Any, Generic, TypeVar
 
 from prompt_toolkit.application import Application
 from prompt_toolkit.filters import Condition
-from prompt_toolkit.formatted_text import StyleAndTextTuples
 from prompt_toolkit.key_binding import DynamicKeyBindings, KeyBindings, KeyPressEvent
 from prompt_toolkit.keys import Keys
 from prompt_toolkit.layout import FormattedTextControl, HSplit, Layout, Window
@@ -20,10 +19,11 @@ from farhand_client.errors import Failure
 from farhand_client.link.api import Api
 from farhand_client.link.link import Link
 from farhand_client.plain import plain
-from farhand_client.tui.lines import BAD, BLANK, DIM, GOOD, Line, clip, prose
+from farhand_client.tui.keyboard import new_keyboard
+from farhand_client.tui.lines import BAD, BLANK, DIM, GOOD, Line, prose
 from farhand_client.tui.places.page import FIELD, Key, Page
 from farhand_client.tui.places.rows import FLUSH, hints
-from farhand_client.tui.renderer import Terminal, harmless
+from farhand_client.tui.renderer import Terminal, fragments
 
 T = TypeVar("T")
 Result = TypeVar("Result")
@@ -68,6 +68,7 @@ class Stage(Generic[Result]):
             terminal_size_polling_interval=None,
             refresh_interval=60,  # Ages are shown in minutes.
             before_render=lambda _: self._compose(),
+            input=new_keyboard(),
             output=self._terminal,
         )
         self._app.renderer = _WholeFrames(Style([]), self._terminal, full_screen=True)
@@ -240,13 +241,6 @@ class Stage(Generic[Result]):
         at = fields[-1] if page.field and fields else len(rows)
         self._field.height = int(at < len(rows))
         for window, shown in ((self._upper, rows[:at]), (self._lower, rows[at + 1 :])):
-            window.content = FormattedTextControl(_fragments(shown, width))
+            set_in = [row if row[:1] == (FLUSH,) else (("", " "), *row) for row in shown]
+            window.content = FormattedTextControl(fragments(set_in, width + 1))
             window.height = len(shown)
-
-
-def _fragments(rows: list[Line], width: int) -> StyleAndTextTuples:
-    fragments: StyleAndTextTuples = []
-    for row in rows:
-        safe = tuple((style, harmless(text)) for style, text in row)
-        fragments += [("", "" if row[:1] == (FLUSH,) else " "), *clip(safe, width), ("", "\n")]
-    return fragments[:-1]
