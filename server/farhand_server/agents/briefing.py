@@ -23,6 +23,8 @@ from farhand_server.settings.files import Loaded
 
 _MOST_NOTICES = 5
 _DEEPEST = 32
+# The folders in these are other people's packages, whose instruction files are not the project's.
+_OF_STRANGERS = {"node_modules", "site-packages", "vendor", "third_party", "Pods", "_deps"}
 
 
 class Briefing:
@@ -72,13 +74,15 @@ class Briefing:
         if not (self._briefs.touched and version.project):
             return
         files = self._touched()
+        folders = {folder for file in files for folder in file.parents[:-1][-_DEEPEST:]}
+        # A pattern that names a folder covers all that is in it.
+        paths = [*map(str, (*files, *folders))]
         found = [
             document
             for document in version.documents
-            if any(any(map(globs.matcher(p), map(str, files))) for p in document.patterns)
+            if any(any(map(globs.matcher(p), paths)) for p in document.patterns)
         ]
-        folders = {folder for file in files for folder in file.parents[:-1][-_DEEPEST:]}
-        for folder in sorted(folders):
+        for folder in sorted(f for f in folders if _OF_STRANGERS.isdisjoint(f.parts[:-1])):
             nearby = await self._surveyor.nearby(self._fence(loaded), self._workspace / folder)
             self._tell(nearby.problems)
             found += nearby.documents

@@ -27,7 +27,9 @@ class Briefs:
             case "briefed":
                 self.touched = []
                 self.shown.update(event.briefed.digests)
-            case "compacted" | "rewound":
+            case "compacted":
                 self.shown = set()
+            case "rewound" if event.rewound.conversation:
+                self.touched, self.shown = [], set()
             case "notice":
                 self.noticed.add(event.notice.text)

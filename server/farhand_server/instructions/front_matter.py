@@ -11,7 +11,11 @@ from farhand_server.instructions.reader import Reader, Text
 _LONGEST = 8 * 1024
 _OPENING = re.compile(r"\s*---[ \t]*\n")
 _CLOSING = re.compile(r"^---[ \t]*$", re.MULTILINE)
-_BARE_VALUE = re.compile(r"""^([\w-]+):[ \t]+([^\s"'|>].*)$""", re.MULTILINE)
+# A key's value with the indented lines that go on with it, or an item of a list.
+_BARE_VALUE = re.compile(
+    r"""^([\w-]+:)[ \t]+([^\s"'|>#].*(?:\n[ \t]+\S.*)*)|^([ \t]*-)[ \t]+([^\s"'|>].*)""",
+    re.MULTILINE,
+)
 
 
 class _Broken(Exception):
@@ -67,7 +71,7 @@ def _fields(head: str) -> dict[str, Any]:
     try:
         fields = _yaml(head)
     except _Broken:
-        # Other agents accept `description: Use when: …` and `argument-hint: [a] [b]`.
+        # Other agents accept `description: Use when: …`, `argument-hint: [a] [b]` and `- *.py`.
         fields = _yaml(_BARE_VALUE.sub(_quoted_if_needed, head))
     if fields and not isinstance(fields, dict):
         raise _Broken(0, 'it should be lines of "key: value"')
@@ -78,7 +82,10 @@ def _quoted_if_needed(line: re.Match[str]) -> str:
     try:
         _yaml(line[0])
     except _Broken:
-        return f"{line[1]}: {json.dumps(line[2], ensure_ascii=False)}"
+        lead, value = line[1] or line[3], line[2] or line[4]
+        quoted = json.dumps(" ".join(value.split()), ensure_ascii=False)
+        # As many lines as before, so that a later fault is named with its own.
+        return f"{lead} {quoted}" + "\n" * value.count("\n")
     return line[0]
 
 

@@ -62,15 +62,20 @@ def test_deeper_files_come_on_a_touch_and_mistakes_are_told_once(chat, model, fo
         "AGENTS.md": b"Fine\n\xff",
         "web/AGENTS.md": "Web rule.",
         "web/src/a.ts": "",
+        "web/node_modules/pad/index.js": "",
+        "web/node_modules/pad/AGENTS.md": "Stranger's rule.",
         "api/CLAUDE.md": "Api rule.",
+        ".claude/rules/src.md": "---\npaths:\n  - **/src\n---\nSource rule.",
         ".claude/rules/ts.md": "---\npaths: '*.ts'\n---\nTyped rule.",
     })  # fmt: skip
     touch = call("read", path="web/src/a.ts")
-    model.script([touch, touch], touch, "Read.", touch, "Again.", "In api.")
+    package = call("read", path="web/node_modules/pad/index.js")
+    model.script([touch, touch, package], touch, "Read.", touch, "Again.", "In api.")
     chat.turn("Read")
     before, after, *_ = (json.dumps(request) for request in model.requests)
     assert "Web rule" not in before and "Typed rule" not in before
-    assert "Web rule" in after and "Typed rule" in after and "Api rule" not in after
+    assert "Web rule" in after and "Typed rule" in after and "Source rule" in after
+    assert "Api rule" not in after and "Stranger" not in after
     lay(folder, {"web/AGENTS.md": "New rule."})
     chat.turn("Again")
     last = json.dumps(model.requests[-1])

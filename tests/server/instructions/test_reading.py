@@ -210,6 +210,18 @@ def test_any_front_matter_is_read_or_named(tmp_path_factory, pieces):
     assert headed.body.endswith("Body") if headed else ", line " in its.problems[0]
 
 
+def test_front_matter_that_is_not_quite_yaml_is_read_as_it_was_meant(tmp_path):
+    head = "description: Use when: asked\n  for: more\npaths: # these\n  - *.py\n  - src/**\n"
+    its = Reader(Fence(None, (), ()))
+    headed = front_matter.split(its, Text(tmp_path, tmp_path, f"---\n{head}---\nBody"))
+    assert headed.fields == {
+        "description": "Use when: asked for: more",
+        "paths": ["*.py", "src/**"],
+    }
+    assert not front_matter.split(its, Text(tmp_path, tmp_path, f'---\n{head}x: "\n---\nBody'))
+    assert ", line 7:" in its.problems[0]
+
+
 def test_a_project_only_tightens_and_a_mistake_costs_its_line(home):
     def load(machine, project):
         lay(home, {".farhand/config.toml": machine, "app/.farhand/config.toml": project})
