@@ -70,7 +70,9 @@ async def run(
         if cell is None:
             return await process.run(arguments, context.workspace, environment, receive)
         network = reach == "network"
-        with cell.launch(arguments, environment, context.denied, network=network) as launch:
+        with cell.launch(
+            arguments, environment, context.denied, network=network, as_job=as_job
+        ) as launch:
             running = asyncio.create_task(
                 process.run(
                     launch.arguments,

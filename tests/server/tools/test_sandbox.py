@@ -283,6 +283,21 @@ async def test_a_protected_link_is_put_back_and_a_plain_new_repository_stays(pla
     assert os.readlink(workspace / ".git/hooks") == "../kept"
 
 
+async def test_a_job_cannot_make_the_projects_folder_and_the_user_can(place, workspace):
+    folder, woken = workspace / ".farhand", asyncio.Queue()
+    place.change(jobs=Jobs(woken.put_nowait))
+    trying = "mkdir -p .farhand/programs; echo tried; sleep 100"
+    for number, users in ((1, ""), (2, "touch .farhand/config.toml")):
+        await place.works(trying, background=True)
+        await place.call("watch", id=number, pattern="tried")
+        await woken.get()
+        assert await place.possible("mkdir -p .farhand/programs") == []
+        assert not (folder / "programs").exists()
+        place.outside(users)
+        await place.context.jobs.stop_all()
+        assert folder.exists() == bool(users)
+
+
 async def test_a_job_that_redirects_git_is_ended(place, workspace):
     place.outside("git init -q")
     woken = asyncio.Queue()

@@ -17,6 +17,7 @@ from farhand_server.permissions.places import is_within
 from farhand_server.permissions.sandbox import caches
 from farhand_server.permissions.sandbox.bounds import Mechanism, Mode
 from farhand_server.permissions.sandbox.layout import TMP, Layout
+from farhand_server.permissions.sandbox.placeholder import placeholder
 from farhand_server.permissions.sandbox.reserved import Reserved
 from farhand_server.permissions.sandbox.survey import survey
 from farhand_server.settings.files import PROJECT_FOLDER
@@ -57,8 +58,25 @@ class Cell:
         denied: tuple[str, ...] = (),
         *,
         network: bool = False,
+        as_job: bool = False,
     ) -> Iterator[Launch]:
         """Start the command within the block, and call `reserved.restore` once it has ended."""
+        needed = as_job and self.mechanism.namespaces
+        with placeholder(self.workspace / PROJECT_FOLDER, needed=needed):
+            launch = self._launch(arguments, environment, denied, network)
+            try:
+                yield launch
+            finally:
+                for descriptor in launch.descriptors:
+                    os.close(descriptor)
+
+    def _launch(
+        self,
+        arguments: Sequence[str],
+        environment: Mapping[str, str],
+        denied: tuple[str, ...],
+        network: bool,
+    ) -> Launch:
         self._furnish()
         layout, gits = self._plan(environment, Denials(denied, self.workspace))
         bounds = layout.bounds(self.workspace, network=network)
@@ -70,12 +88,8 @@ class Cell:
         late = [f"{n}={variables.pop(n)}" for n in list(variables) if n.startswith(_LOADERS)]
         reserved = Reserved(bounds.reserved, self.workspace, gits)
         wrapper = self.mechanism.wrap(bounds)
-        try:
-            words = [*wrapper.arguments, *(["/usr/bin/env", *late] if late else []), *arguments]
-            yield Launch(words, variables, wrapper.descriptors, reserved)
-        finally:
-            for descriptor in wrapper.descriptors:
-                os.close(descriptor)
+        words = [*wrapper.arguments, *(["/usr/bin/env", *late] if late else []), *arguments]
+        return Launch(words, variables, wrapper.descriptors, reserved)
 
     def locate(self, path: str) -> str:
         """Where a path in /tmp leads for the file tools.

@@ -10,6 +10,7 @@ from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from farhand_server.permissions import gitfiles
+from farhand_server.permissions.sandbox.placeholder import is_placeholder
 from farhand_server.settings.files import holds_only_what_was_set
 
 
@@ -33,7 +34,7 @@ class Reserved:
         changed = []
         for name, link in before.items():
             is_there = os.path.lexists(name)
-            if is_there and not link and holds_only_what_was_set(name):
+            if is_there and not link and (is_placeholder(name) or holds_only_what_was_set(name)):
                 continue
             if (_link(name) != link if link else is_there) and name.parent.is_dir():
                 if is_there:
