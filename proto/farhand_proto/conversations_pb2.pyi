@@ -351,7 +351,9 @@ class SendRequest(_message.Message):
     max_cost: _builtins.float
     """The most US dollars that may be spent; 0 for no cap. Refused if the model's price is unknown."""
     since: _builtins.int
-    """The time from which timeout and max_cost count, so that one cap covers a whole chat; 0 for now."""
+    """The time from which timeout and max_cost count, so that one cap covers a whole chat; 0 for the
+    turn's start.
+    """
     no_compact: _builtins.bool
     """Never summarise the history."""
     headless: _builtins.bool

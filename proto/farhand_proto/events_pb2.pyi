@@ -458,6 +458,9 @@ class MessageQueued(_message.Message):
 
     MESSAGE_FIELD_NUMBER: _builtins.int
     TURN_FIELD_NUMBER: _builtins.int
+    COUNTS_FROM_START_FIELD_NUMBER: _builtins.int
+    counts_from_start: _builtins.bool
+    """The turn's `since` and `deadline` move on by as long as it waits."""
     @_builtins.property
     def message(self) -> Global___UserMessage:
         """The message."""
@@ -471,10 +474,11 @@ class MessageQueued(_message.Message):
         *,
         message: Global___UserMessage | None = ...,
         turn: Global___TurnStarted | None = ...,
+        counts_from_start: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["message", b"message", "turn", b"turn"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["message", b"message", "turn", b"turn"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["counts_from_start", b"counts_from_start", "message", b"message", "turn", b"turn"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -11,7 +11,7 @@ from farhand_server.conversations.environments import Environments, Means
 from farhand_server.conversations.opening import Opening
 from farhand_server.conversations.projects import Projects
 from farhand_server.conversations.roster import Roster
-from farhand_server.conversations.turns import Turns, taken_off
+from farhand_server.conversations.turns import Turns, taken_off, turn_of
 from farhand_server.errors import Invalid, Refusal
 from farhand_server.store.receipts import Command
 from farhand_server.store.store import Change
@@ -74,7 +74,7 @@ class Messages:
         elif turn:
             assert means and started
             _check_room(turns, message)
-            turns.enqueue(change, message, started, means)
+            turns.enqueue(change, message, started, means, counts_from_start=not request.since)
             reply.queued = True
         else:
             assert means and started
@@ -102,7 +102,7 @@ class Messages:
             turns.drop(change, event, by=caller.name)
         elif not turns.history.turn:
             self.opening.furnish(turns.row)
-            turns.start(change, taken_off(event), queued.turn, means)
+            turns.start(change, taken_off(event), turn_of(queued), means)
         elif turns.can_be_steered and not (queued.message.shell or queued.message.compact):
             turns.steer(change, taken_off(event))
         else:

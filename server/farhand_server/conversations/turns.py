@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator
 
 from farhand_proto import events_pb2 as pb
 from farhand_proto.events_pb2 import Event, QuestionClosed, TurnStarted, UserMessage
-from farhand_proto.wire import as_text
+from farhand_proto.wire import as_text, now
 from farhand_server.agents.history import History, Turn
 from farhand_server.agents.prompt import prompt
 from farhand_server.caller import Caller
@@ -82,9 +82,15 @@ class Turns:
         self.steer(change, _from_engine(news))
 
     def enqueue(
-        self, change: Change, message: UserMessage, started: TurnStarted, means: Means
+        self,
+        change: Change,
+        message: UserMessage,
+        started: TurnStarted,
+        means: Means,
+        counts_from_start: bool = False,
     ) -> None:
         queued = Event(message_queued=pb.MessageQueued(message=message, turn=started))
+        queued.message_queued.counts_from_start = counts_from_start
         self.recorder.append(change, queued)
         waiting = self.history.queued
         self._queued_means = {n: m for n, m in self._queued_means.items() if n in waiting}
@@ -176,7 +182,7 @@ class Turns:
             elif (last.model, last.effort) == (queued.turn.model, queued.turn.reasoning):
                 means = last
         if means:
-            self.start(change, taken_off(event), queued.turn, means)
+            self.start(change, taken_off(event), turn_of(queued), means)
 
     def _wake(self, news: str) -> None:
         """Tell the agent of a job. If it was left waiting, that begins a turn like its last."""
@@ -239,6 +245,17 @@ class Turns:
 
 def _from_engine(news: str) -> UserMessage:
     return UserMessage(text=as_text(prompt("job", news=news)), from_engine=True)
+
+
+def turn_of(queued: pb.MessageQueued) -> TurnStarted:
+    """The turn of a MessageQueued, as it is journaled once it goes."""
+    started = TurnStarted()
+    started.CopyFrom(queued.turn)
+    if queued.counts_from_start and started.since:
+        waited = now() - started.since
+        started.since += waited
+        started.deadline += waited if started.deadline else 0
+    return started
 
 
 def taken_off(queued: Event) -> UserMessage:

@@ -9,6 +9,7 @@ from farhand_client.link.machines import Machines
 from farhand_client.link.relay import RelayRoad
 from farhand_proto import events_pb2 as pb
 from farhand_proto.conversations_pb2 import BackgroundRequest, UnqueueRequest
+from farhand_proto.wire import now
 from harness.machine import is_alive
 from harness.model import Gate, Status, call
 from harness.talk import Talk
@@ -24,11 +25,16 @@ def test_queued_messages_go_in_order_after_the_turn_unless_cancelled(chat, model
     model.script([gate, "First."], "Second.", "Third.")
     chat.send("One")
     gate.wait()
-    assert all(chat.send(text, queue=True).queued for text in ("Two", "Never", "Three"))
+    # A run's time counts from its turn's start, and a chat's from its launch.
+    for text, since in (("Two", 0), ("Never", 0), ("Three", launch := now() - 1)):
+        assert chat.send(text, queue=True, timeout=900, since=since).queued
     cancel = UnqueueRequest(number=queued(chat)["Never"])
     assert chat.call("conversations.Unqueue", cancel).message.text == "Never"
+    opened = now()
     gate.open()
     assert [chat.next("turn_ended").steps for _ in range(3)] == [1, 1, 1]
+    _, two, three = chat.events("turn_started")
+    assert two.deadline - 900_000 == two.since >= opened and three.deadline == launch + 900_000
     assert model.messages()[1:] == ["One", "First.", "Two", "Second.", "Three"]
     with pytest.raises(Refused, match="no longer on the queue"):
         chat.call("conversations.Unqueue", UnqueueRequest(number=cancel.number))
