@@ -67,7 +67,8 @@ class Recaller:
         recent = itertools.takewhile(
             lambda e: not 0 < e.number < history.request, history.entries[::-1]
         )
-        said = [e.user_message.text for e in recent if not e.user_message.from_engine]
+        messages = (e.user_message for e in recent if not e.user_message.from_engine)
+        said = [words for each in messages for words in (each.text, each.expanded)]
         # The newest steering comes first, where the words of a long text count most.
         message = "\n".join(filter(None, said))
         best, newest = await self.keeper.relevant(message, round(budget / _SMALLEST_NOTE))

@@ -5,7 +5,7 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from sqlalchemy import delete, update
+from sqlalchemy import delete
 
 from farhand_proto import library_pb2 as api
 from farhand_proto.events_pb2 import Conversation, Event
@@ -17,7 +17,7 @@ from farhand_server.errors import Invalid, NotFound, Refusal
 from farhand_server.permissions.sandbox.cell import remove_temporary_files
 from farhand_server.store import schema
 from farhand_server.store.passages import index_title, search
-from farhand_server.store.receipts import Command
+from farhand_server.store.receipts import Command, blank_replies
 from farhand_server.store.store import Change
 
 _LONGEST_TITLE = 200
@@ -90,7 +90,7 @@ class Library:
 
 
 def _erasing(name: str) -> Change:
-    change = Change()
+    change = Change(scrubs="words")
     for column in (
         schema.conversations.c.id,
         schema.events.c.journal,
@@ -101,6 +101,5 @@ def _erasing(name: str) -> Change:
         schema.questions.c.conversation,
     ):
         change.add(delete(column.table).where(column == name))
-    # The receipts stay, so that a retry from some outbox cannot bring it back.
-    change.add(update(schema.receipts).where(schema.receipts.c.about == name).values(reply=b""))
+    blank_replies(change, name)
     return change

@@ -10,8 +10,8 @@ from farhand_proto.events_pb2 import Note
 from farhand_server.caller import Caller
 from farhand_server.conversations.opening import Opening
 from farhand_server.errors import Invalid, Refusal
-from farhand_server.memory.keeper import aimed, placed, project_of
-from farhand_server.memory.notes import Notes
+from farhand_server.memory.keeper import aimed, placed, project_at, project_of
+from farhand_server.memory.notes import Notes, about
 from farhand_server.memory.orders import Orders
 from farhand_server.memory.wording import checked
 from farhand_server.store.receipts import Command
@@ -46,7 +46,8 @@ class Remembering:
         async with self.notes.writing:
             command.caller.check()
             note, known = self.notes.add(change := Change(), note)
-            return await command.commit(change, api.AddNoteReply(note=note, known=known))
+            reply = api.AddNoteReply(note=note, known=known)
+            return await command.commit(change, reply, about(note))
 
     async def edit(self, request: api.EditNoteRequest, command: Command) -> Note:
         async with self.notes.writing:
@@ -59,7 +60,7 @@ class Remembering:
             change = Change()
             if note != self.notes.get(request.id):
                 self.notes.replace(change, note)
-            return await command.commit(change, note)
+            return await command.commit(change, note, about(note))
 
     async def forget(self, request: api.ForgetRequest, command: Command) -> api.NotesReply:
         if not 0 < len(request.ids) <= _LARGEST_PAGE:
@@ -67,7 +68,10 @@ class Remembering:
         async with self.notes.writing:
             command.caller.check()
             gone = self.notes.forget(change := Change(), list(request.ids))
-            return await command.commit(change, api.NotesReply(notes=gone))
+            # A retry is told which were forgotten, but their words are not kept for it.
+            wordless = [Note(id=note.id, scope=note.scope) for note in gone]
+            await command.commit(change, api.NotesReply(notes=wordless))
+            return api.NotesReply(notes=gone)
 
     def standing(self, request: api.OrdersRequest, caller: Caller) -> api.OrdersReply:
         if request.all:
@@ -90,18 +94,18 @@ class Remembering:
         return await command.commit(change, order, order.subject or None)
 
     def _project(self, place: Place, caller: Caller) -> str:
-        project = self.opening.project(place, Environment(), caller)
-        return "" if project.needs_scratch else str(project.path)
+        return project_at(self.opening.project(place, Environment(), caller).root)
 
     def _here(self, place: Place, caller: Caller) -> tuple[str, str]:
         """The place's project, and why memory is off there, if it is."""
-        project = self.opening.project(place, Environment(), caller)
-        loaded = self.opening.settings.load(None if project.needs_scratch else project.path)
-        off = ""
-        if not loaded.settings.memory.enabled:
+        root = self.opening.project(place, Environment(), caller).root
+        loaded, off = self.opening.settings.load(root), ""
+        if loaded.lost_memory:
+            off = f"Memory is off until this is mended: {loaded.lost_memory}"
+        elif not loaded.settings.memory.enabled:
             source = loaded.sources["memory.enabled"]
             off = f"Memory is off: memory.enabled is false in {source}. Remove that line to use it."
-        return "" if project.needs_scratch else str(project.path), off
+        return project_at(root), off
 
     def _subjects(
         self, request: api.OrdersRequest | api.AddOrderRequest, caller: Caller
@@ -110,6 +114,5 @@ class Remembering:
         if not re.fullmatch("([a-z0-9]{8,32})?", request.conversation):
             raise Invalid("A conversation's id is 8 to 32 lower-case letters and digits.")
         row = self.opening.rows.get(request.conversation)
-        return project_of(row) if row else self._project(
-            request.place, caller
-        ), request.conversation
+        project = project_of(row) if row else self._project(request.place, caller)
+        return project, request.conversation

@@ -1,18 +1,22 @@
 """One conversation's share of what the engine keeps: what its tools and its requests may reach."""
 
 import asyncio
+import functools
 from collections.abc import Callable, Coroutine
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, TypeVar
 
 from sqlalchemy import select
 
 from farhand_proto.events_pb2 import Conversation, Event, Note, QuestionClosed
 from farhand_proto.memory_pb2 import Order
+from farhand_proto.wire import as_text
 from farhand_server.errors import Invalid, NotFound
 from farhand_server.memory.notes import Notes
 from farhand_server.memory.orders import Orders
 from farhand_server.memory.ranking import relevant
+from farhand_server.permissions.gitfiles import main_checkout
 from farhand_server.store import passages
 from farhand_server.store.schema import conversations
 from farhand_server.store.store import Change
@@ -34,16 +38,16 @@ class Keeper:
     record: Callable[[Event], None]
     # What the person answered about the call that is running.
     answer: Callable[[], QuestionClosed | None]
-    _binding: tuple[object, list[Order]] = field(default=(None, []), init=False)
+    _binding: tuple[int, list[Order]] = field(default=(-1, []), init=False)
 
-    @property
+    @functools.cached_property
     def project(self) -> str:
         return project_of(self.row)
 
     def binding(self) -> list[Order]:
         """Cheap enough for every step."""
-        if self._binding[0] != (key := (self.orders.generation, self.project)):
-            self._binding = key, self.orders.binding(self.project, self.row.id)
+        if self._binding[0] != self.orders.generation:
+            self._binding = self.orders.generation, self.orders.binding(self.project, self.row.id)
         return self._binding[1]
 
     async def remember(
@@ -113,7 +117,12 @@ class Keeper:
 
 
 def project_of(row: Conversation) -> str:
-    return "" if row.scratch else row.workspace
+    return project_at(None if row.scratch else Path(row.workspace))
+
+
+def project_at(root: Path | None) -> str:
+    """What its notes and orders are filed under. A repository's worktrees share theirs."""
+    return as_text(str(main_checkout(root))) if root else ""
 
 
 def placed(note: Note, scope: Note.Scope.ValueType, project: str) -> Note:

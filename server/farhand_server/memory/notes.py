@@ -12,6 +12,7 @@ from farhand_proto.wire import now
 from farhand_server.errors import Invalid, NotFound
 from farhand_server.memory.wording import checked, folded
 from farhand_server.store.passages import spaced
+from farhand_server.store.receipts import blank_replies
 from farhand_server.store.schema import notes as table
 from farhand_server.store.store import Change, Store
 
@@ -48,21 +49,25 @@ class Notes:
         """The note as it is kept, and whether it was there already."""
         note.text = checked(note.text, "A note")
         if twin := self._twin(note):
-            widens = bool(twin.project and not note.project)
-            if note.by_agent or not (twin.by_agent or widens):
+            if note.by_agent or not (twin.by_agent or _widens(note, twin)):
                 return twin, True
             note.id = twin.id
+            if note.project:  # To adopt a note takes it from no other project.
+                note.scope, note.project = twin.scope, twin.project
         return self._write(change, note), False
 
     def replace(self, change: Change, note: Note) -> Note:
         note.text = checked(note.text, "A note")
-        if twin := self._twin(note):
+        if (twin := self._twin(note)) and not _widens(note, twin):
             raise Invalid(f"Note {twin.id} says that already. Forget this one instead.")
         return self._write(change, note)
 
     def forget(self, change: Change, ids: Sequence[int]) -> list[Note]:
         gone = [self.get(each) for each in dict.fromkeys(ids)]
         change.add(delete(table).where(table.c.id.in_(ids)))
+        for note in gone:
+            blank_replies(change, about(note))
+        change.scrubs = "note_words"
         self._changed(change)
         return gone
 
@@ -99,6 +104,15 @@ class Notes:
     def _changed(self, change: Change) -> None:
         change.when_stored.append(lambda: setattr(self, "generation", self.generation + 1))
         self._announce(change, "memory")
+
+
+def about(note: Note) -> str:
+    """What the receipts that hold its words are filed under."""
+    return f"note {note.id}"
+
+
+def _widens(note: Note, twin: Note) -> bool:
+    return bool(twin.project and not note.project and not note.by_agent)
 
 
 def shelf(project: str) -> str:

@@ -20,8 +20,8 @@ _KEY = re.compile(
             r"\b(?:AKIA|ASIA)[A-Z0-9]{16}\b",
             r"\bAIza[\w-]{30,}",
             r"\beyJ[\w-]{8,}\.eyJ[\w-]{8,}\.",
-            # A password in a URL, unless it is a placeholder.
-            r"://[^\s/:@]*:(?![$<{*])[^\s/@]{4,}@",
+            # A password in a URL, unless it is a placeholder, or a test database's own user name.
+            r"://([^\s/:@]*):(?![$<{*]|(?:\1|pass(?:word)?)@)[^\s/@]{4,}@",
             # A value beside a telling name. A path or a variable's name only says where one is.
             r"(?i:key|token|secret|bearer)[\"']?(?: ?[:=] ?| is | )[\"']?"
             r"(?=[\w+/=-]*\d)[\w+/=-]{0,20}?(?=[A-Za-z0-9+]*\d)(?=[A-Za-z0-9+]*[A-Za-z])"

@@ -76,6 +76,14 @@ def shared_folder(top: Path) -> Path | None:
     return own if top in trees else None
 
 
+def main_checkout(top: Path) -> Path:
+    """That of a linked worktree, or its bare repository. Any other folder is its own."""
+    shared = shared_folder(top)
+    if not shared or shared == _own_folder(top):
+        return top
+    return shared.parent if shared.name == ".git" else shared
+
+
 def additions(top: Path) -> list[Path]:
     """What a new repository has that `git init` or `git clone` would not have given it."""
     entry = top / ".git"

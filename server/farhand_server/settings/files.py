@@ -32,8 +32,9 @@ class Loaded:
     mistakes: tuple[str, ...] = ()
     # What could not be read may have been rules that deny.
     lost_denials: bool = False
-    # The mistake, if it may have cost a limit on spend, or the saved model.
+    # The mistake, if it may have cost a limit on spend, the switch for memory, or the saved model.
     lost_limits: str = ""
+    lost_memory: str = ""
     lost_model: str = ""
 
     def sound(self) -> "Loaded":
@@ -160,10 +161,6 @@ def _load(machine: Path, _stamp: object, project: Path | None, _project_stamp: o
     if project:
         files.append(salvage(project, of_project=True))
         theirs = {k: v for k, v in files[1].values.items() if not _loosens(k, v, values.get(k))}
-        if theirs.get("sandbox.enabled"):
-            del theirs["sandbox.enabled"]
-        if theirs.get("memory.enabled"):  # A project can only switch it off.
-            del theirs["memory.enabled"]
         if "permissions.deny" in theirs:
             theirs["permissions.deny"] += values.get("permissions.deny", [])
         sources |= dict.fromkeys(theirs, project)
@@ -172,6 +169,8 @@ def _load(machine: Path, _stamp: object, project: Path | None, _project_stamp: o
     mistakes = [f"{f.mistake} Until that is mended, {meanwhile}." for f in files if f.mistake]
     if mistakes:
         theirs |= {"permissions.edits": "ask", "permissions.commands": "ask"}
+    if lost_memory := next((file.mistake for file in files if "memory" in file.lost), ""):
+        theirs["memory.enabled"] = False
     return Loaded(
         build(values | theirs),
         sources,
@@ -179,6 +178,7 @@ def _load(machine: Path, _stamp: object, project: Path | None, _project_stamp: o
         tuple(mistakes),
         lost,
         lost_limits=next((file.mistake for file in files if "limits" in file.lost), ""),
+        lost_memory=lost_memory,
         lost_model=files[0].mistake if "model" in files[0].lost else "",
     )
 
@@ -187,4 +187,6 @@ def _loosens(key: str, theirs: Any, machines: Any) -> bool:
     """Whether a project's value would allow more than the machine's."""
     if key.startswith("limits."):
         return not theirs or bool(machines and machines <= theirs)
+    if key in ("sandbox.enabled", "memory.enabled"):
+        return bool(theirs)
     return key in ("permissions.edits", "permissions.commands") and theirs != "ask"

@@ -12,6 +12,7 @@ _HEADER = re.compile(r"^(?=[ \t]*\[)", re.MULTILINE)
 _WEIGHTY = {
     "denials": re.compile("den[iy]|permis", re.IGNORECASE),
     "limits": re.compile("limit|daily|usd", re.IGNORECASE),
+    "memory": re.compile("mem[or]", re.IGNORECASE),
     "model": re.compile(r"^\s*mod", re.IGNORECASE),
 }
 _MOST_TRIES = 300
@@ -22,7 +23,7 @@ class Salvaged:
     values: Values
     # The first one, with its line, or "".
     mistake: str = ""
-    # Which of "denials", "limits" and "model" may have been in what could not be read.
+    # Which of `_WEIGHTY` may have been in what could not be read.
     lost: frozenset[str] = frozenset()
 
 

@@ -33,7 +33,7 @@ def open_database(path: Path) -> Engine:
 
 def _configure(connection: sqlite3.Connection, _: object) -> None:
     connection.executescript(
-        "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA secure_delete=FAST;"
+        "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA secure_delete=ON;"
     )
 
 

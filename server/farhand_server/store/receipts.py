@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from google.protobuf.message import Message
-from sqlalchemy import bindparam, insert, select
+from sqlalchemy import bindparam, insert, select, update
 
 from farhand_proto.wire import now
 from farhand_server.caller import Caller
@@ -33,11 +33,16 @@ class Command:
     _store: Store
 
     async def commit(self, change: Change, reply: R, about: str | None = None) -> R:
-        """`about` is the conversation with which the reply's content is to be deleted."""
+        """`about` is the conversation or note with which the reply's content is to be deleted."""
         receipt = {"kind": reply.DESCRIPTOR.full_name, "reply": reply.SerializeToString()}
         change.add(_KEEP, receipt | {"command_id": self.id, "created": now(), "about": about})
         await self._store.commit(change)
         return reply
+
+
+def blank_replies(change: Change, about: str) -> None:
+    """The receipts stay, so that a retry from some outbox cannot bring anything back."""
+    change.add(update(receipts).where(receipts.c.about == about).values(reply=b""))
 
 
 class Receipts:

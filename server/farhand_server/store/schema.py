@@ -41,7 +41,7 @@ events = Table(
     Index("events_about", "about", sqlite_where=text("about IS NOT NULL")),
 )
 
-# `about` is the conversation whose words the reply may hold.
+# `about` is the conversation, or the "note N", whose words the reply may hold.
 receipts = Table(
     "receipts",
     metadata,

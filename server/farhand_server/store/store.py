@@ -1,13 +1,16 @@
 """Reads the store, and writes it through one thread that commits all that waits at once."""
 
 import asyncio
+import contextlib
 import logging
 import queue
+import sqlite3
 import threading
+import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from sqlalchemy import Connection, Executable, Row, insert
 
@@ -15,12 +18,14 @@ from farhand_proto.wire import new_id
 from farhand_server.errors import Refusal
 from farhand_server.store import schema
 from farhand_server.store.database import open_database
+from farhand_server.store.scrubbing import Scrubber
 
 T = TypeVar("T")
 
 log = logging.getLogger(__name__)
 
 _LINGER_SECONDS = 0.005
+_LAST_SCRUB_SECONDS = 2
 
 
 class WriteFailed(Refusal):
@@ -39,6 +44,8 @@ class Change:
     # Called on the event loop, in order, once it is durable or once it has failed.
     when_stored: list[Callable[[], object]] = field(default_factory=list)
     when_failed: list[Callable[[WriteFailed], object]] = field(default_factory=list)
+    # A search index from which it deletes words that must not stay on the disk.
+    scrubs: str = ""
 
     def add(self, statement: Executable, values: Mapping[str, Any] | None = None) -> None:
         self.writes.append((statement, values))
@@ -111,14 +118,23 @@ class Store:
 
     def _write_for_ever(self) -> None:
         with self._database.connect() as connection:
-            while True:
-                taken = [self._waiting.get()]
-                while not self._waiting.empty():
-                    taken.append(self._waiting.get())
+            scrubber = Scrubber(cast(sqlite3.Connection, connection.connection.driver_connection))
+            taken: list[list[_Waiting] | None] = []
+            while None not in taken:
+                taken = []
+                with contextlib.suppress(queue.Empty):
+                    taken.append(self._waiting.get(timeout=scrubber.pause))
+                    while True:
+                        taken.append(self._waiting.get_nowait())
                 if batch := [waiting for some in taken for waiting in some or ()]:
                     self._write(connection, batch)
-                if None in taken:
-                    return
+                    for index in {change.scrubs for change, _ in batch} - {""}:
+                        scrubber.add(index)
+                else:
+                    scrubber.step()
+            late = time.monotonic() + _LAST_SCRUB_SECONDS
+            while scrubber.pause == 0 and time.monotonic() < late:
+                scrubber.step()
 
     def _write(self, connection: Connection, batch: list[_Waiting]) -> None:
         failure = None

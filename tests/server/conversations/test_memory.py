@@ -13,8 +13,10 @@ from farhand_server.errors import Invalid
 from farhand_server.memory.wording import checked
 from farhand_server.tools.memory import Remember
 from farhand_server.tools.track import Track
+from harness.files import lay
 from harness.model import call
 from harness.talk import Talk
+from harness.waiting import until
 
 
 @pytest.fixture(autouse=True)
@@ -51,7 +53,10 @@ def elsewhere(shared, chat):
     return Talk(chat.link, shared[0].repository(new_id(8)))
 
 
-def test_notes_are_recalled_once_within_the_budget_and_again_after_a_summary(chat, model, settings):
+def test_notes_are_recalled_once_within_the_budget_and_again_after_a_summary(
+    chat, model, settings, folder
+):
+    lay(folder, {".claude/commands/ship.md": "Make the next release."})
     settings("[memory]\nbudget = 200\n")
     add(chat, "Releases are tagged from the branch stable.")
     add(chat, "数据库的密码在保险箱里")
@@ -78,7 +83,7 @@ def test_notes_are_recalled_once_within_the_budget_and_again_after_a_summary(cha
 
     chat.turn("", compact=True)
     assert "tag a release" in sent(model) and "branch stable" not in sent(model)
-    chat.turn("And the next release?")
+    chat.turn("/ship")
     assert sent(model).count("branch stable") == 1
 
 
@@ -142,7 +147,8 @@ def test_the_agent_saves_hints_that_stay_in_their_project(shared, chat, model):
 
 
 def test_no_two_notes_say_the_same_and_a_persons_word_outranks_the_agents(shared, chat, model):
-    model.script(call("remember", text="Use tabs"), "Saved.")
+    wide = call("remember", text="Likes tea", scope="machine")
+    model.script([call("remember", text="Use tabs"), wide], "Saved.")
     chat.turn("Go")
     adopted = add(chat, "use  tabs.")
     assert not adopted.known and not adopted.note.by_agent and add(chat, "USE TABS").known
@@ -157,6 +163,22 @@ def test_no_two_notes_say_the_same_and_a_persons_word_outranks_the_agents(shared
         forget(chat, spaces, Note(id=2**64 - 1))
     assert [note.id for note in notes(chat, before=spaces.version + 1, limit=1)] == [spaces.id]
 
+    add(elsewhere(shared, chat), "Use spaces")
+    chat.call("memory.Edit", api.EditNoteRequest(id=spaces.id, scope=Note.SCOPE_PERSON))
+    assert [note.id for note in notes(chat, all=True, words="spaces")] == [spaces.id]
+    assert add(chat, "Likes tea").note.scope == Note.SCOPE_MACHINE
+
+
+def test_a_forgotten_note_leaves_the_disk(shared, chat):
+    def on_disk():
+        return any(word.encode() in f.read_bytes() for f in shared[0].home.state.glob("store.db*"))
+
+    note = add(chat, f"It is 9{(word := new_id(12))}").note
+    chat.call("memory.Edit", api.EditNoteRequest(id=note.id, text=f"It was 9{word}"))
+    assert on_disk()
+    forget(chat, note)
+    until(lambda: not on_disk(), "the scrubbing")
+
 
 def test_switched_off_nothing_is_offered_saved_or_sent(chat, model, settings, folder):
     add(chat, "The port is 8080")
@@ -164,7 +186,7 @@ def test_switched_off_nothing_is_offered_saved_or_sent(chat, model, settings, fo
     chat.turn("Port?")
     assert "is 8080" in sent(model) and '"remember"' in tools(model) and "memory:" in tools(model)
     (folder / ".farhand").mkdir()
-    for machine, project in (("true", "false"), ("false", "true")):
+    for machine, project in (("true", "false"), ("false", "true"), ("False", "true")):
         settings(f"[memory]\nenabled = {machine}\n")
         (folder / ".farhand/config.toml").write_text(f"memory.enabled = {project}\n")
         model.script(call("recall", query="port"))
@@ -185,6 +207,7 @@ def test_secrets_are_refused_and_words_about_them_are_not():
         f"Authorization: Bearer {noise}",
         f"the token is \u200b{noise}",
         "postgres://app:hunter22@db/app",
+        "postgres://app:app12345@db/app",
         "The password is hunter22",
         "-----BEGIN OPENSSH PRIVATE KEY-----",
     ):
@@ -194,6 +217,7 @@ def test_secrets_are_refused_and_words_about_them_are_not():
         "The API key is in ~/.config/app/key2.txt, and the token is $GITHUB_TOKEN",
         "The password is kept in 1Password",
         "The fix was commit " + "3f2a" * 10,
+        "postgres://postgres:postgres@localhost/test or mysql://root:password@db",
         "postgres://app:${PASSWORD}@localhost:5432/app",
         "Use sk-learn-compatible-estimators-only; the cache key is build-linux-py311-v2",
     ):

@@ -1,5 +1,8 @@
 """Standing orders and the checklist: what must outlast a summary, and follow a rewind."""
 
+import shutil
+import subprocess
+
 import pytest
 
 from farhand_client.errors import Refused
@@ -20,9 +23,13 @@ def binding(talk, model):
     return model.messages("system")[0].partition("standing orders")[2]
 
 
-def test_orders_bind_their_scope_until_they_are_removed(shared, chat, model):
+def test_orders_bind_their_scope_until_they_are_removed(shared, chat, model, folder):
     model.otherwise = "Fine. " * 200
-    beside, away = Talk(chat.link, chat.workspace), Talk(chat.link, shared[0].repository(new_id(8)))
+    subprocess.run(["git", "worktree", "add", "-q", tree := f"{folder}-b"], cwd=folder, check=True)
+    beside, away = Talk(chat.link, tree), Talk(chat.link, shared[0].repository(new_id(8)))
+    # A folder that only claims to be one of its worktrees.
+    shutil.rmtree(f"{away.workspace}/.git")
+    shutil.copy(f"{tree}/.git", away.workspace)
     give(chat, "Speak French", "conversation")
     give(chat, "Never push")
     everywhere = give(chat, "Be brief", "everywhere").order

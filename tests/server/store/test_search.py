@@ -1,14 +1,17 @@
 """Search and recall take short cuts, which must not change what they find."""
 
+import asyncio
 import random
+import subprocess
 
-from sqlalchemy import insert
+from sqlalchemy import delete, insert
 
 from farhand_proto.events_pb2 import Note
 from farhand_server.memory.notes import row_of
 from farhand_server.memory.ranking import relevant
-from farhand_server.store import passages, schema
+from farhand_server.store import passages, schema, scrubbing
 from farhand_server.store.store import Change, Store
+from harness.waiting import until
 
 
 async def test_search_finds_the_newest_hit_of_the_newest_conversations(tmp_path, monkeypatch):
@@ -55,4 +58,32 @@ async def test_an_old_note_is_found_by_a_rare_word_or_by_two_common_ones(tmp_pat
         best, _ = await relevant(store, "/app", message, 10)
         assert best[0].text == texts[first]
     assert not (await relevant(store, "/app", "What is the", 10))[0]
+    await store.close()
+
+
+async def test_deleted_words_leave_the_disk_though_a_reader_is_in_the_way(tmp_path, monkeypatch):
+    def on_disk():
+        """By another process: closing a file here would drop SQLite's locks on it."""
+        return subprocess.run(["grep", "-rq", "qxzwombat", tmp_path]).returncode == 0
+
+    monkeypatch.setattr(scrubbing, "_PAGES_A_STEP", 2)
+    monkeypatch.setattr(scrubbing, "_SECONDS_FOR_A_READER", 0.01)
+    store = Store(tmp_path / "store.db")
+    for number in range(1, 12):
+        passages.index(change := Change(), "gone", number, f"{number}qxzwombat " * 2000)
+        passages.index(change, "kept", number, " ".join(f"w{number}x{n}" for n in range(300)))
+        await store.commit(change)
+    assert on_disk()
+    with store._database.connect() as connection:
+        passages.driver(connection).execute("SELECT 1 FROM passages").fetchall()
+        change = Change(scrubs="words")
+        change.add(delete(schema.passages).where(schema.passages.c.conversation == "gone"))
+        await store.commit(change)
+        passages.index(change := Change(), "later", 1, "w1x7")
+        await store.commit(change)
+    await asyncio.to_thread(until, lambda: not on_disk(), "the scrubbing")
+    assert [hit.conversation for hit in await passages.search(store, "w1x7", 9)] == [
+        "later",
+        "kept",
+    ]
     await store.close()
