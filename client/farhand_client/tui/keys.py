@@ -58,7 +58,8 @@ def _enter(parts: "Parts", event: KeyPressEvent) -> None:
     try:
         act(typed[0].action, parts, typed[1])
     except Exception:
-        box.give_back(draft)
+        if typed[1]:  # There is something to correct, or to keep.
+            box.give_back(draft)
         raise
 
 

@@ -63,7 +63,7 @@ class Menu:
                 try:
                     page = make()
                 finally:
-                    self.show(page) if page else self.close()
+                    self.show(page) if page else self._close_unused()
 
         def run() -> None:
             try:
@@ -79,6 +79,12 @@ class Menu:
         self._page = None
         self._box.lend(False)
         self._screen.uncovered += 1
+
+    def _close_unused(self) -> None:
+        """No list came, so what was typed meanwhile is a draft."""
+        typed = self._box.filter.text
+        self.close()
+        self._box.give_back(typed)
 
     def move(self, step: int) -> None:
         if abs(step) > 1:

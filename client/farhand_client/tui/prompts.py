@@ -34,7 +34,8 @@ def typed_name(name: str) -> str:
 def completions(known: Sequence[Command], draft: str) -> Iterator[tuple[str, str, str]]:
     """As the table of the chat's own commands gives them."""
     for each in known:
-        if draft and f"/{each.name}".startswith(draft.lower()):
+        names = f"/{each.name}", f"/{each.name.rpartition(':')[2]}"
+        if draft and any(name.startswith(draft.lower()) for name in names):
             yield f"/{each.name}{' ' * bool(each.takes)}", each.usage[:40], each.summary
 
 

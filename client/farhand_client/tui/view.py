@@ -56,16 +56,21 @@ class View:
         *,
         new: bool = False,
         at: Spot | None = None,
+        draft: str = "",
     ) -> None:
-        """Show a conversation: the one named, else the place's last, else a new one."""
+        """Show a conversation: the one named, else the place's last, else a new one.
+
+        `draft` is the id for a new one.
+        """
         shown = self.shown = Shown(self.shown.project if place is None else place, at)
         request = pb.OpenRequest(
-            conversation=as_text(conversation), place=shown.place, new=new, new_id=new_id(12)
+            conversation=as_text(conversation),
+            place=shown.place,
+            new=new,
+            new_id=draft or new_id(12),
         )
         if new:
             shown.id.set_result(request.new_id)
-        else:  # There will be replies to draw. Their parser loads while the engine is waited for.
-            self._screen.spawn(inline.parser)
 
         def ask() -> None:
             try:
@@ -204,7 +209,8 @@ class View:
 
         try:
             for update in follow.watch(self._link, shown.conversation.id, until=shown.left):
-                inline.parser()  # Imported here, where it holds up no keystroke.
+                if not update.fresh:
+                    inline.parser()  # Imported here, where it holds up no keystroke.
                 lines = self._apply(shown, update)
                 spot, shown.at = shown.at, None
                 hand_over(

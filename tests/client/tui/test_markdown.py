@@ -5,6 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from farhand_client.tui.lines import width_of
+from farhand_client.tui.markdown.inline import inline, parsed
 from farhand_client.tui.markdown.stream import MarkdownStream
 
 
@@ -22,6 +23,18 @@ def texts(drawn):
 
 def style_of(words, drawn):
     return next(style for line in drawn for style, text in line if words in text)
+
+
+SPANS = ["`a`", "`a_*b `", "**a**", "**a, b**", "a_b", "a", "é", "你", "1", *" .*`_\\[]!()"]
+
+
+@settings(max_examples=500)
+@given(st.lists(st.sampled_from(SPANS), max_size=8).map("".join))
+def test_simple_markup_is_read_just_as_the_parser_reads_it(text):
+    def cells(line):
+        return [(style.split(), letter) for style, words in line for letter in words]
+
+    assert cells(inline(text, "italic")) == cells(parsed(text, "italic"))
 
 
 FRAGMENTS = [

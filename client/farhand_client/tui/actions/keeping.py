@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 
-from farhand_client.errors import Failure
+from farhand_client.errors import Failure, Refused
 from farhand_client.notes import (
     NOTE_SCOPES,
     ORDER_SCOPES,
@@ -52,11 +52,15 @@ def remember(parts: Parts, words: str) -> None:
 @opened
 def forget(parts: Parts, words: str) -> None:
     screen = parts.screen
-    request = pb.NotesRequest(place=parts.view.shown.project, limit=1000)
-    if number := re.fullmatch(r"#?([1-9][0-9]{0,17})", words):
-        request.id = int(number[1])
-    else:
-        request.words = as_text(words)
+    link, place = parts.connection.link, parts.view.shown.project
+
+    def ask() -> pb.NotesReply:
+        if number := re.fullmatch(r"#?([1-9][0-9]{0,17})", words):
+            with suppress(Refused):  # It is no note's number, but may be a word of one.
+                by_id = pb.NotesRequest(place=place, id=int(number[1]))
+                return link.call(lambda api: api.memory.List(by_id))
+        by_words = pb.NotesRequest(place=place, limit=1000, words=as_text(words))
+        return link.call(lambda api: api.memory.List(by_words))
 
     def delete(note: Note) -> None:
         deleting = pb.ForgetRequest(command_id=new_id(), ids=[note.id])
@@ -82,7 +86,6 @@ def forget(parts: Parts, words: str) -> None:
         older = " These are the newest; /forget WORDS finds others." * reply.more
         return Page(f"Forget which note?{older}", items)
 
-    ask = partial(parts.connection.link.call, lambda api: api.memory.List(request))
     parts.menu.fetch("Looking for notes…", ask, page)
 
 

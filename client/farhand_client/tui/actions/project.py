@@ -98,4 +98,6 @@ def anchor(parts: Parts, path: str) -> None:
     elif parts.outgoing.here():
         raise Failure("A message is still on its way. Try again once it has arrived.")
     else:
-        parts.view.open(place=Place(workspace=request.workspace), new=True)
+        # Under the same id, as it may have standing orders already.
+        place = Place(workspace=request.workspace)
+        parts.view.open(place=place, new=True, draft=request.conversation)

@@ -9,7 +9,12 @@ from farhand_client.tui.lines import ACCENT, BOLD, DIM, Line, Span
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
 
-_MARKUP = re.compile(r"[*_`~\[<&\\]")
+# An underscore within a word is none.
+_MARKUP = re.compile(r"[*`~\[<&\\]|(?<![^\W_])_|_(?![^\W_])")
+# The code spans and bold words that can be read only one way. Few lines have any other markup.
+_PLAINLY = re.compile(
+    r"(?<![*`])(?:`(?! )([^`\n]+)`|\*\*([^\W_](?:[^*_`~\[<&\\\n]*[^\W_])?)\*\*)(?![*`])"
+)
 _STYLES = {"strong": BOLD, "em": "italic", "s": "strike", "link": "underline"}
 
 
@@ -22,8 +27,16 @@ def parser() -> "MarkdownIt":
 
 def inline(text: str, base: str = "") -> Line:
     """HTML stays as written, and a link shows its address: no text hides where it leads."""
-    if not _MARKUP.search(text):
-        return ((base, text),)
+    pieces = _PLAINLY.split(text)
+    if any(map(_MARKUP.search, pieces[::3])):
+        return parsed(text, base)
+    styles = base, f"{base} {ACCENT}", f"{base} {BOLD}"
+    spans = tuple((styles[at % 3], piece) for at, piece in enumerate(pieces) if piece)
+    return spans or ((base, ""),)
+
+
+def parsed(text: str, base: str) -> Line:
+    """As `inline`, by the parser, which takes longer to load than a page takes to draw."""
     spans: list[Span] = []
     styles = [base]
     address, label_at = "", 0

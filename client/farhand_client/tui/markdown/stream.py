@@ -17,7 +17,7 @@ _LONGEST_VERBATIM = 8000
 class MarkdownStream:
     def __init__(self, cut: "MarkdownStream | None" = None) -> None:
         """`cut` has the beginning of the same text, which was cut short."""
-        self._blocks = cut._blocks.resumed() if cut else Blocks()
+        self._blocks: Blocks = cut._blocks.resumed() if cut else Blocks()
         self._unfinished = ""
 
     def feed(self, piece: str, width: int) -> Iterator[Line]:
