@@ -79,6 +79,26 @@ def test_only_its_own_changes_are_committed(chat, model, folder, git, shared):
     assert git("log", "-1", "--format=%s") == "Undo\n"
 
 
+def test_stashed_edits_stay_the_users_and_line_endings_are_gits(chat, model, folder, git):
+    git("config", "core.autocrlf", "input")
+    (folder / "long.txt").write_bytes(LINES.replace("\n", "\r\n").encode())
+    git("add", ".")
+    by_hand(folder / "calc.py", "    return a - b", "    return 'theirs'")
+    (folder / "draft.txt").write_text("theirs\n")
+    done = last_result(
+        chat,
+        model,
+        call("bash", command="git stash -q"),
+        change("line 3", "mine"),
+        call("bash", command="git stash pop -q"),
+        call("bash", command="echo new | tee -a draft.txt > new.txt; git add -N new.txt"),
+        call("commit", message="Mine"),
+    )
+    assert "Left out draft.txt: it was there before" in done.text
+    assert edits(git("show")) == ["+mine", "+new"] and "\r" not in git("show")
+    assert git("status", "--short") == " M calc.py\n?? draft.txt\n"
+
+
 def test_a_commit_keeps_to_filters_hooks_and_rules(chat, model, folder, git, settings):
     (folder / ".gitattributes").write_text("*.txt eol=crlf\n")
     (folder / "long.txt").unlink()

@@ -33,6 +33,8 @@ class Repository:
     head: dict[bytes, File]
     index: dict[bytes, File]
     ignored: set[bytes]
+    # Those whose line endings git converts, so that either kind on disk is no change.
+    converted: set[bytes]
 
 
 @dataclass(frozen=True)
@@ -119,7 +121,8 @@ class Exchange:
             raise Failure("The repository has conflicts that are not resolved. Nothing was done.")
         ignored = {path.removeprefix(prefix) for path in notes[b"ignored"].split(b"\0")}
         base = notes[b"base"].decode(errors="replace").strip()
-        return Repository(base, folders[b"head"], folders[b"staged"], ignored)
+        converted = {path.removeprefix(prefix) for path in _converted(notes)}
+        return Repository(base, folders[b"head"], folders[b"staged"], ignored, converted)
 
     async def _run(self, script: str, **variables: str) -> tuple[str, bytes]:
         """What it said before its mark, and the bytes after. Raises Failure."""
@@ -153,3 +156,12 @@ class Exchange:
             advice = command.advice(said, self.reach, context).replace("calling bash", "calling it")
             raise Failure(f"Nothing was committed (exit {status}).\n{said}{advice}")
         return said, after
+
+
+def _converted(notes: Mapping[bytes, bytes]) -> Iterable[bytes]:
+    """For each path, check-attr gives its name, `text` and a value, and then the same for `eol`."""
+    words = notes[b"attributes"].split(b"\0")[:-1]
+    always = notes[b"autocrlf"].strip().lower() in (b"true", b"input")
+    for path, text, eol in zip(words[::6], words[2::6], words[5::6], strict=True):
+        if text != b"unset" and (always or text != b"unspecified" or eol in (b"lf", b"crlf")):
+            yield path

@@ -12,6 +12,8 @@ trap 'rm -rf "$work"' EXIT
 mkdir "$work/out"
 git rev-parse -q --verify HEAD >"$work/out/base"
 git check-ignore -z --stdin <"$given/paths" >"$work/out/ignored"
+git check-attr -z --stdin text eol <"$given/paths" >"$work/out/attributes" || exit
+git config --type=bool-or-str core.autocrlf >"$work/out/autocrlf"
 git ls-files -z --unmerged >"$work/out/unmerged" || exit
 
 # A path that the index lacks fails quietly with 1. Anything worse is 128.

@@ -1,9 +1,10 @@
 """Works out one conversation's share of each file: what to commit, and what then stays staged."""
 
 import contextlib
+import re
 import stat
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 
 from farhand_server.workspaces.snapshots import Step
@@ -14,6 +15,8 @@ from farhand_server.workspaces.snapshots.trees import UNSTORED, Change, Entry
 
 # A mode and the content, or a link's target. None stands for no file.
 File = tuple[int, bytes] | None
+_PUTS_AWAY = re.compile(r"\Abash .*\bgit\b.* (?:stash|checkout|restore|reset)\b", re.DOTALL)
+_BRINGS_BACK = re.compile(r"\Abash .*\bstash +(?:pop|apply)\b", re.DOTALL)
 
 
 @dataclass
@@ -24,12 +27,27 @@ class Share:
     left: dict[bytes, str] = field(default_factory=dict)
 
 
-def changes_by_path(archive: Archive, steps: Sequence[Step]) -> dict[bytes, list[Change]]:
+def changes_by_path(
+    archive: Archive, steps: Iterable[tuple[str, Step]]
+) -> dict[bytes, list[Change]]:
+    """Each step comes with the label of its call.
+
+    To put a file's edits away and bring them back, as with git stash, does not make them one's own.
+    """
     found: dict[bytes, list[Change]] = defaultdict(list)
-    for step in steps:
+    away: dict[bytes, Change] = {}
+    for label, step in steps:
+        brings_back = _BRINGS_BACK.search(label)
         for path, old, new in archive.changes(step):
-            found[path].append(Change(path, _as_git_has_it(old), _as_git_has_it(new)))
-    return found
+            change, gone = Change(path, _as_git_has_it(old), _as_git_has_it(new)), away.get(path)
+            if gone and (brings_back or (change.old, change.new) == (gone.new, gone.old)):
+                found[path] = [each for each in found[path] if each is not gone]
+                del away[path]
+                continue
+            found[path].append(change)
+            if _PUTS_AWAY.search(label) and not brings_back:
+                away[path] = change
+    return {path: changes for path, changes in found.items() if changes}
 
 
 def share_of(
@@ -37,8 +55,15 @@ def share_of(
     changes: Mapping[bytes, list[Change]],
     head: Mapping[bytes, File],
     index: Mapping[bytes, File],
+    converted: Collection[bytes],
 ) -> Share:
-    def stored(file: File) -> Entry | None:
+    def stored(file: File, path: bytes) -> Entry | None:
+        present = on_disk[path]
+        if path in converted and present and stat.S_ISREG(present.mode):
+            file = file and (
+                file[0],
+                _ended_like(archive.objects.get(b"blob", present.oid), file[1]),
+            )
         return file and _as_git_has_it(Entry(file[0], archive.objects.put(b"blob", file[1])))
 
     def loaded(entry: Entry | None) -> File:
@@ -47,13 +72,15 @@ def share_of(
     share, merger = Share(), archive.merger
     on_disk = archive.disk.read_all(list(changes))
     for path, steps in changes.items():
-        base, present = stored(head.get(path)), _as_git_has_it(on_disk[path])
+        base, present = stored(head.get(path), path), _as_git_has_it(on_disk[path])
         if base == present:
             continue
         if any(side and side.mode == UNSTORED for side in (present, *(c.new for c in steps))):
             share.left[path] = "it is too large, unreadable or a repository of its own"
             continue
         why = "others' uncommitted edits overlap or touch yours"
+        if steps[0].old and not base:
+            why = "it was there before your change, and has never been committed"
         try:
             wanted = Change(path, base, _made_to(merger, steps, base))
             if wanted.new == base:
@@ -62,13 +89,23 @@ def share_of(
             if merger.carry(wanted, present) != present:
                 raise Overlap
             why = "what the user has staged overlaps your change"
-            staged = stored(index.get(path))
+            # A new file that `git add -N` has named is there, but empty.
+            file = index.get(path)
+            staged = stored(file, path) if base or (file and file[1]) else None
             staged = present if staged == present else merger.carry(wanted, staged)
         except Overlap:
             share.left[path] = why
         else:
             share.commit[path], share.staged[path] = loaded(wanted.new), loaded(staged)
     return share
+
+
+def _ended_like(model: bytes, text: bytes) -> bytes:
+    """`text` with the line endings of `model`, if that is text and has only one kind."""
+    lines, windows = model.count(b"\n"), model.count(b"\r\n")
+    if b"\0" in model or b"\0" in text or not lines or windows not in (0, lines):
+        return text
+    return text.replace(b"\r\n", b"\n").replace(b"\n", b"\r\n" if windows else b"\n")
 
 
 def _made_to(merger: Merger, steps: list[Change], base: Entry | None) -> Entry | None:

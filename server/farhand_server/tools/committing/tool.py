@@ -67,7 +67,7 @@ class Commit(Tool):
             await asyncio.shield(asyncio.to_thread(shutil.rmtree, given, ignore_errors=True))
 
     async def _commit(self, timeline: Timeline, exchange: Exchange) -> Result:
-        workspace, steps = exchange.context.workspace, [step for *_, step in timeline.steps()]
+        workspace, steps = exchange.context.workspace, [each[1:] for each in timeline.steps()]
         changes = await timeline.store.run(lambda archive: changes_by_path(archive, steps))
         left = await asyncio.to_thread(_out_of_reach, list(changes), workspace, exchange.top)
         if not (paths := [path for path in changes if path not in left]):
@@ -75,7 +75,9 @@ class Commit(Tool):
         repository = await exchange.read(paths)
         head, index = repository.head, repository.index
         changes = {path: changes[path] for path in paths}
-        share = await timeline.store.run(lambda archive: share_of(archive, changes, head, index))
+        share = await timeline.store.run(
+            lambda archive: share_of(archive, changes, head, index, repository.converted)
+        )
         for path in [path for path in share.commit if path not in head and path not in index]:
             if path in repository.ignored:
                 _leave(share, path, "git ignores it")
