@@ -8,6 +8,7 @@ from pathlib import Path
 from farhand_proto import transfers_pb2 as pb
 from farhand_server.caller import Caller
 from farhand_server.conversations.downloads import read_piece
+from farhand_server.conversations.fitting import fit
 from farhand_server.conversations.rows import Rows
 from farhand_server.errors import Invalid
 from farhand_server.workspaces.attachments import Attachments
@@ -25,7 +26,9 @@ class FilesServicer:
 
     async def Put(self, request: pb.PutRequest, caller: Caller) -> pb.PutReply:
         piece = (request.sha256, request.size, request.offset, request.data)
-        return pb.PutReply(received=await self.attachments.put(*piece))
+        if (received := await self.attachments.put(*piece)) == request.size:
+            await fit(self.attachments, request.sha256)
+        return pb.PutReply(received=received)
 
     async def Get(self, request: pb.GetRequest, caller: Caller) -> pb.GetReply:
         row = self.rows.get(request.conversation)

@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 from farhand_proto.events_pb2 import UserMessage
+from farhand_server.workspaces.attachments import fitted_beside
 
 # The four formats that the model APIs take, known by their first bytes and not by a file's name.
 _IMAGES = {
@@ -23,7 +24,7 @@ def text_with_paths(message: UserMessage) -> str:
 def image_type(path: str) -> str | None:
     """Its media type, if the file is an image and is still there."""
     try:
-        with open(path, "rb") as file:
+        with _as_sent(path).open("rb") as file:
             start = file.read(12)
     except OSError:
         return None
@@ -31,4 +32,8 @@ def image_type(path: str) -> str | None:
 
 
 def image_data(path: str) -> bytes:
-    return base64.b64encode(Path(path).read_bytes())
+    return base64.b64encode(_as_sent(path).read_bytes())
+
+
+def _as_sent(path: str) -> Path:
+    return fitted if (fitted := fitted_beside(Path(path))).exists() else Path(path)

@@ -18,7 +18,7 @@ from farhand_server.tools.tool import Context, Failure, PathTool, Result
 INSTALL = f"{shlex.quote(sys.executable)} -m pip install 'farhand[documents]'"
 HOW_TO_INSTALL = f"To have such files read, the user can run: {INSTALL}"
 _missing = ["pypdf", "docx", "openpyxl"]
-_DOCUMENTS = (".pdf", ".docx", ".xlsx", ".xlsm")
+_DOCUMENTS = (".pdf", ".docx", ".docm", ".dotx", ".xlsx", ".xlsm")
 _PICTURES = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".avif", ".bmp", ".tif", ".tiff", ".ico")
 
 

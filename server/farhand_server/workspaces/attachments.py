@@ -48,13 +48,13 @@ class Attachments:
             raise Invalid(f"A message's files may have {MAX_ATTACHED_BYTES // MIB} MB in all.")
         return named
 
-    def _bytes(self, sha256: str) -> Path:
+    def bytes_of(self, sha256: str) -> Path:
         if not re.fullmatch("[0-9a-f]{64}", sha256):
             raise Invalid("A file is named by its SHA-256, in lower-case hex.")
         return self._folder / sha256 / ".bytes"
 
     def _put(self, sha256: str, size: int, offset: int, data: bytes) -> int:
-        whole = self._bytes(sha256)
+        whole = self.bytes_of(sha256)
         if whole.exists():
             if _hash_of(whole) != sha256:  # A command has changed it since.
                 for name in whole.parent.iterdir():
@@ -87,10 +87,10 @@ class Attachments:
         return size
 
     def _name(self, attachment: Attachment) -> Attachment:
-        whole = self._bytes(attachment.sha256)
+        whole = self.bytes_of(attachment.sha256)
         name = re.sub(r"[\x00-\x1f\x7f/]", "_", attachment.name)
         name = name.encode()[-200:].decode(errors="ignore")
-        name = name if name.strip(".") else "file"
+        name = name if name.strip(".") and name != ".fitted" else "file"
         if not whole.exists():
             raise NotFound(f"{name} has not reached the engine. Attach it again.")
         path = whole.with_name(name)
@@ -100,6 +100,11 @@ class Attachments:
         return Attachment(
             sha256=attachment.sha256, name=name, size=whole.stat().st_size, path=str(path)
         )
+
+
+def fitted_beside(path: Path) -> Path:
+    """Where an attached picture's copy for models is."""
+    return path.with_name(".fitted")
 
 
 def _hash_of(path: Path) -> str:

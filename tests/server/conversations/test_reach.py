@@ -1,11 +1,16 @@
 """The web and pictures, in whole turns."""
 
 import base64
+import hashlib
+import io
+from pathlib import Path
 
 import pytest
 from PIL import Image
 
+from farhand_proto.events_pb2 import Attachment
 from farhand_proto.providers_pb2 import ConnectRequest, DisconnectRequest
+from farhand_proto.transfers_pb2 import PutRequest
 from farhand_proto.upkeep_pb2 import CheckRequest
 from harness.model import Status, call
 from harness.site import Page, Site
@@ -93,6 +98,18 @@ def test_a_picture_outlasts_edits_and_a_compaction_and_wedges_nothing(chat, mode
     assert b"A summary." in model.bodies[-1] and model.bodies[-1].count(sent) == 1
     chat.turn("Again")
     assert chat.events("reply")[-1].text == "Blind." and sent not in model.bodies[-1]
+
+
+def test_an_attached_picture_is_scaled_for_the_model_and_kept_whole(chat, model):
+    Image.new("L", (3136, 20)).save(file := io.BytesIO(), "PNG")
+    data = file.getvalue()
+    attachment = Attachment(sha256=hashlib.sha256(data).hexdigest(), name="wide.png")
+    chat.call("files.Put", PutRequest(sha256=attachment.sha256, size=len(data), data=data))
+    model.script("Seen.")
+    chat.turn("Look", attachments=[attachment])
+    sent = model.requests[-1]["messages"][-1]["content"][1]["image_url"]["url"].partition(",")[2]
+    assert Image.open(io.BytesIO(base64.b64decode(sent))).size == (1568, 10)
+    assert Path(chat.events("user_message")[0].attachments[0].path).read_bytes() == data
 
 
 def test_pictures_and_documents_are_judged_like_read(chat, model, folder, settings):

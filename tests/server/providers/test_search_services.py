@@ -1,12 +1,21 @@
 """Each search service's requests, answers and errors, against a stand-in on loopback."""
 
 import json
+from dataclasses import replace
 
 import pytest
 
+from farhand_proto.providers_pb2 import ConnectRequest
+from farhand_proto.roles_pb2 import ROLE_OWNER
+from farhand_proto.wire import new_id
+from farhand_server.caller import Caller
 from farhand_server.errors import Invalid, Refusal
 from farhand_server.providers.model import Provider
+from farhand_server.providers.search_services import SERVICES
 from farhand_server.providers.searcher import Searcher
+from farhand_server.providers.searches import Searches
+from farhand_server.store.receipts import Command
+from farhand_server.store.store import Store
 from harness.site import Page, Site, redirect
 
 pytestmark = pytest.mark.anyio
@@ -79,6 +88,28 @@ async def test_tavily(site):
     await tavily.check({})
     assert "working key" in await refusal(tavily.check({}), Invalid)
     assert [request.path for request in site.requests[4:]] == ["/usage"] * 2
+
+
+async def test_a_key_from_the_environment_goes_only_to_its_own_service(site, tmp_path, monkeypatch):
+    async def connect(name, variable, **fields):
+        command = Command(new_id(), Caller("test", ROLE_OWNER), store)
+        environments = [{}, {variable: f"{KEY}\r\n"}]
+        await Searches(store).connect(ConnectRequest(name=name, **fields), environments, command)
+        return site.requests.pop().headers
+
+    for name in ("brave", "tavily"):
+        monkeypatch.setitem(SERVICES, name, replace(SERVICES[name], base_url=site.url))
+    site.pages = {"/res/v1/web/search": brave_error(422, "VALIDATION"), "/usage": Page({"key": 1})}
+    store = Store(tmp_path / "store.db")
+    try:
+        assert (await connect("brave", "BRAVE_API_KEY"))["X-Subscription-Token"] == KEY
+        assert (await connect("tavily", "TAVILY_API_KEY"))["Authorization"] == f"Bearer {KEY}"
+        assert Searches(store).connected.provider.key == KEY
+        assert "needs a key" in await refusal(connect("tavily", "BRAVE_API_KEY"), Invalid)
+        elsewhere = connect("tavily", "TAVILY_API_KEY", base_url=f"{site.url}/other")
+        assert "needs a key" in await refusal(elsewhere, Invalid) and not site.requests
+    finally:
+        await store.close()
 
 
 async def test_searxng(site):

@@ -100,10 +100,42 @@ def test_a_docx_keeps_its_order_tables_and_tracked_insertions():
     assert re.findall(r"number (\d+)", first + rest) == [str(n) for n in range(30)]
 
 
+def test_a_docx_has_the_numbers_and_marks_that_word_shows():
+    made = docx.Document()
+    levels = "".join(
+        f'<w:lvl w:ilvl="{level}"><w:start w:val="1"/><w:numFmt w:val="{form}"/>'
+        f'<w:lvlText w:val="{text}"/></w:lvl>'
+        for level, (form, text) in enumerate([("upperRoman", "%1."), ("lowerLetter", "%1(%2)")])
+    )
+    scheme = '<w:abstractNumId w:val="90"/>'
+    anew = '<w:lvlOverride w:ilvl="0"><w:startOverride w:val="9"/></w:lvlOverride>'
+    made.part.numbering_part.element.extend(
+        parse_xml(
+            f'<w:all {nsdecls("w")}><w:abstractNum w:abstractNumId="90">{levels}</w:abstractNum>'
+            f'<w:num w:numId="91">{scheme}</w:num><w:num w:numId="92">{scheme}{anew}</w:num>'
+            "</w:all>"
+        )
+    )
+    for list_id, level in ((91, 0), (91, 1), (91, 1), (91, 0), (91, 1), (92, 0), (92, 0)):
+        rule = made.add_paragraph("x")._p.get_or_add_pPr().get_or_add_numPr()
+        rule.get_or_add_numId().val, rule.get_or_add_ilvl().val = list_id, level
+    last = made.add_paragraph("10", "List Number")
+    last.add_run("6").font.superscript = last.add_run("void").font.strike = True
+
+    def with_macros(xml):
+        plain = b"openxmlformats-officedocument.wordprocessingml.document.main"
+        return xml.replace(plain, b"ms-word.document.macroEnabled.main")
+
+    assert read(repacked(saved(made.save), "[Content_Types].xml", with_macros)).splitlines() == [
+        *("I. x", "  I(a) x", "  I(b) x", "II. x", "  II(a) x", "IX. x", "X. x"),
+        "1. 10<sup>6</sup>~~void~~",
+    ]
+
+
 def test_a_workbook_shows_values_where_they_stand():
     book = openpyxl.Workbook()
     sheet = book.active
-    sheet["B2"] = "Title"
+    sheet["B2"] = "Title_x000D_\n"
     sheet.append([])
     sheet.append([date(2024, 2, 29), datetime(2024, 3, 1, 9, 30), timedelta(hours=26), True])
     sheet.append([0.1 + 0.2, 0.15, 501, "=1+1", "=A4*2"])

@@ -246,6 +246,37 @@ async def test_text_comes_as_it_is_in_pieces_and_within_bounds(fetch, site, monk
     released.set()
 
 
+@pytest.mark.parametrize(
+    "text, saved_as, header, meta",
+    [
+        ("“café”", "cp1252", "ISO-8859-1", ""),
+        ("“café”", "cp1252", "", ""),
+        ("café", "utf-8", "us-ascii", ""),
+        ("café", "utf-8", "utf8mb4", "utf-16"),
+        ("café", "utf-8-sig", "koi8-r", ""),
+        ("café", "utf-16", "utf-8", ""),
+        ("镕 and after", "gbk", "gb2312", "utf-8"),
+        ("① and after", "cp932", "", "Shift_JIS"),
+    ],
+)
+def test_a_page_is_decoded_as_a_browser_would(text, saved_as, header, meta):
+    data = f'<meta charset="{meta}"><p>{text}'.encode(saved_as)
+    assert html.read(data, "", header, "")["text"] == text
+
+
+def test_what_a_browser_would_show_is_not_lost():
+    tex = b'<math><mi>x</mi><annotation encoding="application/x-tex">x^2</annotation></math>'
+    for data, text in (
+        ("<p>日本語".encode() + b"\xff", "日本語\ufffd"),
+        (b"<body><p>in</p></body></html><p>after", "in\n\nafter"),
+        (b'<main>Loading</main><div hidden id="S:0">late</div>', "Loading\n\nlate"),
+        (b"<p hidden=until-found>folded", "folded"),
+        (tex + b'<span class="katex-html">x2</span>', "$x^2$"),
+        (b'<meta http-equiv=Refresh content="0;URL=b">', "[The page leads on to http://a.test/b]"),
+    ):
+        assert html.read(data, "http://a.test/", "", "")["text"] == text
+
+
 DOCS = """<!DOCTYPE html><meta charset="windows-1252"><title>API</title><style>p{}</style>
 <header><a href="/">Home</a></header><nav>Menu</nav>
 <div role="main"><h1>snake_case<a class="headerlink" href="#top">¶</a></h1>

@@ -1,20 +1,16 @@
 """Turns what a server returned into bounded text and pictures for the model."""
 
-import asyncio
 import base64
 import json
-import tempfile
-import zlib
 from collections.abc import Callable
 from typing import Any
 
 from farhand_proto.events_pb2 import Attachment
-from farhand_server.tools.readers.child import read_apart
+from farhand_server.tools.readers.child import read_bytes_apart
 from farhand_server.tools.tool import MOST_TEXT, Failure, Result, count
 from farhand_server.workspaces.attachments import Attachments
 
 _MOST_IMAGES = 4
-_PNG = b"\x89PNG\r\n\x1a\n"
 
 
 async def result_of(
@@ -82,25 +78,6 @@ def _decoded(text: str) -> bytes:
 
 async def _picture(data: bytes, what: str, pictures: Attachments) -> tuple[str, Attachment]:
     """Raises Failure. One that an API refused would fail every later request."""
-    with tempfile.TemporaryFile() as file:
-        await asyncio.to_thread(lambda: file.write(_mended(data)))
-        file.seek(0)
-        picture = await read_apart("picture", file.fileno(), what)
+    picture = await read_bytes_apart("picture", data, what)
     kept = await pictures.keep(f"image{picture['suffix']}", base64.b64decode(picture["data"]))
     return f"[{what} follows: {picture['about']}]", kept
-
-
-def _mended(data: bytes) -> bytes:
-    """Without a PNG's optional chunks whose checksums are wrong, which viewers pass over.
-
-    Pillow refuses them, and the protocol's own sample picture has one.
-    """
-    if not data.startswith(_PNG):
-        return data
-    kept, start = [_PNG], len(_PNG)
-    while start < len(data) and data[start + 4 : start + 8] != b"IDAT" and len(kept) < 100:
-        chunk = data[start : start + 12 + int.from_bytes(data[start : start + 4])]
-        is_sound = zlib.crc32(chunk[4:-4]) == int.from_bytes(chunk[-4:])
-        kept.append(chunk if is_sound or chunk[4:5].isupper() else b"")
-        start += len(chunk)
-    return b"".join([*kept, data[start:]])

@@ -5,6 +5,7 @@ import functools
 import json
 import os
 import sys
+import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,15 @@ SECONDS = 60
 _AT_ONCE = 2
 # What Python needs to find the same packages as the engine.
 _INHERITED = ("HOME", "PYTHONPATH", "PYTHONHOME", "PYTHONUSERBASE", "LD_LIBRARY_PATH")
+
+
+async def read_bytes_apart(
+    reader: str, data: bytes, name: str, **options: object
+) -> dict[str, Any]:
+    with tempfile.TemporaryFile() as file:
+        await asyncio.to_thread(file.write, data)
+        file.flush()
+        return await read_apart(reader, file.fileno(), name, **options)
 
 
 async def read_apart(reader: str, descriptor: int, name: str, **options: object) -> dict[str, Any]:

@@ -1,10 +1,13 @@
-"""A picture as every model API takes it: one upright, opaque PNG or JPEG, not too large."""
+"""A picture as every model API takes it: one upright, opaque PNG or JPEG, not too large.
+
+It is always encoded afresh, which drops its metadata and any flaw that an API might refuse.
+"""
 
 import base64
 import io
 from typing import Any
 
-from PIL import Image, ImageOps, ImageStat, UnidentifiedImageError
+from PIL import Image, ImageFile, ImageOps, ImageStat, UnidentifiedImageError
 
 from farhand_server.tools.readers.pieces import Unreadable
 
@@ -18,6 +21,8 @@ _MOST_PIXELS = 100_000_000
 
 def read(data: bytes) -> dict[str, Any]:
     Image.MAX_IMAGE_PIXELS = _MOST_PIXELS // 2  # It refuses at twice this.
+    # While it opens a file, this passes over an optional chunk's wrong checksum, as viewers do.
+    ImageFile.LOAD_TRUNCATED_IMAGES = True
     try:
         source = Image.open(io.BytesIO(data), formats=_FORMATS)
     except UnidentifiedImageError:
@@ -26,20 +31,15 @@ def read(data: bytes) -> dict[str, Any]:
         ) from None
     except Image.DecompressionBombError:
         raise Unreadable(f"has over {_MOST_PIXELS:,} pixels. Make a smaller copy.") from None
+    finally:
+        ImageFile.LOAD_TRUNCATED_IMAGES = False
     kind, frames = source.format, getattr(source, "n_frames", 1)
-    as_it_is = (
-        kind in ("PNG", "JPEG")
-        and len(data) <= MOST_BYTES
-        and source.mode in ("RGB", "RGBA", "L", "P")
-        and frames == 1
-        and not source.getexif()  # It may turn the picture, or tell where it was taken.
-    )
+    is_photo = kind in ("JPEG", "MPO")
     source.load()
     ImageOps.exif_transpose(source, in_place=True)
     about = f"{source.width}×{source.height} pixels"
     picture, background = _flattened(source)
-    if not as_it_is or background or picture.size != source.size:
-        data, kind = _encoded(picture, lossless=kind != "JPEG")
+    data, kind = _encoded(picture, lossless=not is_photo)
     notes = [
         f"scaled to {picture.width}×{picture.height}" * (picture.size != source.size),
         background and f"with {background} behind its transparent parts",

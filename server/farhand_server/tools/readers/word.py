@@ -5,21 +5,32 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-import docx
 from docx.document import Document
+from docx.opc.part import PartFactory
 from docx.oxml import parse_xml
 from docx.oxml.ns import qn
+from docx.package import Package
+from docx.parts.document import DocumentPart
 
+from farhand_server.tools.readers.numbering import Numbering, value
 from farhand_server.tools.readers.pieces import Unreadable, gather, table_row
 
 _MARKS = {"tab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-", "blip": "[picture]"}
 # Properties, text that was deleted or moved away, and the second copy of a text box.
 _SKIPPED = {"pPr", "rPr", "sdtPr", "del", "moveFrom", "Fallback"}
 _NOTES = ("header", "footer", "footnotes", "endnotes", "comments")
+# With macros, and templates. python-docx opens only a plain document by itself.
+_KINDS = (
+    "application/vnd.ms-word.document.macroEnabled.main+xml",
+    "application/vnd.ms-word.template.macroEnabledTemplate.main+xml",
+    "application/vnd.openxmlformats-officedocument.wordprocessingml.template.main+xml",
+)
 
 
 def read(data: bytes, offset: int) -> dict[str, Any]:
-    blocks = list(_Reader(docx.Document(io.BytesIO(data))).whole())
+    PartFactory.part_type_for.update(dict.fromkeys(_KINDS, DocumentPart))
+    main: Any = Package.open(io.BytesIO(data)).main_document_part
+    blocks = list(_Reader(main.document).whole())
     if not blocks:
         raise Unreadable("has no text.")
     if offset > len(blocks):
@@ -37,7 +48,11 @@ class _Reader:
 
     def __init__(self, document: Document) -> None:
         self._document = document
-        self._styles = {style.style_id: (style.name or "").lower() for style in document.styles}
+        self._styles = {style.style_id: style.element for style in document.styles}
+        parts = (
+            r.target_part for r in document.part.rels.values() if r.reltype.endswith("/numbering")
+        )
+        self._numbering = Numbering(next((parse_xml(part.blob) for part in parts), ()))
         self._links = {i: r.target_ref for i, r in document.part.rels.items() if r.is_external}
 
     def whole(self) -> Iterator[str]:
@@ -57,23 +72,35 @@ class _Reader:
         for block in _inside(holder, "p", "tbl"):
             if _name(block) == "tbl":
                 yield from self._table(block)
-            elif text := self._text(block).strip():
-                yield self._lead(block) + text
+            else:
+                # An empty paragraph takes its number too, unless it was deleted.
+                is_deleted = block.find(f"{qn('w:pPr')}/{qn('w:rPr')}/{qn('w:del')}") is not None
+                text = self._text(block).rstrip().lstrip("\n")
+                lead = self._lead(block) if text or not is_deleted else ""
+                if text:
+                    yield lead + text
 
     def _lead(self, paragraph: Any) -> str:
-        style = self._styles.get(_value(paragraph, "w:pPr", "w:pStyle"), "")
-        if heading := re.fullmatch(r"heading ([1-9])|title", style):
-            return f"\n{'#' * min(int(heading[1] or 1), 6)} "
-        numbered = _value(paragraph, "w:pPr", "w:numPr", "w:numId") not in ("", "0")
-        if numbered or style.startswith(("list bullet", "list number")):
-            return "  " * min(int(_value(paragraph, "w:pPr", "w:numPr", "w:ilvl") or 0), 8) + "- "
-        return "\n"
+        # Numbering comes from the paragraph, or else from its style or one that that is based on.
+        sources = [paragraph, self._styles.get(value(paragraph, "w:pPr", "w:pStyle"))]
+        while sources[-1] is not None and len(sources) < 10:
+            sources.append(self._styles.get(value(sources[-1], "w:basedOn")))
+        list_id, depth = (
+            next(filter(None, (value(each, "w:pPr", "w:numPr", name) for each in sources)), "0")
+            for name in ("w:numId", "w:ilvl")
+        )
+        level = min(int(depth), 8)
+        label = "" if list_id == "0" else self._numbering.next(list_id, level)
+        label += " " * bool(label)
+        if heading := re.fullmatch(r"heading ([1-9])|title", value(sources[1], "w:name").lower()):
+            return f"\n{'#' * min(int(heading[1] or 1), 6)} {label}"
+        return "  " * level + label if label else "\n"
 
     def _table(self, table: Any) -> Iterator[str]:
         for number, row in enumerate(_inside(table, "tr")):
-            cells = [""] * min(int(_value(row, "w:trPr", "w:gridBefore") or 0), 63)
+            cells = [""] * min(int(value(row, "w:trPr", "w:gridBefore") or 0), 63)
             for cell in _inside(row, "tc"):
-                span = min(int(_value(cell, "w:tcPr", "w:gridSpan") or 1), 63)
+                span = min(int(value(cell, "w:tcPr", "w:gridSpan") or 1), 63)
                 cells += [self._line(cell), *[""] * (span - 1)]
             line = table_row(cells)
             yield line if number else f"\n{line}\n{table_row(['---'] * len(cells))}"
@@ -90,6 +117,12 @@ class _Reader:
         if name.endswith("Reference"):
             return f"[{name.removesuffix('Reference')} {node.get(qn('w:id'))}]"
         text = "".join(map(self._text, node))
+        if name == "r" and text.strip():  # Without these, it would say something else.
+            if value(node, "w:rPr", "w:vertAlign") == "superscript" and not text.startswith("["):
+                text = f"<sup>{text}</sup>"
+            strike = node.find(f"{qn('w:rPr')}/{qn('w:strike')}")
+            if strike is not None and strike.get(qn("w:val")) not in ("0", "false", "off"):
+                text = f"~~{text}~~"
         if name == "hyperlink" and (link := self._links.get(node.get(qn("r:id")))):
             return f"[{text}]({link})"
         return f"{text}\n" if name == "p" else text
@@ -106,8 +139,3 @@ def _inside(holder: Any, *names: str) -> Iterator[Any]:
 
 def _name(node: Any) -> str:
     return str(node.tag).rpartition("}")[2]
-
-
-def _value(node: Any, *path: str) -> str:
-    found = node.find("/".join(map(qn, path)))
-    return "" if found is None else str(found.get(qn("w:val"), ""))

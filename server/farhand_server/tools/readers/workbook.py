@@ -1,5 +1,6 @@
 """The sheets of an xlsx file as tables, with their own row numbers and column letters."""
 
+import functools
 import io
 import json
 import re
@@ -10,6 +11,7 @@ from typing import Any
 import openpyxl
 from openpyxl.cell.read_only import EMPTY_CELL
 from openpyxl.utils import get_column_letter
+from openpyxl.utils.escape import unescape
 
 from farhand_server.tools.readers.pieces import PIECE, Unreadable, shortened, table_row
 
@@ -41,6 +43,7 @@ def read(data: bytes, offset: int, sheet: str) -> dict[str, Any]:
     return {"text": "\n\n".join(parts), "summary": f"{shown:,} row{'s' * (shown != 1)}"}
 
 
+@functools.lru_cache(2)
 def _open(data: bytes, *, values: bool) -> Any:
     return openpyxl.load_workbook(
         io.BytesIO(data), read_only=True, data_only=values, keep_links=False
@@ -106,7 +109,7 @@ def _spelled(cell: Any) -> str:
         minutes, seconds = divmod(round(abs(value).total_seconds()), 60)
         return f"{'-' * (value.days < 0)}{minutes // 60}:{minutes % 60:02}:{seconds:02}"
     if not isinstance(value, int | float):
-        return str(value)
+        return unescape(str(value))  # Excel writes a carriage return as _x000D_.
     # What is quoted or escaped in a format is only shown.
     form = re.sub(r'"[^"]*"|\\.', "", cell.number_format or "")
     if "%" in form:

@@ -1,11 +1,9 @@
 """The tool that reads a page of the web."""
 
 import asyncio
-import codecs
-import tempfile
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 from pydantic import Field
 
@@ -13,7 +11,7 @@ from farhand_proto.wire import MIB
 from farhand_server.permissions.access import Access
 from farhand_server.settings.schema import Web
 from farhand_server.tools import documents
-from farhand_server.tools.readers.child import read_apart
+from farhand_server.tools.readers.child import read_bytes_apart
 from farhand_server.tools.readers.pieces import PIECE
 from farhand_server.tools.tool import Context, Failure, Result, Tool, count
 from farhand_server.tools.web.addresses import target_of
@@ -70,7 +68,7 @@ class WebFetch(Tool):
             _keep(key, page)
         moved = "" if page.url == key[1] else f"[Redirected to {page.url}]\n"
         if page.pdf:
-            piece = await _apart("pdf", page.pdf, page.url, offset=max(self.offset, 1))
+            piece = await read_bytes_apart("pdf", page.pdf, page.url, offset=max(self.offset, 1))
             return Result(moved + piece["text"], summary=piece["summary"])
         return _piece(page, self.offset or page.start, moved)
 
@@ -87,30 +85,17 @@ async def _read(got: Download, fragment: str = "") -> _Page:
     unlabelled = got.media_type == "application/octet-stream"
     begins_as_html = got.body[:200].lstrip().lower().startswith((b"<!doctype html", b"<html"))
     if got.body and (got.media_type in _HTML or (unlabelled and begins_as_html)):
-        page = await _apart("page", got.body, url, url=url, charset=got.charset, fragment=fragment)
+        page = await read_bytes_apart(
+            "page", got.body, url, url=url, charset=got.charset, fragment=fragment
+        )
         return _Page(url, page["text"] + rest, page["start"])
-    text = _decoded(got)
+    from farhand_server.tools.readers.charsets import decoded
+
+    is_markup = got.media_type.endswith(("xml", "css"))
+    text = await asyncio.to_thread(decoded, got.body, got.charset, is_markup=is_markup)
     if "\0" in text[:8000] or got.media_type.startswith(("audio/", "video/")):
         raise Failure(f"{url} is not text ({got.media_type[:80]}). Download it with bash.")
     return _Page(url, text + rest)
-
-
-def _decoded(got: Download) -> str:
-    wide = got.body.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    # Python's own codecs are no character sets, and punycode takes quadratic time.
-    named = got.charset if "code" not in got.charset.lower() else ""
-    try:
-        text = got.body.decode("utf-16" if wide else named or "utf-8", "replace")
-    except (LookupError, ValueError):
-        text = got.body.decode(errors="replace")
-    return text.removeprefix("\ufeff")
-
-
-async def _apart(reader: str, body: bytes, name: str, **options: object) -> dict[str, Any]:
-    with tempfile.TemporaryFile() as file:
-        await asyncio.to_thread(file.write, body)
-        file.flush()
-        return await read_apart(reader, file.fileno(), name, **options)
 
 
 async def _refused(got: Download) -> Result:
