@@ -132,6 +132,8 @@ def main(how="0"):
         print("y\n" * 1000)
     server = Server(int(how) if how.isdigit() else 0)
     for line in sys.stdin:
+        if "server/discover" in line:  # As some SDKs do.
+            sys.exit("expected initialize")
         if how != "hang":
             server.answer(json.loads(line), lambda reply: print(json.dumps(reply), flush=True))
     if how == "stubborn":

@@ -27,7 +27,16 @@ Server.prototype.listen = function () {
   return listen.call(this, 0, "127.0.0.1", () => console.log("port", this.address().port));
 };
 """
+# It refuses the older handshake, which its SDK would take.
 NEWEST = """
+import json, os, sys
+if not os.path.exists(sys.argv[1]):
+    os.mkdir(sys.argv[1])
+    for request in map(json.loads, sys.stdin):
+        error = {"code": -32022, "message": request["method"] + " is not supported"}
+        print(json.dumps({"jsonrpc": "2.0", "id": request["id"], "error": error}), flush=True)
+    sys.exit()
+
 from mcp.server.mcpserver import Context, MCPServer
 
 server = MCPServer("newest")
@@ -102,14 +111,16 @@ def test_the_official_everything_server(chat, model, own, tmp_path, request, tra
     assert Path(chat.workspace).as_uri() in roots.text
 
 
-def test_a_server_of_the_newest_protocol_tells_of_new_tools(chat, model, own):
-    own(new={"command": sys.executable, "args": ["-c", NEWEST]})
-    assert results(chat, model, call("mcp__new__grow"))[0].text >= "2026-07-28"
+def test_a_server_of_the_newest_protocol_tells_of_new_tools(chat, model, own, tmp_path):
+    own(new={"command": sys.executable, "args": ["-c", NEWEST, str(tmp_path / "asked")]})
+    assert results(chat, model, call("mcp__new__grow"))[0].text == "2026-07-28"
     until(lambda: results(chat, model) or "mcp__new__grown" in offered(model), "the new tool")
 
 
-def test_tools_pass_the_permission_rules(chat, model, own, settings, shared):
+def test_tools_pass_the_permission_rules(chat, model, own, settings, shared, folder):
     own(one=entry(), two=entry())
+    # No project's server may take the name by which a rule knows the user's own.
+    (folder / ".mcp.json").write_text(json.dumps({"Two": entry(disabled=True)}))
     settings('[permissions]\ndeny = ["tool mcp__two"]')
     model.script(
         call("mcp__one__echo", _filter="x", filter="a\x1bb", n=None),

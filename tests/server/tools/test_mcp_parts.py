@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from farhand_server.errors import Invalid
 from farhand_server.tools.mcp import files, importing
 from farhand_server.tools.mcp.launch import briefly, expand, launch_of
 from farhand_server.tools.mcp.schemas import portable, valid_names
@@ -48,6 +49,40 @@ def test_a_file_reads_the_same_however_it_is_saved_and_a_mistake_has_its_line(tm
     for text in ("[]", '{"mcpServers": 1}', "[" * 60_000, '{"servers": {"\\ud800": {}}}'):
         path.write_text(text)
         assert "line 1" in files.read(path).mistakes[0]
+
+
+def test_a_file_reads_as_readmes_and_editors_write_it(tmp_path):
+    pasted = """{ // "not": a server
+      "line": {"command": "npx -y 'a b'", "env": {"A": "$TOKEN", "B": "$5 // /* ,}"},},
+      /* two
+         lines */
+      "old": {"url": "https://example.org/sse?a=1", "timeout": 1800},
+      "copilot": {"type": "local", "command": "/my tools/serve"},
+      "cline": {"transportType": "sse", "url": "https://example.org/events"},
+      "asks": {"command": "serve", "env": {"KEY": "${input:key}"}},
+    }"""
+    read = files.parse(pasted, tmp_path)
+    line, old, copilot, cline = read.entries
+    assert line.words == ("npx", "-y", "a b") and copilot.words == ("/my tools/serve",)
+    assert line.pairs == (("A", "${TOKEN}"), ("B", "$5 // /* ,}"))
+    assert (old.transport, old.seconds, cline.transport) == ("sse", 1800, "sse")
+    assert 'line 8: the MCP server "asks" has an ${input:' in read.mistakes[0]
+    (own := tmp_path / "mcp.json").write_text(pasted)
+    with pytest.raises(Invalid, match="comments, which would be lost"):
+        importing.copy(own, own)
+
+
+def test_secrets_are_taken_out_of_results_and_ordinary_values_are_not(tmp_path):
+    arguments = ["--api-key", "secret-1", "--token=secret-2", "-e", "GH_TOKEN=secret-3"]
+    arguments += ["--header", "Authorization: Bearer secret-4", "--no-auth", "--verbose"]
+    arguments += ["postgres://postgres:postgres@db", "mysql://me:secret-5@db"]
+    plain = {"PROJECT_KEY": "BACKEND", "MAX_TOKENS": "100000", "KEY_FILE": "/etc/app.pem"}
+    plain |= {"GIT_AUTHOR_NAME": "Some Person"}
+    written = {"command": "serve", "args": arguments, "env": plain | {"PASSWORD": "secret-6"}}
+    launch = launch_of(files.entry_of("it", written), tmp_path, {}, {}, "")
+    assert "secret" not in launch.without_secrets(" ".join(f"secret-{n}" for n in range(1, 7)))
+    ordinary = " ".join([*plain.values(), "postgres", "--verbose"])
+    assert launch.without_secrets(ordinary) == ordinary
 
 
 def test_variables():

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
@@ -24,12 +25,19 @@ Transport = Literal["stdio", "http", "sse"]
 
 _TRANSPORTS: dict[str, Transport] = {
     "stdio": "stdio",
+    "local": "stdio",
+    "remote": "http",
     "http": "http",
     "streamablehttp": "http",
     "sse": "sse",
 }
 _EXAMPLE = '{"mcpServers": {"NAME": {"command": "PROGRAM", "args": []}}}'
 _UNUSABLE = re.compile("[\0\ud800-\udfff]")
+_STRING = r'("(?:[^"\\\n]++|\\.)*+"?)'
+_COMMENT = re.compile(rf"{_STRING}|//[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
+_LAST_COMMA = re.compile(rf"{_STRING}|,(?=\s*+[}}\]])")
+# How Gemini CLI names a variable.
+_BARE_VARIABLE = re.compile(r"\A(Bearer )?\$([A-Z_][A-Z0-9_]*)\Z")
 
 
 @dataclass(frozen=True)
@@ -82,7 +90,14 @@ def parse(text: str, path: Path) -> ServerFile:
     return ServerFile(path, tuple(entries), tuple(mistakes))
 
 
+def without_comments(text: str) -> str:
+    """Each line keeps its number."""
+    return _COMMENT.sub(lambda found: found[1] or " " + "\n" * found[0].count("\n"), text)
+
+
 def document_of(text: str, path: Path) -> Any:
+    """Editors allow comments and last commas in these files, and READMEs have them."""
+    text = _LAST_COMMA.sub(r"\1", without_comments(text))
     try:
         return json.loads(text) if text.strip() else {}
     except json.JSONDecodeError as error:
@@ -92,11 +107,17 @@ def document_of(text: str, path: Path) -> Any:
 
 
 def servers_in(document: Any, path: Path) -> dict[str, Any]:
-    """VS Code and Codex have their own words for `mcpServers`."""
-    keys = ("mcpServers", "servers", "mcp_servers")
+    """VS Code and Codex have their own words for `mcpServers`, and many READMEs leave it out."""
     servers = None
     if isinstance(document, dict):
-        servers = next((document[key] for key in keys if key in document), document and None)
+        if named := [key for key in ("mcpServers", "servers", "mcp_servers") if key in document]:
+            servers = document[named[0]]
+        elif all(
+            isinstance(it, dict) and it.keys() & {"command", "url"} for it in document.values()
+        ):
+            servers = document
+        elif isinstance(inner := document.get("mcp"), dict):
+            servers = inner.get("servers")
     if not isinstance(servers, dict):
         raise Invalid(f"{path}, line 1: it should have the form {_EXAMPLE}.")
     if len(servers) > MOST_SERVERS:
@@ -112,7 +133,9 @@ def entry_of(name: str, written: Any) -> Entry:
         raise ValueError('should be an object with a "command" or a "url"')
     url = next(filter(None, (_text(written, key) for key in ("url", "serverUrl", "httpUrl"))), "")
     command = _text(written, "command")
-    kind = re.sub("[-_]", "", _text(written, "type").lower()) or ("stdio" if command else "http")
+    usual = "stdio" if command else "sse" if re.match(r"[^?]*/sse/?(\?|\Z)", url) else "http"
+    stated = (written.get(key) for key in ("type", "transport", "transportType"))
+    kind = re.sub("[-_ ]", "", str(next(filter(None, stated), usual)).lower())
     if not (transport := _TRANSPORTS.get(kind)):
         raise ValueError('has a "type" that is not stdio, http or sse')
     if not (command if transport == "stdio" else url):
@@ -122,7 +145,14 @@ def entry_of(name: str, written: Any) -> Entry:
         raise ValueError('should have a list as its "args"')
     if not isinstance(sandbox := written.get("sandbox"), bool | None):
         raise ValueError('should have true or false as its "sandbox"')
+    if "envFile" in written:
+        raise ValueError('has an "envFile", which is not read. Name its variables in "env"')
     words = (command, *(_scalar(each, "args") for each in arguments))
+    if not arguments and re.match(r"[\w.-]+ ", command):  # A whole command line, as Cursor takes.
+        try:
+            words = tuple(shlex.split(command))
+        except ValueError:
+            raise ValueError('has a quote that is not closed in its "command"') from None
     return Entry(
         name,
         transport,
@@ -147,6 +177,8 @@ def _scalar(value: Any, key: str) -> str:
     text = value if isinstance(value, str) else json.dumps(value)
     if _UNUSABLE.search(text):
         raise ValueError(f'has a NUL or half a character in its "{key}"')
+    if "${input:" in text:
+        raise ValueError(f'has an ${{input:…}} in its "{key}". Name a variable, as ${{TOKEN}}')
     return text
 
 
@@ -155,7 +187,9 @@ def _pairs(written: Mapping[str, Any], key: str) -> Pairs:
         raise ValueError(f'should have an object as its "{key}"')
     if not all(re.fullmatch(r"[\w.-]+", name, re.ASCII) for name in pairs):
         raise ValueError(f'has a name in its "{key}" with more than letters, digits and _.-')
-    return tuple((name, _scalar(value, key)) for name, value in pairs.items())
+    return tuple(
+        (name, _BARE_VARIABLE.sub(r"\1${\2}", _scalar(value, key))) for name, value in pairs.items()
+    )
 
 
 def _seconds(timeout: Any) -> float:
@@ -164,7 +198,7 @@ def _seconds(timeout: Any) -> float:
         return USUAL_SECONDS
     if isinstance(timeout, bool) or not isinstance(timeout, int | float) or not timeout > 0:
         raise ValueError('should have a number of seconds as its "timeout"')
-    return float(min(timeout, MOST_SECONDS * 1000) / 1000 if timeout >= 1000 else timeout)
+    return float(min(timeout, MOST_SECONDS * 1000) / 1000 if timeout > MOST_SECONDS else timeout)
 
 
 def _line_of(name: str, text: str) -> int:

@@ -9,7 +9,13 @@ from farhand_proto.wire import MIB
 from farhand_server.errors import Invalid, NotFound
 from farhand_server.settings.files import replace_file
 from farhand_server.settings.reading import LARGEST_FILE, read_text
-from farhand_server.tools.mcp.files import document_of, entry_of, parse, servers_in
+from farhand_server.tools.mcp.files import (
+    document_of,
+    entry_of,
+    parse,
+    servers_in,
+    without_comments,
+)
 
 # Claude Code keeps its history in the same file.
 _LARGEST = 32 * MIB
@@ -29,7 +35,9 @@ def usual_files() -> list[Path]:
 
 def copy(source: Path, own: Path) -> tuple[list[str], list[str]]:
     """The names that were added, and a sentence for each server that was not. Raises Refusal."""
-    document = document_of(read_text(own), own) or {"mcpServers": {}}
+    if without_comments(text := read_text(own)) != text:
+        raise Invalid(f"{own} has comments, which would be lost. Copy the servers by hand.")
+    document = document_of(text, own) or {"mcpServers": {}}
     servers = servers_in(document, own)
     added, left = [], []
     for name, written in _servers_of(source).items():

@@ -15,7 +15,13 @@ from farhand_server.tools.mcp.files import Entry
 
 # `${env:NAME}` is how Cursor and VS Code write it.
 REFERENCE = re.compile(r"\$\{(?:env:)?([A-Za-z_]\w*)(?::-([^{}]*))?\}", re.ASCII)
-_SECRET_NAME = re.compile("key|token|secret|pass|auth|credential|cookie|(?<![a-z])pat$", re.I)
+_SECRET_NAME = re.compile(
+    r"key|token|secret|pass|auth(?!or(?!i))|credential|cookie|(?<![a-z])pat$", re.I
+)
+# As in PROJECT_KEY=BACKEND, MAX_TOKENS=100000 or KEY_FILE=/etc/key. Results may well hold these.
+_ORDINARY = re.compile(r"[A-Za-z][a-z]{,14}|[A-Z]{,15}|\d{,9}|~?(?:/[\w.-]+){2,}")
+# As in `--api-key VALUE`, `-e TOKEN=VALUE` or `--header "Authorization: VALUE"`.
+_NAMED_IN_WORDS = re.compile(r"^(?:(--[\w-]+)[\n=]|([\w-]+)(?:=|: ?))(?!-)(.+)", re.MULTILINE)
 _SECRET_IN_URL = re.compile(r"(?<=://)[^/\s:@]*:([^/\s@]+)@|[?&][\w.-]+=([^&\s]{16,})")
 # A shorter value may well be a common word.
 _SHORTEST_SECRET = 6
@@ -87,9 +93,13 @@ def launch_of(
         inherited = _away_from(workspace, inherited)
     start = (workspace if trust else Path.home()) / folder
 
-    used = ((name, named.get(name, "")) for name in references(entry))
+    used = ((name, named.get(name, "")) for name in _references(entry))
     values = [*pairs, *used]
-    secrets = [value for name, value in values if _SECRET_NAME.search(name)]
+    options = _NAMED_IN_WORDS.findall("\n".join(words))
+    # An option's value may be such a pair in its turn.
+    options += _NAMED_IN_WORDS.findall("\n".join(value for *_, value in options))
+    given = [*values, *((option or name, value) for option, name, value in options)]
+    secrets = [value for name, value in given if _SECRET_NAME.search(name)]
     secrets += [value.partition(" ")[2] for value in secrets]  # After "Bearer".
     for text in (*words, *(value for _, value in pairs)):
         secrets += (found[1] or found[2] for found in _SECRET_IN_URL.finditer(text))
@@ -98,14 +108,14 @@ def launch_of(
         workspace,
         trust,
         inherited=inherited,
-        secrets=_longest_first(secrets),
+        secrets=_longest_first([each for each in secrets if not _ORDINARY.fullmatch(each)]),
         private=_longest_first([*secrets, *(v for name, v in values if name != "HOME")]),
     )
 
 
-def references(entry: Entry) -> list[str]:
+def _references(entry: Entry) -> set[str]:
     texts = (*entry.words, *(value for _, value in entry.pairs), entry.folder)
-    return list(dict.fromkeys(found[1] for text in texts for found in REFERENCE.finditer(text)))
+    return {found[1] for text in texts for found in REFERENCE.finditer(text)}
 
 
 def briefly(entry: Entry) -> str:

@@ -86,7 +86,9 @@ class Pool:
         wanted = [entry for entry in foreign if not entry.disabled]
         trust = trust_of(wanted, situation.workspace, situation.variables) if wanted else None
         is_trusted = trust is None or trust.rule in situation.rules()
-        labels = valid_names([*names, *(entry.name for entry in foreign)], _LONGEST_LABEL)
+        # The user's rules name their servers by label, so no project may take one from them.
+        labels = valid_names(names, _LONGEST_LABEL)
+        labels |= valid_names((entry.name for entry in foreign), _LONGEST_LABEL, labels.values())
         slots = [
             self._filled(Slot(e, own.path, labels[e.name]), situation, "") for e in own.entries
         ]
@@ -120,7 +122,11 @@ class Pool:
             launch = launch_of(entry, workspace, named, situation.variables, trust)
         except Invalid as error:
             return replace(slot, mistake=f"The MCP server {entry.name}, in {slot.source}, {error}")
-        if situation.sandbox and entry.transport == "stdio" and _needs_sandbox(launch):
+        is_exposed = bool(trust) or runs_the_workspace(launch.entry, workspace)
+        if is_exposed:  # It may need the workspace's virtual environment.
+            launch = replace(launch, inherited=situation.variables)
+        is_confined = is_exposed if trust or entry.sandbox is None else entry.sandbox
+        if situation.sandbox and entry.transport == "stdio" and is_confined:
             # Its caches outlast a conversation, and no conversation's commands can write them.
             name = f"mcp-{hashlib.sha256(os.fsencode(workspace)).hexdigest()[:16]}"
             settings = situation.settings
@@ -142,10 +148,3 @@ class Pool:
                 del self._servers[former]
                 self._offers.pop(server, None)
         return Server(launch)
-
-
-def _needs_sandbox(launch: Launch) -> bool:
-    if launch.trust:
-        return True
-    chosen = launch.entry.sandbox
-    return runs_the_workspace(launch.entry, launch.workspace) if chosen is None else chosen

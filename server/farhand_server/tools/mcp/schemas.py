@@ -25,10 +25,10 @@ _MOST_CHOICES = 200
 Json = dict[str, Any]
 
 
-def valid_names(names: Iterable[str], longest: int) -> dict[str, str]:
+def valid_names(names: Iterable[str], longest: int, others: Iterable[str] = ()) -> dict[str, str]:
     """A valid name stays as it is. No two differ in letter case alone, as deny rules ignore it."""
     found: dict[str, str] = {}
-    taken = set()
+    taken = {name.lower() for name in others}
     wanted = {name: re.sub(r"[^A-Za-z0-9-]+", "_", name).strip("_") for name in names}
     for name, valid in sorted(wanted.items(), key=lambda pair: (pair[0] != pair[1], pair[0])):
         salt = name

@@ -8,13 +8,15 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from farhand_server.tools.mcp.files import MOST_SECONDS
 from farhand_server.tools.mcp.launch import Launch
-from farhand_server.tools.mcp.wire import Fault, Forgotten, Line, Listed, Lost
+from farhand_server.tools.mcp.wire import Fault, Line, Listed, Lost, Unheard
 
 if TYPE_CHECKING:
     from farhand_server.tools.mcp.session import Session
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
+# It is given a way to put off its deadline.
+Work = Callable[["Session", Callable[[], None]], Awaitable[T]]
 
 IDLE_SECONDS = 15 * 60
 # How long a turn waits for a server's tools before it goes on without them.
@@ -26,13 +28,19 @@ _LONGEST_FAULT = 1000
 class _Run:
     """One connection. Its task owns the SDK's scopes, which must end where they began."""
 
-    def __init__(self, launch: Launch, earlier: list[asyncio.Task[None]]) -> None:
+    def __init__(self, launch: Launch, earlier: list[asyncio.Task[None]], *, newest: bool) -> None:
+        self.newest = newest
         self.over: asyncio.Future[None] = asyncio.Future()
         self.ready: asyncio.Future[Session] = asyncio.Future()
         # Until then, the wait is not the server's doing.
         self.begun = asyncio.Event()
         self.line = Line(self._hang_up)
         self.task = asyncio.create_task(self._live(launch, earlier))
+
+    @property
+    def calls_for_newest(self) -> bool:
+        """A server that has refused the usual handshake may speak only the newest protocol."""
+        return self.ready.done() if self.newest else self.line.was_turned_away
 
     def _hang_up(self) -> None:
         self.over.set_result(None)
@@ -48,7 +56,7 @@ class _Run:
             from farhand_server.tools.mcp.session import connect
 
             self.begun.set()
-            async with connect(launch, self.line) as session:
+            async with connect(launch, self.line, newest=self.newest) as session:
                 self.ready.set_result(session)
                 await asyncio.wait([self.over])
         except Fault as fault:
@@ -116,10 +124,7 @@ class Server:
 
             return await session.call(tool, arguments, progress)
 
-        try:
-            return await self._use(work)
-        except Forgotten:
-            return await self._use(work)
+        return await self._use(work)
 
     def stop(self) -> None:
         if self._run:
@@ -140,9 +145,16 @@ class Server:
             self.fault = str(fault)
             self.stop()
 
-    async def _use(self, work: Callable[["Session", Callable[[], None]], Awaitable[T]]) -> T:
+    async def _use(self, work: Work[T]) -> T:
+        try:
+            return await self._try(work)
+        except Unheard:
+            return await self._try(work)
+
+    async def _try(self, work: Work[T]) -> T:
         if not self._run or self._run.over.done():
-            self._run = _Run(self.launch, list(self._parting))
+            newest = bool(self._run and self._run.calls_for_newest)
+            self._run = _Run(self.launch, list(self._parting), newest=newest)
             self._parting.add(self._run.task)
             self._run.task.add_done_callback(self._parting.discard)
             if self.tools is not None:  # It may have come back with others.
@@ -177,7 +189,9 @@ class Server:
             if task.done():
                 return task.result()
             if not self._hung:
-                raise Lost(run.line.fault)
+                raise (Unheard if run.line.was_turned_away and not run.newest else Lost)(
+                    run.line.fault
+                )
             # Another conversation's call may be getting on well.
             raise (Lost if self._users == 1 else Fault)(f"did not answer within {seconds:g} s.")
         except Fault as fault:

@@ -10,11 +10,12 @@ from typing import Any
 import httpx2
 import mcp
 from mcp import types
+from pydantic import ValidationError
 
 from farhand_proto.version import VERSION
 from farhand_server.tools.mcp import http, stdio
 from farhand_server.tools.mcp.launch import Launch
-from farhand_server.tools.mcp.wire import Fault, Forgotten, Line, Listed, Lost
+from farhand_server.tools.mcp.wire import Fault, Line, Listed, Lost, Unheard
 
 # The SDK logs what servers send, and the errors of requests, either of which can hold a secret.
 for _name in ("mcp", "client", "httpx2"):
@@ -32,8 +33,11 @@ _RESOURCES = Listed(
 
 
 @contextlib.asynccontextmanager
-async def connect(launch: Launch, line: Line) -> AsyncIterator["Session"]:
-    """Raises Fault, on the way out too."""
+async def connect(launch: Launch, line: Line, *, newest: bool) -> AsyncIterator["Session"]:
+    """Raises Fault, on the way out too.
+
+    With `newest`, it opens by asking for the newest protocol. Many older servers exit at that.
+    """
 
     async def roots(context: Any) -> types.ListRootsResult:
         root = {"uri": launch.workspace.as_uri(), "name": launch.workspace.name}
@@ -58,14 +62,20 @@ async def connect(launch: Launch, line: Line) -> AsyncIterator["Session"]:
         client_info=types.Implementation(name="farhand", version=VERSION),
         list_roots_callback=roots,
         message_handler=hear,
-        mode="legacy" if launch.entry.transport == "sse" else "auto",
+        mode="auto" if newest else "legacy",
         # A server's own patterns could keep the engine busy for ever, and only a model reads it.
         validate_tool_results=False,
         cache=None,
     )
     session, listening = Session(client, line), asyncio.Event()
     with _explained(line):
-        async with client, asyncio.TaskGroup() as group:
+        async with contextlib.AsyncExitStack() as stack:
+            try:
+                await stack.enter_async_context(client)
+            except* mcp.MCPError as errors:
+                line.was_turned_away = not errors.subgroup(mcp.ConnectionClosedError)
+                raise
+            group = await stack.enter_async_context(asyncio.TaskGroup())
             tools = client.server_capabilities.tools
             listener = group.create_task(listen()) if tools and tools.list_changed else None
             if listener:
@@ -154,7 +164,7 @@ def _fault(error: Exception, line: Line) -> Fault:
         case Fault():
             return error
         case mcp.SessionNotFoundError():
-            return Forgotten("no longer knows the session.")
+            return Unheard("no longer knows the session.")
         case mcp.ConnectionClosedError():
             return Lost("closed the connection.")
         case mcp.MCPError() if line.refusal:
@@ -165,6 +175,9 @@ def _fault(error: Exception, line: Line) -> Fault:
             return Lost(f"answered with HTTP {error.response.status_code}.")
         case httpx2.HTTPError():
             return Lost(f"could not be reached ({str(error) or type(error).__name__}).")
+        case ValidationError():
+            where = ".".join(map(str, error.errors()[0]["loc"]))
+            return Fault(f"sent a reply that the protocol does not allow, at {where or 'its top'}.")
         case ValueError():
             return Fault("sent a reply that the protocol does not allow.")
     return Lost(f"failed with {error!r}.")

@@ -53,6 +53,8 @@ async def connect(launch: Launch, line: Line) -> AsyncIterator[tuple[Any, Any]]:
             what = spell(error.filename or launch.entry.words[0])
             line.fail(f"could not start: {what}: {error.strerror}.")
             return
+        if not output.is_wanted:  # It was told to end, for a reason that this would hide.
+            return
         await asyncio.wait([output.ended], timeout=_PARTING_SECONDS)
         how = f"exited with status {status}" if status >= 0 else f"was killed by signal {-status}"
         said = " ".join(launch.without_private(output.last.decode(errors="replace")).split())
@@ -104,7 +106,7 @@ async def _run(
         else:
             outer[name] = value
     arguments = ["/bin/sh", "-c", f'{script}exec "$@"', str(folder), *words]
-    with cell.launch(arguments, outer, launch.bounds[1], network=True) as it:
+    with cell.launch(arguments, outer, launch.bounds[1], network=True, as_job=True) as it:
         started = process.run(
             it.arguments,
             launch.workspace,

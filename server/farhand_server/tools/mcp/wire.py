@@ -18,8 +18,8 @@ class Lost(Fault):
     """The connection is of no more use."""
 
 
-class Forgotten(Lost):
-    """The server no longer knows the session, so it did not act on the request."""
+class Unheard(Lost):
+    """The server did not act on the request, and may do so on a new connection."""
 
 
 @dataclass(frozen=True)
@@ -42,6 +42,8 @@ class Line:
         self.fault = ""
         # A transport's own account of its last refusal, which the SDK does not pass on.
         self.refusal = ""
+        # The server answered the opening request with an error.
+        self.was_turned_away = False
 
     def renew(self) -> None:
         self._bytes = self._messages = 0
