@@ -12,6 +12,7 @@ from farhand_server.errors import Refusal
 from farhand_server.programs.apart import apart
 from farhand_server.programs.values import Mistake
 from farhand_server.tools.families import Family
+from farhand_server.tools.memory import Recall
 
 _MOST_REPAIRS = 2
 _OF_A_SERVER = "mcp__"
@@ -30,6 +31,11 @@ def narrowed(families: Iterable[Family], turn: Turn) -> list[Family]:
 def wants_servers(turn: Turn) -> bool:
     listed = turn.started.program.tools
     return not turn.started.HasField("program") or any(n.startswith(_OF_A_SERVER) for n in listed)
+
+
+def wants_notes(turn: Turn) -> bool:
+    """A program's input would choose among the user's notes, and a stranger may have written it."""
+    return not turn.started.HasField("program") or Recall.name in turn.started.program.tools
 
 
 def check_tools(program: Program, families: Iterable[Family]) -> None:

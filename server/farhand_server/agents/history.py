@@ -7,10 +7,10 @@ from pathlib import Path
 from farhand_proto import events_pb2 as pb
 from farhand_proto.events_pb2 import Event, Question, ToolCall, TurnStarted, Usage, UserMessage
 from farhand_server.agents.briefs import Briefs
+from farhand_server.agents.points import Points
 from farhand_server.agents.prompt import prompt
 from farhand_server.agents.reminders import Reminders
 from farhand_server.tools.belt import LoadCapability
-from farhand_server.workspaces.snapshots import Step
 
 
 @dataclass
@@ -44,23 +44,6 @@ class Turn:
         return None if self.answer else self.question
 
 
-@dataclass(eq=False)
-class Point:
-    """How things stood just before a message or a rewind."""
-
-    event: Event
-    # The entries were the first `length` of this list, and the points ended in `former`.
-    entries: list[Event]
-    length: int
-    context: int
-    request: int
-    former: "Point | None"
-    # The changes to files since then have a cause from this number on.
-    since: int
-    # The one before it in the list that people choose from. A rewind cuts that list back.
-    earlier: "Point | None"
-
-
 class History:
     def __init__(self) -> None:
         # Messages, replies and results in the model's order. A list only ever grows at its end: a
@@ -83,10 +66,7 @@ class History:
         self.usage = Usage(cost_usd=0)
         # The tokens of the last request and its reply.
         self.context = 0
-        self.points: dict[int, Point] = {}
-        self.last_point: Point | None = None
-        # The cause, a label and the step of each change to files.
-        self.changes: list[tuple[int, str, Step]] = []
+        self.points = Points()
         self.attached: list[Path] = []
         # The rules of the trust questions that were denied.
         self.distrusted: set[str] = set()
@@ -95,7 +75,6 @@ class History:
         self.reminders = Reminders()
         self.briefs = Briefs()
         self._images: list[pb.Attachment] = []
-        self._label = ""
         # What was queued before this event waits for a person, as a turn went wrong.
         self._held = 0
 
@@ -109,20 +88,13 @@ class History:
     def next_queued(self) -> Event | None:
         return next((e for number, e in self.queued.items() if number > self._held), None)
 
-    def steps_since(self, number: int) -> list[Step]:
-        since = point.since if (point := self.points.get(number)) else number
-        return [step for cause, _, step in self.changes if cause >= since]
-
-    def has_changes_of(self, cause: int) -> bool:
-        return any(each == cause for each, _, _ in self.changes)
-
     def show(self, up_to: int) -> None:
         """Put the unseen messages up to this event in front of the model."""
         while self.unseen and self.unseen[0].number <= up_to:
             event = self.unseen.pop(0)
             message = event.user_message
             if not message.from_engine:
-                self._mark(event)
+                self.points.mark(event, self.entries, self.context, self.request)
             if self.turn:
                 self.turn.fingerprints.add(message.fingerprint)
             if not (message.shell or message.compact):
@@ -131,6 +103,7 @@ class History:
     def apply(self, event: Event) -> None:
         self.newest = event.number
         self.briefs.apply(event)
+        self.points.apply(event)
         match event.WhichOneof("kind"):
             case "user_message":
                 self.queued.pop(event.user_message.queued, None)
@@ -152,9 +125,6 @@ class History:
                 self._end_turn(up_to=event.number)
                 if not done:
                     self._held = event.number
-            case "files_changed":
-                files = event.files_changed
-                self.changes.append((files.cause, self._label, Step(files.before, files.after)))
             case "briefed":
                 self.show(event.number)
                 self.entries.append(_told(event, event.briefed.text))
@@ -213,7 +183,6 @@ class History:
                 self.used.add(
                     started.subject if started.name == LoadCapability.name else started.name
                 )
-                self._label = f"{event.tool_started.name} {event.tool_started.subject[:100]}"
             case "tool_result" if turn.open_calls:
                 if turn.open_calls[0].id == event.tool_result.call_id:
                     self._add_result(turn, event)
@@ -266,19 +235,10 @@ class History:
         add_usage(turn.usage, compacted.usage)
         add_usage(self.usage, compacted.usage)
 
-    def _mark(self, event: Event) -> Point:
-        # A message that steered a turn was read only after the calls that were under way.
-        since = max(event.number, self.entries[-1].number if self.entries else 0)
-        entries, last = self.entries, self.last_point
-        point = Point(event, entries, len(entries), self.context, self.request, last, since, last)
-        self.points[event.number] = self.last_point = point
-        return point
-
     def _rewind(self, event: Event) -> None:
         self._end_turn(up_to=event.number)
-        self._label = "the user's rewind"
-        undoing = self._mark(event)
-        if event.rewound.conversation and (point := self.points.get(event.rewound.to)):
+        undoing = self.points.mark(event, self.entries, self.context, self.request)
+        if event.rewound.conversation and (point := self.points.by_number.get(event.rewound.to)):
             self.entries, self.wakeable = point.entries[: point.length], False
             self.context, self.request, undoing.earlier = point.context, point.request, point.former
             self.reminders.rewind(event.number, point.since)

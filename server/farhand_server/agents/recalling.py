@@ -35,13 +35,14 @@ class Recaller:
     keeper: Keeper
     settings: Callable[[], Memory]
     window: int
+    is_wanted: bool
     _looked: tuple[object, ...] = ()
 
     async def recall(self) -> None:
         history, notes = self.recorder.history, self.keeper.notes
         while self._looked != (state := self._state()):
             settings, chosen = self.settings(), []
-            if settings.enabled and notes.any():
+            if settings.enabled and self.is_wanted and notes.any():
                 chosen = await self._choose(settings.budget)
             if state != self._state():
                 continue
@@ -59,7 +60,7 @@ class Recaller:
         """All on which the choice depends."""
         history = self.recorder.history
         history.show(history.newest)
-        return history.last_point, history.summary, self.keeper.notes.generation, self.settings()
+        return history.points.last, history.summary, self.keeper.notes.generation, self.settings()
 
     async def _choose(self, budget: float) -> list[Note]:
         history = self.recorder.history

@@ -63,7 +63,11 @@ class Outfit:
             return STOP_DONE
         calls = Calls(recorder, self.tracker, bounds, compactor.fit)
         recaller = Recaller(
-            recorder, self._memory, lambda: self._settings().settings.memory, started.window
+            recorder,
+            self._memory,
+            lambda: self._settings().settings.memory,
+            started.window,
+            contract.wants_notes(turn),
         )
         self._briefing.begin(started, provider)
         if turn.open_calls:  # After a restart, the call that waited needs its server.

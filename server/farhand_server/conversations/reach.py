@@ -75,7 +75,9 @@ class Reach:
             jobs=self._jobs,
             prelude=prelude,
             denied=denied,
-            timeline=Timeline(supplies.snapshots.of(workspace), self._id, lambda: history.changes),
+            timeline=Timeline(
+                supplies.snapshots.of(workspace), self._id, lambda: history.points.changes
+            ),
             settings=settings,
             skills=self._briefing.shelf(loaded),
             keeper=self._memory,

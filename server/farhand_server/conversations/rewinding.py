@@ -45,11 +45,11 @@ class Rewinding:
         turns = await self.roster.get(request.conversation)
         history, store = turns.history, turns.outfit.snapshots
         with turns.held("rewind"):
-            if not (point := history.points.get(request.to)):
+            if not (point := history.points.by_number.get(request.to)):
                 raise NotFound(f"Event {request.to} is not a message or a rewind to go back to.")
             await turns.stopped()
             plan, reply = Plan((), (), ()), api.RewindReply()
-            if request.files and (steps := history.steps_since(request.to)):
+            if request.files and (steps := history.points.steps_since(request.to)):
                 overwrite = request.overlap == request.OVERLAP_OVERWRITE
                 plan = await store.plan_undo(steps, overwrite=overwrite)
             reply.overlaps.extend(map(as_text, plan.conflicts[:_MOST_OVERLAPS]))
@@ -76,7 +76,7 @@ class Rewinding:
         turns = await self.roster.get(request.conversation)
         await turns.stopped()
         store = turns.outfit.snapshots
-        if not (steps := turns.history.steps_since(request.since)):
+        if not (steps := turns.history.points.steps_since(request.since)):
             return DiffReply()
         plan = await store.plan_undo(steps, overwrite=True)
         return await store.run(lambda archive: diffs(archive, store.workspace, plan))
@@ -84,7 +84,7 @@ class Rewinding:
 
 def _points(history: History) -> list[Event]:
     events: list[Event] = []
-    point = history.last_point
+    point = history.points.last
     while point and len(events) < _MOST_POINTS:
         events.append(event := Event())
         event.CopyFrom(point.event)

@@ -108,7 +108,11 @@ class Roster:
                 turns.stop(change, pb.STOP_INTERRUPTED, _CUT)
                 with turns.held("try again"):
                     await self._records.store.commit(change)
-                    if cut and cut.tool_started.snapshot and not history.has_changes_of(cut.number):
+                    if (
+                        cut
+                        and cut.tool_started.snapshot
+                        and not history.points.has_changes_of(cut.number)
+                    ):
                         await turns.outfit.tracker.recover(cut)
             self._changed(turns)
             return turns

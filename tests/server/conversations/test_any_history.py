@@ -1,6 +1,7 @@
 """Whatever has happened to a conversation, its next request is valid in every wire format."""
 
 import asyncio
+import itertools
 import random
 
 from hypothesis import given, settings
@@ -29,6 +30,9 @@ MOVES = [
     "shell",
     "rewind",
     "drop",
+    "recall",
+    "forget",
+    "brief",
 ]
 
 
@@ -36,11 +40,14 @@ class Life:
     """Makes a journal as the engine would, with the holes that crashes and failed writes leave."""
 
     def __init__(self):
-        self.history, self.journal = History(), []
+        self.history, self.journal, self.versions = History(), [], itertools.count(1)
 
     def add(self, **kind):
         self.journal.append(event := pb.Event(number=len(self.journal) + 1, **kind))
         self.history.apply(event)
+
+    def note(self):
+        return {"version": next(self.versions), "scope": "SCOPE_PERSON", "text": "a quokka"}
 
     def move(self, move, number):
         history, turn = self.history, self.history.turn
@@ -59,7 +66,21 @@ class Life:
             self.add(reply=reply | {"calls": calls * (move == "calls")})
         elif move in ("result", "lose") and turn and turn.open_calls:
             call_id = turn.open_calls[-(move == "lose")].id
-            self.add(tool_result={"call_id": call_id, "text": "output " * number})
+            result = {"call_id": call_id, "text": "output " * number}
+            if number == 1:
+                self.add(remembered=self.note())
+                result["name"] = "remember"
+            elif number == 2 and move == "result" and not turn.errand:
+                self.add(recalled={"notes": [note := self.note()]})
+                result |= {"name": "recall", "text": note["text"]}
+            self.add(tool_result=result)
+        elif move == "recall" and can_ask:
+            self.add(recalled={"notes": [self.note() for _ in range(number)]})
+        elif move == "forget" and can_ask:
+            held = history.reminders.held(history.entries)
+            self.add(recalled={"withdrawn": [note.version for note in held[number:]]})
+        elif move == "brief" and can_ask:
+            self.add(briefed={"text": "a rule"})
         elif move == "end" and turn:
             self.add(turn_ended={"stop": number + 1})
         elif move == "crash":
@@ -75,8 +96,8 @@ class Life:
         elif move == "shell" and not turn:
             self.add(user_message={"text": "ls", "shell": number > 0, "compact": number == 0})
             self.add(turn_started={})
-        elif move == "rewind" and not turn and history.points:
-            to = [*history.points][-1 - number % len(history.points)]
+        elif move == "rewind" and not turn and (points := history.points.by_number):
+            to = [*points][-1 - number % len(points)]
             self.add(rewound={"to": to, "conversation": number != 1, "files": True})
         elif move == "drop" and history.unseen:
             self.add(message_dropped={"number": history.unseen[0].number})
@@ -96,7 +117,9 @@ def test_any_journal_gives_a_valid_request_and_the_same_one_after_a_restart(chan
         life.move(chance.choice(MOVES + MOVES[:4]), chance.randrange(5))
     life.move("end", 1)
     life.move("say", 0)
+    life.move("forget", 0)
     entries = life.history.entries
+    assert not any(b"quokka" in entry.SerializeToString() for entry in entries)
     assert life.replayed().entries == entries
     for api, (kind, _) in FORMATS.items():
         provider = Provider("any", "http://127.0.0.1:1", model="one", api=api)

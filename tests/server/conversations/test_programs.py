@@ -10,6 +10,7 @@ from farhand_client.errors import Refused
 from farhand_client.link.follow import watch
 from farhand_proto import events_pb2 as pb
 from farhand_proto.conversations_pb2 import ListRequest, SendRequest
+from farhand_proto.memory_pb2 import AddNoteRequest, ForgetRequest
 from farhand_proto.programs_pb2 import RunRequest
 from harness.model import LENGTH, Gate, call
 
@@ -31,7 +32,10 @@ def test_the_manuals_example_runs_as_printed_when_saved_on_windows(shared, chat,
     (good, printed), (bad, refusal) = re.findall(r"\$ farhand (run .*)\n(.*\n)", PAGE)
     assert machine.run(*shlex.split(bad), code=1).stderr == refusal.replace("triage", "Triage")
     assert not model.bodies
+    note = chat.call("memory.Add", AddNoteRequest(text="A private note")).note
     assert machine.run(*shlex.split(good)).stdout == printed
+    chat.call("memory.Forget", ForgetRequest(ids=[note.id]))
+    assert b"private note" not in model.bodies[-1]
     assert {tool["function"]["name"] for tool in model.requests[0]["tools"]} == {
         "read",
         "grep",
