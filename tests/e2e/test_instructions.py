@@ -9,6 +9,7 @@ from harness.terminal import ENTER, TAB, Terminal, ctrl
 def test_prompt_files_versions_and_a_discussion_that_is_anchored(devbox, model):
     lay(devbox.cwd, {
         "AGENTS.md": "House rule.",
+        ".claude/commands/git/commit.md": "Commit",
         ".claude/commands/review.md": "---\ndescription: Find \x9bbugs\n---\nBroken",
         ".claude/commands/audit.md": "---\nargument-hint: FILE\n---\nAudit $1 \x1b]0;title\x07",
     })  # fmt: skip
@@ -37,6 +38,11 @@ def test_prompt_files_versions_and_a_discussion_that_is_anchored(devbox, model):
         chat.press(f"/status{ENTER}", "project version 2")
         chat.press(f"/project{ENTER}", re.compile(r"AGENTS.md +1 line"))
         chat.press(f"/help{ENTER}", "From prompt files and skills")
+        chat.press("/comm", "▸ /git:commit")
+
+        chat.press(f"{ctrl('u')}/discuss{ENTER}", "new conversation")
+        chat.press(f"/standing Speak French{ENTER}", "1 order")
+        chat.press(f"/workspace .{ENTER}", "In this conversation: Speak French")
 
     turns = devbox.json("why")["turns"]
     assert [(bool(t["project"]), t["project_version"]) for t in turns[:2]] == [(0, 1), (1, 2)]

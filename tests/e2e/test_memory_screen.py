@@ -52,6 +52,7 @@ def test_a_day_of_teaching_and_a_revocation(road, model):
         screen.press(f"{ENTER} 7{ENTER}", "▸ Uses Redis 7")
         screen.wait_for("Saved note 1")
         screen.press(ESC, "2 orders")
+        screen.press(f"/forget 7{ENTER}", "Forget note 1")
 
     exported = road.devbox.run("conversations", "show", owner.id).stdout
     assert "[checklist: 2 of 3 done]\n    [x] Read" in exported and "Uses Redis" in exported
