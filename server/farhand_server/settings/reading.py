@@ -42,7 +42,7 @@ def as_toml(text: str, path: Path) -> dict[str, Any]:
         return tomllib.loads(text)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         last = text.rstrip().count("\n") + 1
-        cause = str(error).replace("end of document", f"line {last}, the last")
+        cause = str(error).replace("(at end of document)", f"(at line {last}, the last)")
         raise Invalid(f"{path} is not TOML: {cause}.") from None
 
 

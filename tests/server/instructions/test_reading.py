@@ -240,3 +240,5 @@ def test_a_project_only_tightens_and_a_mistake_costs_its_line(home):
     assert (loaded.settings.model, loaded.settings.permissions.deny) == ("a/b", ["run rm"])
     assert loaded.settings.permissions.commands == "ask"
     assert load("", '[permissions]\ndeny = ["run rm"').lost_denials
+    assert "end of document after a statement (at line 1," in load("a = 20 USD", "").mistakes[0]
+    assert "(at line 2, the last)" in load("\na = [", "").mistakes[0]
