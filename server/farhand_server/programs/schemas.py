@@ -4,6 +4,7 @@ import difflib
 import itertools
 import json
 from collections.abc import Iterable, Iterator
+from fractions import Fraction
 from typing import Any
 
 from jsonschema import Draft202012Validator, FormatChecker, ValidationError, validators
@@ -21,10 +22,10 @@ _MOST_FAULTS = 5
 _LONGEST_VALUE = 60
 # Those that need no further package, so that every machine judges alike.
 _FORMATS = FormatChecker(["date", "email", "ipv4", "ipv6", "uuid"])
-# Keywords that have no check of their own.
+# Keywords that have no check of their own. `discriminator` is OpenAPI's, and pydantic writes it.
 _PASSIVE = """$anchor $comment $defs $dynamicAnchor $id $schema contentEncoding contentMediaType
-contentSchema default definitions deprecated description else examples exclusiveMaximum
-exclusiveMinimum maxContains minContains readOnly then title writeOnly"""
+contentSchema default definitions deprecated description discriminator else examples
+exclusiveMaximum exclusiveMinimum maxContains minContains readOnly then title writeOnly"""
 
 
 class Unsound(Mistake):
@@ -101,12 +102,21 @@ def _draft(schema: dict[str, Any], default: Any = Draft202012Validator) -> type[
 
 def faults(schema: dict[str, Any], value: Any, name: str) -> str:
     """The first few, each with its field, or "" if the value fits."""
+    exact = validators.extend(_draft(schema), {"multipleOf": _multiple_of})  # type: ignore[no-untyped-call]
+    # A $ref to a root that named its draft would lead back to the library's own checks.
+    root = {key: each for key, each in schema.items() if key != "$schema"}
     # Given no registry, the library would fetch a remote $ref.
-    checker = _draft(schema)(schema, registry=Registry(), format_checker=_FORMATS)
+    checker = exact(root, registry=Registry(), format_checker=_FORMATS)
     found = [*itertools.islice(checker.iter_errors(value), _MOST_FAULTS + 1)]
     errors = (best_match([error]) for error in found[:_MOST_FAULTS])
     said = [f"{_spelled((name, *error.absolute_path))}: {_cause(error)}" for error in errors]
     return "; ".join(said + ["and more"] * (len(found) > _MOST_FAULTS))
+
+
+def _multiple_of(checker: Validator, step: float, value: Any, _: Any) -> Iterator[ValidationError]:
+    """In decimals, as they were written: in binary, 19.99 is no multiple of 0.01."""
+    if checker.is_type(value, "number") and Fraction(repr(value)) % Fraction(repr(step)):
+        yield ValidationError(f"{value!r} is not a multiple of {step}")
 
 
 def output_of(reply: str, schema: dict[str, Any]) -> str:

@@ -2,10 +2,12 @@
 
 import json
 import re
+from typing import Annotated, Literal
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from pydantic import BaseModel, Field, TypeAdapter
 
 from farhand_proto.events_pb2 import TurnStarted
 from farhand_server.agents.contract import narrowed
@@ -78,6 +80,23 @@ def source(text=SOUND):
 def test_a_mistake_in_a_file_is_named_with_its_line(old, new, said):
     with pytest.raises(Mistake, match=re.escape(said)):
         source(SOUND.replace(old, new))
+
+
+def test_a_schema_from_pydantic_is_taken_and_its_multiples_are_decimal():
+    class Cash(BaseModel):
+        kind: Literal["cash"]
+        price: float = Field(multiple_of=0.01)
+
+    class Gift(BaseModel):
+        kind: Literal["gift"]
+
+    schema = TypeAdapter(Annotated[Cash | Gift, Field(discriminator="kind")]).json_schema()
+    output = source(f"prompt = 'Go'\noutput = '{json.dumps(schema)}'").output
+    assert not faults(output, {"kind": "cash", "price": 19.99}, "output")
+    assert faults(output, {"kind": "cash", "price": 19.995}, "output")
+    draft = "http://json-schema.org/draft-07/schema#"
+    nested = {"$schema": draft, "multipleOf": 0.01, "items": {"$ref": "#"}}
+    assert faults(nested, [19.99, 1e-3], "input") == "input[1]: 0.001 is not a multiple of 0.01"
 
 
 def test_no_reference_is_fetched(model):
