@@ -264,7 +264,9 @@ class Transcript:
         if message.from_engine:
             told = message.text.removeprefix(_FROM_ENGINE).strip()
             self.folded.append(ToolResult(name="Told the agent", text=told))
-            yield from entries.aside("•", told.partition("\n")[0][:400], width)
+            news, _, rest = told.partition("\n")
+            yield from entries.aside("•", news[:400], width)
+            yield from entries.output_tail(rest, width) if news.endswith(":") else ()
             return
         self._is_shell |= message.shell
         sender = "" if message.device == self._device else message.device

@@ -46,6 +46,12 @@ def test_a_reply_that_goes_on_after_a_cut_keeps_its_code_and_is_copied_whole():
     assert draw(steps[0], Event(turn_ended={}), reply("**New**"))[-1] == "New"
 
 
+def test_news_of_a_job_shows_the_output_that_it_announces():
+    text = "[From Farhand, not from the user.] Job 1 has ended. The end of its output:\nfine\n"
+    told = Event(user_message=UserMessage(text=text, from_engine=True))
+    assert draw(told) == ["• Job 1 has ended. The end of its output:", "  fine"]
+
+
 def test_live_text_that_is_sent_again_is_not_repeated():
     assert draw(live("one\ntw"), live("one\ntwo\n"), reply("one\ntwo\n")) == ["one", "two"]
 
