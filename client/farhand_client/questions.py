@@ -1,8 +1,14 @@
 """The questions that wait on an engine."""
 
+from farhand_client.link.api import Api
 from farhand_client.link.link import Link
 from farhand_proto.events_pb2 import Question
-from farhand_proto.inbox_pb2 import InboxRequest
+from farhand_proto.inbox_pb2 import AnswerReply, AnswerRequest, InboxRequest
+
+
+def send_answer(request: AnswerRequest, api: Api) -> AnswerReply:
+    request.environment.CopyFrom(api.environment)
+    return api.inbox.Answer(request)
 
 
 def open_questions(link: Link) -> list[Question]:

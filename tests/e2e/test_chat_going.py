@@ -6,7 +6,7 @@ import pytest
 
 from harness.machine import FARHAND
 from harness.model import Gate, call
-from harness.terminal import DOWN, ENTER, ESC, Terminal, alt, ctrl
+from harness.terminal import BACKSPACE, DOWN, ENTER, ESC, Terminal, alt, ctrl
 
 CTRL_COMMA, CTRL_PERIOD = "\x1b[27;5;44~", "\x1b[46;5u"
 
@@ -35,7 +35,11 @@ def test_places_and_other_conversations_open_from_the_chat_which_loses_nothing(d
         chat.wait_for(re.compile("Before, and after.\n\n─ done.*❯ my draft", re.DOTALL))
         assert (chat.text.count("Before"), chat.text.count("❯")) == (1, 1)
 
-        # Keys that arrive with the one that opens a place are that place's.
+        # Keys that arrive with the one that opens a place are that place's, and so on the way back.
+        chat.press(f"{alt('3')}{ctrl('c')}{alt('4')}", "Tokens by day")
+        chat.press(ESC, "❯ my draft")
+        chat.press(f"{alt('3')}{ctrl('c')} too", "❯ my draft too")
+        chat.press(BACKSPACE * 4, "❯ my draft\n")
         chat.press(f"{CTRL_PERIOD}needle{ENTER}", "/newer reads on")
         assert "Some hay.\nThe needle is here.\nSome hay." in chat.screen
         assert chat.cell_at("needle").reverse

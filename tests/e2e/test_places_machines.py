@@ -75,6 +75,7 @@ def test_a_device_is_paired_sees_every_machine_from_home_and_is_revoked(devbox, 
             owner.press("r", "What may phone do?")
             owner.press(UP * 2, "▸ watch")
             owner.press(ENTER, re.compile("phone +watch"))
+            owner.wait_until_gone("What may phone do?")
             far.wait_for("may not see or manage")
             far.press(alt("3"), re.compile("▸ Run this command.*\n.*· Build it(\n|$)"))
             far.press(ENTER, "This device may watch, but not answer.")

@@ -1,15 +1,15 @@
 """`farhand answer`: answer an open question."""
 
 import argparse
+from functools import partial
 
 from farhand_client.cli.output import report
 from farhand_client.cli.parser import did_you_mean
 from farhand_client.cli.target import resolve
 from farhand_client.errors import Failure
-from farhand_client.link.api import Api
-from farhand_client.questions import open_questions
+from farhand_client.questions import open_questions, send_answer
 from farhand_proto.events_pb2 import Question
-from farhand_proto.inbox_pb2 import AnswerReply, AnswerRequest
+from farhand_proto.inbox_pb2 import AnswerRequest
 from farhand_proto.wire import new_id
 
 
@@ -35,11 +35,7 @@ def run(args: argparse.Namespace) -> int:
     if asked := next((each for each in open_questions(link) if each.id == typed_id), None):
         request.choice, request.words = _read(typed, asked)
 
-    def answer(api: Api) -> AnswerReply:
-        request.environment.CopyFrom(api.environment)
-        return api.inbox.Answer(request)
-
-    question = link.call(answer).question
+    question = link.call(partial(send_answer, request)).question
     result = {"id": question.id, "choice": request.choice, "words": request.words or None}
     report(
         args,

@@ -4,10 +4,11 @@ Only Enter answers, and only once the keyboard has been still for a moment with 
 """
 
 import time
+from functools import partial
 
 from farhand_client.errors import Refused
-from farhand_client.link.api import Api
 from farhand_client.plain import literal, one_line
+from farhand_client.questions import send_answer
 from farhand_client.tui import commands
 from farhand_client.tui.box import Box
 from farhand_client.tui.connection import Connection
@@ -245,12 +246,8 @@ class Card:
         return rows, hint
 
     def _answer(self, card: _Open, request: AnswerRequest, draft: str) -> None:
-        def rpc(api: Api) -> None:
-            request.environment.CopyFrom(api.environment)
-            api.inbox.Answer(request)
-
         try:
-            self._connection.link.call(rpc)
+            self._connection.link.call(partial(send_answer, request))
         except Refused:
             self._screen.post(lambda: self._box.give_back(draft))
             # If somebody else was first, the journal says who, and nothing has gone wrong.

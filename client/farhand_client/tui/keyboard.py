@@ -11,6 +11,9 @@ from prompt_toolkit.keys import Keys
 CTRL_COMMA, CTRL_PERIOD, SHIFT_SPACE = Keys.ControlF24, Keys.ControlF23, Keys.ControlF22
 CTRL_ENTER = Keys.ControlF20
 
+# How long a lone escape waits to become the beginning of another key.
+ESCAPE_SECONDS = 0.03
+
 _SHIFT, _ALT, _CTRL = 1, 2, 4
 _TAB, _ENTER, _ESCAPE, _BACKSPACE = 9, 13, 27, 127
 _MEANINGS: dict[tuple[int, int], Keys | tuple[Keys, ...]] = {

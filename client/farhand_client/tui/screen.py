@@ -19,7 +19,7 @@ from prompt_toolkit.styles import Style
 
 from farhand_client.errors import Failure
 from farhand_client.tui.box import Box
-from farhand_client.tui.keyboard import new_keyboard
+from farhand_client.tui.keyboard import ESCAPE_SECONDS, new_keyboard
 from farhand_client.tui.lines import BAD, BLANK, DIM, Line, prose
 from farhand_client.tui.places.visit import Destination
 from farhand_client.tui.renderer import ScrollbackRenderer, Terminal, fragments
@@ -78,8 +78,7 @@ class Screen:
             Style([("selected", "reverse")]), terminal, lambda: box.drawn_cursor
         )
         self.app.renderer = self._renderer
-        # How long a lone escape waits to become the beginning of another key.
-        self.app.ttimeoutlen = 0.03
+        self.app.ttimeoutlen = ESCAPE_SECONDS
         self.app.key_processor.before_key_press += lambda _: self._key_pressed()
 
     @property
@@ -150,6 +149,7 @@ class Screen:
                 finally:
                     self._renderer.suspended = False
                     self.uncovered += 1
+            self._away = None  # These keys may lead away again.
             self.app.key_processor.feed_multiple(get_typeahead(self.app.input))
             self.app.key_processor.process_keys()
 

@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 from functools import partial
 
-from farhand_client.link.api import Api
 from farhand_client.plain import literal, one_line
-from farhand_client.questions import open_questions
+from farhand_client.questions import open_questions, send_answer
 from farhand_client.tui.entries import question_body
 from farhand_client.tui.lines import ASKING, BLANK, BOLD, DIM, Line, prose, wrap
 from farhand_client.tui.places.atlas import Destination
@@ -34,17 +33,12 @@ class Inbox(Page):
         self._stage, self._link = scene.stage, scene.here.link
         self._choices = Choices[_Waiting](lambda waiting: waiting[0].id)
         self._waiting = Loaded(self._stage, self._load, self._loaded)
-        self._role = Loaded(
-            self._stage,
-            lambda: self._link.call(lambda api: api.engine.Status(StatusRequest())).role,
-        )
+        self._may_answer = False
         self._reading: _Reading | None = None
 
     def news(self, events: Sequence[Event] | None) -> None:
-        if touches(events, "question_asked", "question_closed"):
+        if touches(events, "question_asked", "question_closed", "device_activity"):
             self._waiting.refresh()
-        if touches(events, "device_activity"):
-            self._role.refresh()
 
     def keys(self) -> list[Key]:
         chosen = self._choices.chosen
@@ -75,6 +69,9 @@ class Inbox(Page):
         questions = open_questions(self._link)
         if not questions:
             return []
+        # Known before any question is shown, so that none offers an answer that would be refused.
+        role = self._link.call(lambda api: api.engine.Status(StatusRequest())).role
+        self._may_answer = role >= ROLE_APPROVE
         overview = self._link.call(lambda api: api.library.Overview(OverviewRequest()))
         rows = {row.id: row for row in overview.active}
         return [(q, rows.get(q.conversation) or Conversation(id=q.conversation)) for q in questions]
@@ -86,8 +83,7 @@ class Inbox(Page):
             self._reading.end("That question has been closed.")
 
     def _read(self, question: Question, row: Conversation) -> None:
-        may_answer = self._role.value is None or self._role.value >= ROLE_APPROVE
-        self._reading = _Reading(self._stage, question, row, may_answer)
+        self._reading = _Reading(self._stage, question, row, self._may_answer)
         self._stage.open(self._reading)
 
 
@@ -178,13 +174,8 @@ class _Reading(Page):
             request.choice = self.field.text
         elif self.field:
             request.choice, request.words = "deny", self.field.text
-
-        def rpc(api: Api) -> None:
-            request.environment.CopyFrom(api.environment)
-            api.inbox.Answer(request)
-
         # The journal then tells who answered, which ends this page.
-        self._stage.do("Answering…", rpc, bool)
+        self._stage.do("Answering…", partial(send_answer, request), bool)
 
 
 def _about(question: Question, row: Conversation) -> str:

@@ -19,7 +19,7 @@ from farhand_client.errors import Failure
 from farhand_client.link.api import Api
 from farhand_client.link.link import Link
 from farhand_client.plain import plain
-from farhand_client.tui.keyboard import new_keyboard
+from farhand_client.tui.keyboard import ESCAPE_SECONDS, new_keyboard
 from farhand_client.tui.lines import BAD, BLANK, DIM, GOOD, Line, prose
 from farhand_client.tui.places.page import FIELD, Key, Page
 from farhand_client.tui.places.rows import FLUSH, hints
@@ -72,8 +72,7 @@ class Stage(Generic[Result]):
             output=self._terminal,
         )
         self._app.renderer = _WholeFrames(Style([]), self._terminal, full_screen=True)
-        # How long a lone escape waits to become the beginning of another key.
-        self._app.ttimeoutlen = 0.03
+        self._app.ttimeoutlen = ESCAPE_SECONDS
         self._app.key_processor.after_key_press += lambda _: self._key_done()
 
     async def run(self) -> Result:
