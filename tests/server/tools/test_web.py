@@ -264,7 +264,7 @@ def test_a_page_is_decoded_as_a_browser_would(text, saved_as, header, meta):
     assert html.read(data, "", header, "")["text"] == text
 
 
-def test_what_a_browser_would_show_is_not_lost():
+def test_what_a_browser_would_show_is_not_lost(monkeypatch):
     tex = b'<math><mi>x</mi><annotation encoding="application/x-tex">x^2</annotation></math>'
     for data, text in (
         ("<p>日本語".encode() + b"\xff", "日本語\ufffd"),
@@ -275,6 +275,15 @@ def test_what_a_browser_would_show_is_not_lost():
         (b'<meta http-equiv=Refresh content="0;URL=b">', "[The page leads on to http://a.test/b]"),
     ):
         assert html.read(data, "http://a.test/", "", "")["text"] == text
+    monkeypatch.setattr(html, "MOST_TAGS", 2)
+    assert html.read(b"<p>a<p>b<p>c", "", "", "")["text"].startswith("a\n\nb\n\n[Only the page's")
+
+
+async def test_a_signed_query_arrives_as_it_was_written(fetch, site):
+    site.pages = {"/": redirect("/file?sig=a%2Fb%7E%3d&name=a b#part")}
+    assert (
+        f"{site.url}/file?sig=a%2Fb%7E%3d&name=a%20b#part answered" in (await fetch(site.url)).text
+    )
 
 
 DOCS = """<!DOCTYPE html><meta charset="windows-1252"><title>API</title><style>p{}</style>

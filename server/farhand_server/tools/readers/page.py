@@ -23,6 +23,8 @@ _LANGUAGE = re.compile(r"(?:language|lang|highlight(?:-source)?)-([\w+#]+)")
 _BLOCKS = ["pre", "table", "h1", "h2", "h3", "h4"]
 # A character for private use, which stands where the URL's fragment points.
 _HERE = "\U0010fffd"
+# A page of nothing but tags would run out of time, and give nothing.
+MOST_TAGS = 150_000
 _NO_TEXT = "[The page has no text. It may be drawn by JavaScript, which is not run here.]"
 
 
@@ -31,6 +33,8 @@ def read(data: bytes, url: str, charset: str, fragment: str) -> dict[str, Any]:
     gc.disable()  # The tree lives as long as this process, and is slow to scan.
     # A browser shows what follows these tags, and lxml drops it.
     markup = re.sub(r"(?i)</(?:body|html)\s*>", "", decoded(data, charset, is_markup=True))
+    excess = next(islice(re.finditer("<[a-zA-Z]", markup), MOST_TAGS, None), None)
+    markup = markup[: excess.start()] if excess else markup
     soup = BeautifulSoup(markup.encode(), "lxml", from_encoding="utf-8", huge_tree=True)
     title = " ".join(soup.title.get_text().split()) if soup.title else ""
     if base := soup.find("base", href=True):
@@ -50,6 +54,8 @@ def read(data: bytes, url: str, charset: str, fragment: str) -> dict[str, Any]:
     text = converter.convert_soup(main).strip() or _leads_on(soup, url) or _NO_TEXT
     if title and not main.find("h1"):
         text = f"# {title}\n\n{text}"
+    if excess:
+        text += f"\n\n[Only the page's first {MOST_TAGS:,} tags were read.]"
     start = text.rfind("\n", 0, max(text.find(_HERE), 0)) + 1
     return {"text": re.sub(f"(?m)^{_HERE}\\s*|{_HERE}", "", text), "start": start}
 

@@ -5,6 +5,7 @@ import re
 import socket
 from dataclasses import dataclass
 from ipaddress import IPv4Address, IPv6Address, ip_network
+from urllib.parse import quote
 
 from yarl import URL
 
@@ -75,6 +76,11 @@ def target_of(typed: str, base: URL | None = None) -> Target:
             raise BadCall("A URL that holds a user or a password is not fetched.")
         host, addresses = _host(url.raw_host or "")
         url = url.with_host(host)
+        if query := text.partition("#")[0].partition("?")[2]:
+            # yarl would respell its escapes, which breaks a signed URL.
+            query = quote(query, safe="%!$&'()*+,/:;=?@[]", errors="surrogateescape")
+            start = url.with_query(None).with_fragment(None)
+            url = URL(f"{start}?{query}", encoded=True).with_fragment(url.fragment or None)
         if url.port == 0:
             raise ValueError
     except ValueError:
