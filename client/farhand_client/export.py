@@ -11,7 +11,6 @@ from farhand_client.notes import boxes, listed, progress, saved
 from farhand_client.plain import literal, one_line, plain
 from farhand_client.words import count, dollars, duration, enum_word, timestamp
 from farhand_proto.events_pb2 import (
-    Checklist,
     Conversation,
     Delta,
     Event,
@@ -24,7 +23,6 @@ from farhand_proto.events_pb2 import (
 Format = Literal["markdown", "text", "json"]
 
 _SUFFIXES: dict[str, Format] = {".txt": "text", ".json": "json"}
-_MARKS = {Checklist.MARK_DOING: ">", Checklist.MARK_DONE: "x"}
 
 
 class _Entry(NamedTuple):
@@ -204,17 +202,8 @@ def _entries(events: Iterable[Event]) -> Iterator[_Entry]:
                 yield _Entry("aside", f"{back.device} rewound {where}. {back.text}")
             case "briefed":
                 yield _Entry("aside", "the model was told of its project", block=event.briefed.text)
-            case "remembered":
-                yield _Entry("aside", "the agent saved a note", block=event.remembered.text)
-            case "recalled" if event.recalled.notes:
-                notes = "\n".join(note.text for note in event.recalled.notes)
-                yield _Entry(
-                    "aside", f"recalled {count(len(event.recalled.notes), 'note')}", "", notes
-                )
-            case "checklist":
-                items = (f"[{_MARKS.get(i.mark, ' ')}] {i.text}" for i in event.checklist.items)
-                head = "checklist" if event.checklist.items else "the checklist was cleared"
-                yield _Entry("aside", head, block="\n".join(items))
+            case "program_output":
+                yield _Entry("aside", "the program's output", block=event.program_output)
             case "turn_ended":
                 yield _ending(event.turn_ended)
             # A ToolStarted says nothing that its result does not. The rest are the engine's own.
