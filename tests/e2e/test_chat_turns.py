@@ -18,7 +18,9 @@ def test_queued_messages_wait_out_a_failure_and_can_be_edited_cancelled_or_sent(
     model.script(fail, "Second done.", Status(429, "slow down", {"Retry-After": "600"}))
     with Terminal.chat(devbox) as chat:
         chat.press(f"/queue{ENTER}", re.compile("Nothing is queued.*\n❯\n", re.DOTALL))
-        chat.type(f"not yet{TAB}")
+        # It is typed while a list is being fetched, which turns out to be empty.
+        chat.press(f"/permissions{ENTER}not yet", re.compile("no rules yet.*❯ not yet", re.DOTALL))
+        chat.type(TAB)
         chat.wait_for("none to queue behind")
         chat.type(ENTER)
         gate.wait()
