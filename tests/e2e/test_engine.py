@@ -13,6 +13,7 @@ import psutil
 import pytest
 
 import farhand_proto
+import farhand_server
 from farhand_client.errors import Refused
 from farhand_proto import events_pb2 as pb
 from farhand_proto.version import VERSION
@@ -126,20 +127,27 @@ def test_a_store_that_cannot_be_written_is_named_and_the_conversation_recovers(d
 
 
 def test_after_an_upgrade_a_busy_engine_finishes_first_and_keeps_its_keys(tmp_path, model):
-    installed = tmp_path / "site" / "farhand_proto"
-    shutil.copytree(Path(farhand_proto.__file__).parent, installed)
-    with Machine(tmp_path / "user", PYTHONPATH=str(installed.parent)) as machine:
+    site = tmp_path / "site"
+    for package in (farhand_proto, farhand_server):
+        shutil.copytree(Path(package.__file__).parent, site / package.__name__)
+    with Machine(tmp_path / "user", PYTHONPATH=str(site)) as machine:
         machine.repository()
+        settings = machine.home.make(machine.home.root) / "config.toml"
+        settings.write_text('[permissions]\ndeny = ["run rm"]\n')
         machine.run("engine", "start", env={"OPENAI_BASE_URL": model.url})
         gate = Gate()
-        model.script([gate, "Finished."], "Still here.")
+        model.script([gate, call("bash", command="rm calc.py")], "Finished.", "Still here.")
         talk = Talk(machine.link(), machine.cwd)
         talk.send("Work")
-        version = installed / "version.py"
+        # The engine imports these two only with its first command.
+        (site / "farhand_server/permissions/shell.py").unlink()
+        (site / "farhand_server/permissions/denied_commands.py").write_text("import only_in_99")
+        version = site / "farhand_proto/version.py"
         version.write_text(version.read_text().replace(VERSION, "99.0.0"))
         until(lambda: machine.json("engine", "status")["upgrade"] == "99.0.0")
         assert machine.json("engine", "status")["version"] == VERSION
         gate.open()
+        assert '"run rm"' in talk.next("tool_result").text
         assert talk.next("turn_ended").stop == pb.STOP_DONE
         until(lambda: machine.home.lock.read_text() == "99.0.0")
         assert talk.turn("And now?").stop == pb.STOP_DONE

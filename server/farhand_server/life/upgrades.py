@@ -11,6 +11,7 @@ from farhand_proto import version
 from farhand_proto.home import Home
 from farhand_proto.version import VERSION, is_older
 from farhand_server.conversations.roster import Roster
+from farhand_server.life.own_code import keep_own_code
 from farhand_server.life.run import Run
 
 log = logging.getLogger(__name__)
@@ -28,6 +29,7 @@ class Upgrades:
         self._asked = asyncio.Event()
         self._versions_met = {VERSION}
         self._stamp = _stamp()
+        keep_own_code()
         # The version that waits for the engine to be idle, and the Python that has it.
         self.waiting = ""
         self.python = sys.executable
