@@ -95,11 +95,23 @@ def test_this_version_is_installed_over_the_same_connection(far, monkeypatch):
     assert "farhand_proto/docs/ssh.md" in sent_on
 
 
+# All installs, but only the client can be imported, as in a Python that was built without SQLite.
+UV_WITH_A_BROKEN_ENGINE = """
+[ "$1" = venv ] || exit 0
+PATH=/usr/bin:/bin
+mkdir -p "$5/bin" && cd "$5/bin" || exit
+echo '#!/bin/sh' | tee farhand > python
+echo 'case "$*" in *farhand_server*) echo "No module named _sqlite3"; exit 1;; esac' >> python
+chmod +x farhand python
+"""
+
+
 @pytest.mark.parametrize(
     ("uv", "sentence"),
     [
         ("echo 'No space left on device'; exit 1", r"(?s)unchanged.*No space left"),
         ("kill -9 $PPID", "cut short"),
+        pytest.param(UV_WITH_A_BROKEN_ENGINE, "(?s)unchanged.*_sqlite3", id="broken-engine"),
     ],
 )
 def test_a_failed_install_leaves_the_earlier_one_working(far, uv, sentence):

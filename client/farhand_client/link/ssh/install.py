@@ -37,7 +37,7 @@ def install(dial: Dial, host: str, say: Callable[[str], None]) -> None:
             elif "failed" in fields:
                 raise Failure(
                     f"Farhand could not be installed on {host}, and what was there is unchanged. "
-                    "Check that it has disk space and reaches its package index. It said:\n"
+                    "Check its disk space, its way to a package index and its Python. It said:\n"
                     + fields["failed"]
                 )
     except TurnedAway:

@@ -62,6 +62,7 @@ class Installer:
             self._run(python, "-m", "pip", "install", "--no-input", "--prefer-binary", wheel)
         # The stubs check the versions of grpcio and protobuf as they load.
         self._run(python, "-c", "import farhand_proto.engine_pb2_grpc")
+        self._run(python, "-P", "-m", "farhand_server", "--check")
         self._run(folder / "bin/farhand", "version")
 
     def _run(self, *command: str | Path) -> None:
