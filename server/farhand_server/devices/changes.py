@@ -35,7 +35,8 @@ class DeviceChanges:
         after = self.registry.changed(before, request.new_name, request.role)
         change = Change()
         self.registry.save(change, after)
-        text = f"{before.name} is now {after.name}, with the role {role_word(after.role)}."
+        now_is = "now has" if after.name == before.name else f"is now {after.name}, with"
+        text = f"{before.name} {now_is} the role {role_word(after.role)}."
         self.activity.add(
             change,
             DeviceActivity(
