@@ -134,7 +134,7 @@ def test_serve_on_a_terminal_tells_of_each_try_then_offers_to_outlast_a_reboot(
             assert any(event.changed == "devices" for update in news for event in update.events)
             until(lambda: not devbox.json("devices")[0]["connected"])
 
-            serve.wait_for("after a reboot, so that devices can still reach it?")
+            serve.wait_for("at boot, so that devices can still reach it?")
             serve.type(ENTER)
             assert serve.wait_for_exit() == 0
         assert "enable --now farhand.service" in (tmp_path / "asked").read_text()

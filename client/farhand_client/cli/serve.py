@@ -131,9 +131,7 @@ def _wait_for_a_device(link: Link, served: ServeReply) -> bool | None:
 
 def _offer_to_install(link: Link, args: argparse.Namespace) -> None:
     try:
-        if confirm(
-            "Start the engine by itself after a reboot, so that devices can still reach it?"
-        ):
+        if confirm("Start the engine at boot, so that devices can still reach it?"):
             install(link, args)
     except Refused as refusal:
         say(str(refusal))
