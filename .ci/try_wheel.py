@@ -62,7 +62,10 @@ def check_a_turn(home):
 
 
 os.environ["GRPC_ENABLE_FORK_SUPPORT"] = "0"
-check_files()
-with tempfile.TemporaryDirectory() as folder:
-    check_a_turn(Path(folder))
-print("The wheel holds every file, and its engine ran a turn.")
+if sys.argv[1] == "files":
+    check_files()
+    print("The wheel holds every file, and with its extras every module imports.")
+else:
+    with tempfile.TemporaryDirectory() as folder:
+        check_a_turn(Path(folder))
+    print("The wheel's engine ran a turn, without the extras.")
