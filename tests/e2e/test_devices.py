@@ -250,6 +250,10 @@ def test_a_device_has_its_role_its_name_its_start_and_its_end(devbox, laptop, re
             devbox.run("devices", "role", "work", "laptop", "watch")
             with far:
                 assert far.recv(1) == b""
+    assert "devices role" in laptop.run("forward", "0:9", "--at", name, code=1).stderr
+    told = [row["text"] for row in devbox.json("devices", "log") if row["kind"] == "changed"]
+    assert told[0] == "laptop is now Work Laptop, with the role watch."
+    assert told[-1] == "Work Laptop now has the role watch."
 
     pair(devbox, laptop, relay, "--expires", "2s")
     assert "expired" in laptop.run("forward", "0:9", "--at", name, code=1).stderr

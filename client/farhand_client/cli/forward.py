@@ -38,7 +38,10 @@ def run(args: argparse.Namespace) -> int:
     here, there = args.ports
     link = resolve(args).link(patience=None)
     if link.call(lambda api: api.engine.Status(StatusRequest())).role < ROLE_CONTROL:
-        raise Failure(f"Only a device with the role control can forward {link.machine}'s ports.")
+        raise Failure(
+            f"Only a device with the role control can forward {link.machine}'s ports. "
+            'To give this one that role, run "farhand devices role NAME control" there.'
+        )
     is_local = isinstance(link.road, LocalRoad)
     if is_local and here == there:
         raise Failure(f"Port {there} would lead to itself. Give --host or --at.")
