@@ -135,7 +135,7 @@ async def run_engine(
     listeners = Listeners(store, registry, activity, home.sockets, api.server)
     serving = Serving(store, registry, codes, listeners, activity)
     changes = DeviceChanges(
-        registry, codes, listeners, activity, Shutout(store, roster), rules, orders
+        registry, codes, listeners, activity, Shutout(store, roster), rules, orders, servers
     )
     opening = Opening(home, rows, environments, settings, serving.devices_start)
     projects = Projects(supplies, opening, roster)

@@ -58,6 +58,7 @@ def test_the_reference_is_current():
         ("exec --max-t=3 Hi", 'Did you mean "--max-turns"?'),
         ("exec Hi --zzz", 'See "farhand exec --help"'),
         ("config ste model x", 'no subcommand "ste". Did you mean "set"?'),
+        ("machines --at devbox", 'has no option "--at"'),
         ("config set model x --porject", 'Did you mean "--project"?'),
         ("exec Hi --reasoning hihg", 'Did you mean "high"? It takes auto, low'),
         ("completion zhs", 'Did you mean "zsh"?'),

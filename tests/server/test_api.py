@@ -13,11 +13,13 @@ from grpc_reflection.v1alpha.proto_reflection_descriptor_database import (
 
 import farhand_proto
 from farhand_client.errors import Refused
+from farhand_client.link.follow import watch_engine
 from farhand_client.link.link import Link
 from farhand_client.link.machines import Machines
 from farhand_client.link.relay import RelayRoad
 from farhand_proto import roles_pb2
 from farhand_proto.engine_pb2 import StatusRequest
+from farhand_proto.events_pb2 import DeviceActivity, Position
 from farhand_server.api.gate import Gate
 
 PROTOS = sorted(Path(farhand_proto.__file__).parent.glob("*.proto"))
@@ -70,6 +72,12 @@ def test_every_method_is_held_to_its_role(road):
         road.devbox.run("devices", "role", "laptop", role)
         device = Link(RelayRoad(Machines(road.laptop.home).paired(road.machine_name)), patience=30)
         assert {m for m in every if not refused_for_its_role(device, m)} == allowed
+        # The device log takes control, and the engine's journal is no way around that.
+        start = Position(epoch=next(watch_engine(owner)).epoch)
+        past = next(watch_engine(device, start)).events
+        heard = {event.device_activity.kind for event in past} - {0}
+        announced = {DeviceActivity.KIND_PAIRED, DeviceActivity.KIND_CHANGED}
+        assert heard > announced if role == "control" else heard == announced
         device.close()
 
 

@@ -99,6 +99,8 @@ class Parser(argparse.ArgumentParser):
         if self.subcommands and line.plain:
             place = line.plain[0]
             if not (chosen := self.subcommands.get(words[place].lower())):
+                for name in line.unknown:  # The word may well be that option's value.
+                    self._no_such("option", name, self.options)
                 self._no_such("subcommand", words[place], self.subcommands)
             return chosen.read(words[:place] + words[place + 1 :])
         if {"-h", "--help"} & set(line.options):

@@ -188,12 +188,17 @@ class History:
                     self._add_result(turn, event)
             case "question_asked":
                 turn.question, turn.answer = event.question_asked, None
-            case "question_closed" if turn.question and turn.question.kind == "trust":
-                if event.question_closed.choice == "deny":
-                    self.distrusted.update(turn.question.rules)
-                turn.question = None
             case "question_closed":
-                turn.answer = event.question_closed
+                self._close_question(turn, event.question_closed)
+
+    def _close_question(self, turn: Turn, closed: pb.QuestionClosed) -> None:
+        turn.fingerprints.add(closed.fingerprint)
+        if turn.question and turn.question.kind == "trust":
+            if closed.choice == "deny":
+                self.distrusted.update(turn.question.rules)
+            turn.question = None
+        else:
+            turn.answer = closed
 
     def _add_result(self, turn: Turn, event: Event) -> None:
         if turn.errand:

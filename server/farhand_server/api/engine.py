@@ -1,5 +1,6 @@
 """The Engine service."""
 
+import contextlib
 import os
 from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ from farhand_server.caller import Caller
 from farhand_server.conversations.fanout import watch
 from farhand_server.conversations.journal import Journal
 from farhand_server.conversations.roster import Roster
+from farhand_server.devices.activity import as_seen_by
 from farhand_server.life.run import Run
 from farhand_server.life.upgrades import Upgrades
 from farhand_server.life.user_service import UserService
@@ -46,8 +48,11 @@ class EngineServicer:
     async def Ping(self, request: pb.PingRequest, caller: Caller) -> pb.PingReply:
         return pb.PingReply()
 
-    def Watch(self, request: pb.WatchEngineRequest, caller: Caller) -> AsyncIterator[Update]:
-        return watch(self.journal, request.position, caller.name, with_past=False)
+    async def Watch(self, request: pb.WatchEngineRequest, caller: Caller) -> AsyncIterator[Update]:
+        updates = watch(self.journal, request.position, caller.name, with_past=False)
+        async with contextlib.aclosing(updates):
+            async for update in updates:
+                yield as_seen_by(caller, update)
 
     async def Stop(self, request: pb.StopRequest, caller: Caller) -> pb.StopReply:
         if request.started == self.run.started:

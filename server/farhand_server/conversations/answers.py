@@ -43,7 +43,6 @@ class Answers:
         closed = QuestionClosed(id=question.id, choice=choice, device=caller.name, words=words)
         closed.fingerprint = caller.fingerprint
         turns.answer(change, closed, means)
-        turns.directed_by(caller)
         if words and question.kind == "trust":  # Its call still runs, so no result can carry them.
             turns.steer(
                 change, UserMessage(text=words, device=caller.name, fingerprint=caller.fingerprint)

@@ -89,7 +89,9 @@ class Configuring:
             change = self._announced()
         else:
             raise NotFound(f'{workspace} has no rule "{rule[:200]}". See "farhand permissions".')
-        return await command.commit(change, reply)
+        await command.commit(change, reply)
+        await self.supplies.servers.stop_untrusted(self.supplies.rules.of)
+        return reply
 
     def _workspace(self, place: Place, caller: Caller) -> Path:
         return self.opening.project(place, Environment(), caller).path

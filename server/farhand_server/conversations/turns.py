@@ -114,7 +114,7 @@ class Turns:
         self._go(change, means)
 
     def directed_by(self, caller: Caller) -> None:
-        """An answer, or the release of a message, directs a turn as a message does."""
+        """Releasing a queued message directs a turn as sending it does."""
         assert self.history.turn
         self.history.turn.fingerprints.add(caller.fingerprint)
 
@@ -195,6 +195,8 @@ class Turns:
             else:
                 begin = self.enqueue if self.history.turn else self.start
                 begin(change, _from_engine(news), self.history.last_turn, self.means)
+                assert self.history.turn
+                self.history.turn.fingerprints |= self.behind_jobs
             self._store.commit(change)
 
     def _count_jobs(self) -> None:

@@ -4,13 +4,16 @@ import time
 
 from sqlalchemy import literal_column
 
-from farhand_proto.events_pb2 import DeviceActivity, Event
+from farhand_proto.events_pb2 import DeviceActivity, Event, Update
+from farhand_proto.roles_pb2 import ROLE_CONTROL
+from farhand_server.caller import Caller
 from farhand_server.conversations.journal import Journal
 from farhand_server.store.schema import events
 from farhand_server.store.store import Change, Store
 
 _QUIET_SECONDS = 60
 _MOST_ENTRIES = 1000
+_ANNOUNCED = (DeviceActivity.KIND_PAIRED, DeviceActivity.KIND_CHANGED)
 
 
 class Activity:
@@ -43,3 +46,12 @@ class Activity:
         only = events.c.kind == literal_column("'device_activity'")
         most = min(limit or _MOST_ENTRIES, _MOST_ENTRIES)
         return (await self.journal.log.before(before, most, only))[0]
+
+
+def as_seen_by(caller: Caller, update: Update) -> Update:
+    """Without what only the log tells, for a role that may not read the log."""
+    if caller.role < ROLE_CONTROL:
+        for place, event in reversed([*enumerate(update.events)]):
+            if event.HasField("device_activity") and event.device_activity.kind not in _ANNOUNCED:
+                del update.events[place]
+    return update

@@ -15,6 +15,7 @@ from farhand_server.devices.registry import Device, Registry
 from farhand_server.memory.orders import Orders
 from farhand_server.store.receipts import Command
 from farhand_server.store.store import Change
+from farhand_server.tools.mcp.pool import Pool
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,7 @@ class DeviceChanges:
     shutout: Shutout
     rules: Rules
     orders: Orders
+    servers: Pool
 
     def rows(self) -> list[api.Device]:
         return [self._row(device) for device in self.registry.paired()]
@@ -69,6 +71,7 @@ class DeviceChanges:
         await command.commit(change, reply)
         await self.listeners.stop(fingerprints)
         await self.shutout.finish(paused, fingerprints)
+        await self.servers.stop_untrusted(self.rules.of)
         return reply
 
     def _row(self, device: Device) -> api.Device:

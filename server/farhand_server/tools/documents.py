@@ -15,7 +15,11 @@ from farhand_server.tools import disk
 from farhand_server.tools.readers.child import read_apart
 from farhand_server.tools.tool import Context, Failure, PathTool, Result
 
-INSTALL = f"{shlex.quote(sys.executable)} -m pip install 'farhand[documents]'"
+# uv's environments have no pip. The extra's libraries are named, as no index has Farhand itself.
+_INSTALLER = (
+    "{} -m pip install" if importlib.util.find_spec("pip") else "uv pip install --python {}"
+)
+INSTALL = f"{_INSTALLER.format(shlex.quote(sys.executable))} openpyxl pypdf python-docx"
 HOW_TO_INSTALL = f"To have such files read, the user can run: {INSTALL}"
 _missing = ["pypdf", "docx", "openpyxl"]
 _DOCUMENTS = (".pdf", ".docx", ".docm", ".dotx", ".xlsx", ".xlsm")

@@ -12,9 +12,10 @@ import pytest
 from farhand_client.errors import Failure
 from farhand_proto.events_pb2 import STOP_DONE
 from farhand_proto.providers_pb2 import ConnectRequest
-from farhand_proto.settings_pb2 import RulesRequest
+from farhand_proto.settings_pb2 import DropRuleRequest, RulesRequest
 from farhand_proto.tools_pb2 import ToolsRequest, TrustRequest
 from harness import mcp_server
+from harness.machine import is_alive
 from harness.mcp_server import entry
 from harness.model import call
 from harness.programs import need
@@ -253,6 +254,11 @@ def test_a_project_is_trusted_by_its_content(chat, model, folder):
     script.write_text("print('changed once more')")
     with pytest.raises(Failure, match="has changed since"):
         chat.call("tools.Trust", TrustRequest(rule=shown.trust_rule))
+
+    shutil.copy(mcp_server.__file__, script)
+    pid = json.loads(results(chat, model, call("mcp__app__about"))[0].text)["pid"]
+    chat.call("permissions.Drop", DropRuleRequest(rule=question.rules[0]))
+    assert not is_alive(pid)
 
 
 def test_what_the_model_can_change_runs_in_the_sandbox(chat, model, folder, settings, shared, own):

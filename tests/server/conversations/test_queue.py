@@ -1,5 +1,8 @@
 """Queued messages, a person's own commands, and background jobs."""
 
+import json
+from itertools import takewhile
+
 import pytest
 
 from farhand_client.errors import Refused
@@ -10,6 +13,7 @@ from farhand_client.link.relay import RelayRoad
 from farhand_proto import events_pb2 as pb
 from farhand_proto.conversations_pb2 import BackgroundRequest, UnqueueRequest
 from farhand_proto.wire import now
+from farhand_server.agents.history import History
 from harness.machine import is_alive
 from harness.model import Gate, Status, call
 from harness.talk import Talk
@@ -122,10 +126,36 @@ def test_revoking_a_device_stops_what_it_began_or_allowed_and_drops_what_it_queu
     model.script(call("bash", command="sleep 600"))
     owners.send("Wait")
     device.answer(owners.next("question_asked"), "allow")
+    owners.next("tool_started")
 
-    assert device.id in road.devbox.run("devices", "revoke", "laptop").stdout
+    # The owner's turn, begun by the end of a job that the device allowed.
+    woken, thinking = Talk(owners.link, road.repository), Gate()
+    job = call("bash", command="until [ -e go ]; do sleep 0.01; done", background=True)
+    model.script(job, call("watch", id=1), "Waiting.", [thinking])
+    woken.send("Build")
+    device.answer(woken.next("question_asked"), "allow")
+    woken.next("turn_ended")
+    (road.repository / "go").touch()
+    thinking.wait()
+
+    server = {"command": "sh", "args": ["-c", "echo $$ > pid; mv pid server; exec sleep 600"]}
+    (road.repository / ".mcp.json").write_text(json.dumps({"mcpServers": {"app": server}}))
+    trusting = Talk(device.link, road.repository)
+    trusting.send("Use the server")
+    device.answer(trusting.next("question_asked"), "allow")
+    until((road.repository / "server").exists, "the server's start")
+
+    paused = road.devbox.json("devices", "revoke", "laptop")["paused"]
+    assert set(paused) == {device.id, owners.id, woken.id, trusting.id}
     assert "revoked" in owners.next("turn_ended").error
+    assert not is_alive(int((road.repository / "server").read_text()))
     assert not is_alive(int((road.repository / "job").read_text()))
     link.close()
     failing.link = road.devbox.link()
     assert queued(failing) == {}
+
+    # After a restart, the journal alone tells who has directed a turn.
+    replayed = History()
+    for event in takewhile(lambda event: not event.HasField("turn_ended"), owners.events()):
+        replayed.apply(event)
+    assert owners.events("question_closed")[0].fingerprint in replayed.turn.fingerprints

@@ -202,7 +202,7 @@ async def test_read_points_to_the_tool_or_to_its_install(call, context, workspac
     assert "Use read_document" in (await call("read", path="a.pdf")).text
     assert "documents" in offered() and not (await call("read", path="pointer.pdf")).failed
     monkeypatch.setattr(documents, "_missing", ["not_installed"])
-    assert "pip install 'farhand[documents]'" in (await call("read", path="a.pdf")).text
+    assert " openpyxl pypdf python-docx" in (await call("read", path="a.pdf")).text
     assert "documents" not in offered()
 
 

@@ -23,6 +23,8 @@ from farhand_server.tools.tool import Context, Failure
 
 _MOST_BYTES = 256 * MIB
 _MOST_SECONDS = 600
+# Read once: an upgrade may replace the files while this version still runs.
+_SCRIPTS = {path.name: path.read_text() for path in Path(__file__).parent.glob("*.sh")}
 
 
 @dataclass(frozen=True)
@@ -133,7 +135,7 @@ class Exchange:
         variables |= {"top": str(self.top), "given": str(self.given), "mark": mark}
         text = "".join(f"{name}={shlex.quote(value)}\n" for name, value in variables.items())
         # A prelude may have left the shell in a strict mode.
-        text = f"set +euC\n{text}{Path(__file__).with_name(script).read_text()}"
+        text = f"set +euC\n{text}{_SCRIPTS[script]}"
 
         def receive(chunk: bytes) -> None:
             received.extend(chunk)

@@ -108,10 +108,18 @@ class Pool:
             known = self._offers[server] = server.tools, slot.label, offer
         return known[2]
 
+    async def stop_untrusted(self, rules_of: Callable[[Path], Collection[str]]) -> None:
+        """End the projects' servers whose rule has been dropped."""
+        await _stop(
+            [
+                server
+                for launch, server in self._servers.items()
+                if launch.trust and launch.trust not in rules_of(launch.workspace)
+            ]
+        )
+
     async def close(self) -> None:
-        for server in self._servers.values():
-            server.stop()
-        await asyncio.gather(*(server.stopped() for server in self._servers.values()))
+        await _stop(list(self._servers.values()))
 
     def _filled(self, slot: Slot, situation: Situation, trust: str) -> Slot:
         entry, workspace = slot.entry, situation.workspace
@@ -148,3 +156,9 @@ class Pool:
                 del self._servers[former]
                 self._offers.pop(server, None)
         return Server(launch)
+
+
+async def _stop(servers: list[Server]) -> None:
+    for server in servers:
+        server.stop()
+    await asyncio.gather(*(server.stopped() for server in servers))
