@@ -60,6 +60,11 @@ def pytest_addoption(parser):
     parser.addoption("--captures", metavar="FOLDER", help="also read these captured model streams")
 
 
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("captures"):
+        items[:] = [item for item in items if item.name != "test_captures_of_real_servers"]
+
+
 def pytest_ignore_collect(collection_path, config):
     if collection_path.name == "test_real_model.py" and not config.getoption("real_model"):
         return True

@@ -51,7 +51,7 @@ def test_places_and_other_conversations_open_from_the_chat_which_loses_nothing(d
         chat.press(f"!true{ENTER}", re.compile("The end of the conv.*Far later.*!true", re.DOTALL))
 
         chat.type(f"{ctrl('u')}/workspace nowhere{ENTER}lost words{ENTER}")
-        chat.wait_for(re.compile("is not a\\s+directory.*lost words", re.DOTALL))
+        chat.wait_for(re.compile(r"is\s+not\s+a\s+directory.*lost words", re.DOTALL))
         devbox.run("conversations", "delete", old, "--yes")
         chat.wait_for(re.compile("(deleted|no conversation).*new conversation", re.DOTALL))
         chat.type(f"{ctrl('u')}/workspace ../other{ENTER}")

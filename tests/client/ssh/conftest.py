@@ -152,9 +152,9 @@ class Terminal:
         os.write(self._master, keys.encode())
 
     def press_at_prompt(self, key):
-        """ssh misses a signal that comes between its prompt and its read."""
+        """ssh and Python both miss a signal that comes between a prompt and its read."""
         client = psutil.Process(self.process.pid)
-        while any(p.status() != psutil.STATUS_SLEEPING for p in client.children(recursive=True)):
+        while any(p.status() != psutil.STATUS_SLEEPING for p in [client, *client.children(True)]):
             os.sched_yield()
         self.type(key)
 

@@ -113,7 +113,7 @@ def test_ctrl_c_at_a_prompt_ends_the_login_and_gives_the_terminal_back(far, carr
     client.press_at_prompt("\x03")
     assert "interrupted" in client.until("[ready]")
     assert client.echoes_keys()
-    client.type("\x03")
+    client.press_at_prompt("\x03")
     client.until("[ctrl-c]")
 
 

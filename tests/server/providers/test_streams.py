@@ -5,7 +5,6 @@ import json
 from dataclasses import replace
 from pathlib import Path
 
-import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -127,9 +126,7 @@ def test_reasoning_too_deep_for_some_parser_is_not_kept():
 
 def test_captures_of_real_servers(pytestconfig):
     """Each *.sse file has its wire format in its name."""
-    if not (folder := pytestconfig.getoption("captures")):
-        pytest.skip("opt in with --captures FOLDER")
-    paths = sorted(Path(folder).glob("*.sse"))
+    paths = sorted(Path(pytestconfig.getoption("captures")).glob("*.sse"))
     assert paths
     for path in paths:
         [api] = (api for api in FORMATS if api in path.name)

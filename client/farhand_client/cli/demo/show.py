@@ -44,8 +44,8 @@ def show(*, scripted: bool) -> int:
     stage = Stage()
     about = "This machine plays a devbox, a relay and a laptop, all in a temporary folder."
     stage.draw([((BOLD, "Farhand demo"),), *stage.prose(about, DIM)[1:], BLANK])
-    stage.working("devbox", "Starting an engine")
     try:
+        stage.working("devbox", "Starting an engine")
         with kept_folder() as folder, contextlib.ExitStack() as links:
             worked = _play(stage, folder, links, scripted)
             stage.working("tidy", "Stopping the engine")
