@@ -1,10 +1,12 @@
 """A machine for a test: a throwaway user's home, with the installed command and its own engine."""
 
 import contextlib
+import functools
 import json
 import os
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import psutil
@@ -90,6 +92,9 @@ class Machine:
             (self.home.make(self.home.root) / "config.toml").write_text(
                 "[sandbox]\nenabled = false\n"
             )
+        if not (store := self.home.make(self.home.state) / "store.db").exists():
+            store.touch(mode=0o600)
+            store.write_bytes(_empty_store())
         self.run("connect", "scripted", "--base-url", model.url, "--model", "one")
 
     def link(self):
@@ -131,6 +136,16 @@ class Machine:
             with contextlib.suppress(psutil.NoSuchProcess):
                 engine.kill()
             until(lambda engine=engine: not is_alive(engine), "the engine's end")
+
+
+@functools.cache
+def _empty_store():
+    """Migrated once, to spare most engines a fifth of their start. Those with no model do it."""
+    from farhand_server.store.database import open_database
+
+    with tempfile.TemporaryDirectory() as folder:
+        open_database(path := Path(folder, "store.db")).dispose()
+        return path.read_bytes()
 
 
 def is_alive(process):

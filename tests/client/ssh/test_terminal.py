@@ -194,7 +194,7 @@ def test_a_password_or_a_code_is_asked_for_until_it_is_right(far, carrier, metho
 def test_ctrl_c_does_not_cut_the_link(far, terminal):
     through_a_jump(far.start())
     client = attach(terminal)
-    client.type("\x03")
+    client.press_at_prompt("\x03")
     client.until("[ctrl-c]")
     client.type("echo\n")
     client.until("[echoed]")

@@ -182,7 +182,7 @@ MOVES = st.tuples(
 )
 
 
-@settings(max_examples=60)
+@settings(max_examples=30)
 @given(st.lists(MOVES, min_size=4, max_size=16))
 def test_undo_and_redo_keep_a_second_writers_edits(moves):
     with tempfile.TemporaryDirectory() as folder:

@@ -13,31 +13,31 @@ def first(talk, position=None):
     return talk.link.call(lambda api: next(api.conversations.Watch(request)))
 
 
-def test_a_first_attach_gets_the_last_page_and_a_second_only_the_gap(talk, model):
+def test_a_first_attach_gets_the_last_page_and_a_second_only_the_gap(chat, model):
     model.script(*[call("ls")] * 60, "Done.")
-    talk.turn("Look around")
-    whole = talk.events()
+    chat.turn("Look around")
+    whole = chat.events()
     assert [event.number for event in whole] == list(range(1, len(whole) + 1))
 
-    page = first(talk)
+    page = first(chat)
     assert page.fresh and page.has_older and page.caught_up
     assert list(page.events) == whole[-100:]
-    before = older(talk.link, talk.id, page.events[0].number)
+    before = older(chat.link, chat.id, page.events[0].number)
     assert (list(before.events), before.has_older) == (whole[:-100], False)
 
-    gap = first(talk, Position(epoch=page.epoch, number=whole[-4].number))
+    gap = first(chat, Position(epoch=page.epoch, number=whole[-4].number))
     assert (gap.fresh, list(gap.events)) == (False, whole[-3:])
 
 
-def test_a_watcher_who_joins_in_mid_reply_gets_the_text_that_it_lacks(talk, model):
+def test_a_watcher_who_joins_in_mid_reply_gets_the_text_that_it_lacks(chat, model):
     model.script(["你好, 🌍 and ", "more", Gate()])
-    talk.send("Greet")
-    talk.hear("more")
-    joined = first(talk)
+    chat.send("Greet")
+    chat.hear("more")
+    joined = first(chat)
     assert [delta.text for delta in joined.live.deltas] == ["你好, 🌍 and more"]
     position = Position(epoch=joined.epoch, number=joined.number, live_id=joined.live.id)
     position.live_ends.add(part=Delta.PART_TEXT, offset=5)
-    assert [delta.text for delta in first(talk, position).live.deltas] == [" and more"]
+    assert [delta.text for delta in first(chat, position).live.deltas] == [" and more"]
 
 
 def test_watchers_see_each_other_come_and_go(devbox, talk, model):

@@ -12,57 +12,57 @@ from harness.model import CUT, Call, Gate, Status, call
 from harness.talk import Talk
 
 
-def test_a_message_during_a_reply_steers_the_same_turn(talk, model):
+def test_a_message_during_a_reply_steers_the_same_turn(chat, model):
     gate = Gate()
     model.script(["Going left", gate], "Going right.")
-    talk.send("Go")
+    chat.send("Go")
     gate.wait()
-    talk.send("No, right")
+    chat.send("No, right")
     gate.open()
-    assert talk.next("turn_ended").steps == 2
+    assert chat.next("turn_ended").steps == 2
     assert model.messages()[1:] == ["Go", "Going left", "No, right"]
-    assert len(talk.events("turn_started")) == 1
+    assert len(chat.events("turn_started")) == 1
 
 
-def test_an_interrupt_ends_a_command_with_its_children_and_every_call_has_a_result(talk, model):
+def test_an_interrupt_ends_a_command_with_its_children_and_every_call_has_a_result(chat, model):
     waiting = call("bash", command="sleep 600 & echo $! > child; echo begun; wait")
     model.script([waiting, call("write", path="later", content="x")], "Fine.")
-    sent = talk.send("Wait", yolo=True)
-    talk.hear("begun")
-    assert talk.interrupt()
+    sent = chat.send("Wait", yolo=True)
+    chat.hear("begun")
+    assert chat.interrupt()
     workspace = sent.conversation.workspace
     with open(f"{workspace}/child") as child:
         assert not is_alive(int(child.read()))
-    assert talk.next("turn_ended").stop == pb.STOP_INTERRUPTED
-    assert talk.turn("And now?").stop == pb.STOP_DONE
+    assert chat.next("turn_ended").stop == pb.STOP_INTERRUPTED
+    assert chat.turn("And now?").stop == pb.STOP_DONE
     ran, never_ran = model.messages("tool")
     assert "interrupted as it ran" in ran and "begun" in ran
     assert "did nothing" in never_ran
 
 
-def test_an_interrupt_keeps_what_was_said_and_a_late_one_stops_no_newer_turn(talk, model):
+def test_an_interrupt_keeps_what_was_said_and_a_late_one_stops_no_newer_turn(chat, model):
     first, second = Gate(), Gate()
     model.script(["Half a thou", first], [second, "Whole."])
-    talk.send("Think")
-    talk.hear("Half a thou")
-    assert talk.interrupt()
-    [reply] = talk.events("reply")
+    chat.send("Think")
+    chat.hear("Half a thou")
+    assert chat.interrupt()
+    [reply] = chat.events("reply")
     assert (reply.text, reply.cut) == ("Half a thou", True)
-    seen = talk.events()[-1].number
-    talk.send("Again")
-    assert not talk.interrupt(seen=seen)
+    seen = chat.events()[-1].number
+    chat.send("Again")
+    assert not chat.interrupt(seen=seen)
     second.open()
-    assert [talk.next("turn_ended").stop for _ in range(2)] == [pb.STOP_INTERRUPTED, pb.STOP_DONE]
+    assert [chat.next("turn_ended").stop for _ in range(2)] == [pb.STOP_INTERRUPTED, pb.STOP_DONE]
 
 
-def test_always_holds_for_the_workspace_and_deny_runs_nothing(devbox, talk, model):
+def test_always_holds_for_the_workspace_and_deny_runs_nothing(chat, model, folder):
     model.script(call("bash", command="touch one"), "Done.")
-    talk.send("One")
-    talk.answer(talk.next("question_asked"), "Always")
-    talk.next("turn_ended")
+    chat.send("One")
+    chat.answer(chat.next("question_asked"), "Always")
+    chat.next("turn_ended")
 
     model.script(call("bash", command="touch two"), call("bash", command="mkdir three"), "Done.")
-    other = Talk(talk.link, devbox.cwd)
+    other = Talk(chat.link, folder)
     other.send("Two")
     question = other.next("question_asked")
     assert "mkdir three" in question.text
@@ -70,7 +70,7 @@ def test_always_holds_for_the_workspace_and_deny_runs_nothing(devbox, talk, mode
         other.answer(question, "maybe")
     other.answer(question, "deny")
     other.next("turn_ended")
-    assert [(devbox.cwd / name).exists() for name in ("one", "two", "three")] == [True, True, False]
+    assert [(folder / name).exists() for name in ("one", "two", "three")] == [True, True, False]
     assert "denied" in model.messages("tool")[-1]
 
 
@@ -87,17 +87,17 @@ def test_an_answer_holds_only_for_what_was_shown(devbox, talk, model):
     assert not precious.exists()
 
 
-def test_of_many_answers_at_once_the_first_wins(devbox, talk, model):
+def test_of_many_answers_at_once_the_first_wins(chat, model, folder):
     model.script(call("bash", command="echo ran >> log"), "Done.")
-    talk.send("Run")
-    question = talk.next("question_asked")
+    chat.send("Run")
+    question = chat.next("question_asked")
     with ThreadPoolExecutor(8) as pool:
-        answers = [pool.submit(talk.answer, question, "allow") for _ in range(8)]
+        answers = [pool.submit(chat.answer, question, "allow") for _ in range(8)]
     refusals = [str(answer.exception()) for answer in answers if answer.exception()]
     assert len(refusals) == 7
     assert all("has already answered" in refusal for refusal in refusals)
-    talk.next("turn_ended")
-    assert (devbox.cwd / "log").read_text() == "ran\n"
+    chat.next("turn_ended")
+    assert (folder / "log").read_text() == "ran\n"
 
 
 def test_a_command_sent_again_gets_its_receipt_even_after_a_crash(devbox, talk, model):
@@ -112,16 +112,16 @@ def test_a_command_sent_again_gets_its_receipt_even_after_a_crash(devbox, talk, 
     assert len(talk.events("user_message")) == len(model.bodies) == 1
 
 
-def test_passing_faults_are_shown_and_retried_and_no_half_call_runs(devbox, talk, model):
+def test_passing_faults_are_shown_and_retried_and_no_half_call_runs(chat, model, folder):
     failure = {"error": {"code": 500, "message": "the host fell over"}}
     half = call("write", path="half", content="x")
     slow_down = Status(429, "slow down", {"Retry-After": "0"})
     model.script(["Some", half, failure], slow_down, Call("read", '{"path": "ca'), [CUT], "Whole.")
-    assert talk.turn("Go").stop == pb.STOP_DONE
-    notices = [notice.text for notice in talk.events("notice")]
+    assert chat.turn("Go").stop == pb.STOP_DONE
+    notices = [notice.text for notice in chat.events("notice")]
     assert len(notices) == 3
     assert "the host fell over" in notices[0] and "slow down" in notices[1]
-    assert not (devbox.cwd / "half").exists()
+    assert not (folder / "half").exists()
     assert "cut off or are not JSON" in model.messages("tool")[0]
 
 
