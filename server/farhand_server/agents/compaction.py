@@ -133,7 +133,8 @@ class Compactor:
         record = "\n\n".join(map(_as_record, past))
         summary, usage = await self._summarise(record, window, wish)
         told = Event(user_message=UserMessage(text=summary))
-        after = round(self.model.size([told, *kept]) / BYTES_A_TOKEN)
+        was, size = self.model.size(history.entries), self.model.size([told, *kept])
+        after = round(min(size / BYTES_A_TOKEN, before * size / was))
         compacted = Compacted(summary=summary, usage=usage, saw=saw)
         compacted.kept.extend(entry.number for entry in kept)
         compacted.tokens_before, compacted.tokens_after = before, after
