@@ -12,7 +12,7 @@ from grpc_reflection.v1alpha.proto_reflection_descriptor_database import (
 )
 
 import farhand_proto
-from farhand_client.errors import Refused
+from farhand_client.errors import Refused, Unreachable
 from farhand_client.link.follow import watch_engine
 from farhand_client.link.link import Link
 from farhand_client.link.machines import Machines
@@ -120,3 +120,16 @@ def test_every_field_and_method_has_a_comment(proto):
         line for n, line in enumerate(lines) if declares.match(line) and lines[n - 1][:2] != "//"
     ]
     assert bare == []
+
+
+def test_a_service_first_used_just_after_a_cut_is_asked_on_the_next_connection(machine):
+    link, tries = machine.link(), []
+
+    def status(api):
+        tries.append(api)
+        if len(tries) == 1:  # As when another thread meets the cut first.
+            link._drop(api, Unreachable("cut"))
+        return api.engine.Status(StatusRequest())
+
+    assert link.call(status).pid
+    assert len(tries) == 2

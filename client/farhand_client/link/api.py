@@ -1,8 +1,10 @@
 """A gRPC channel over one dialled connection, and the services on it."""
 
 import importlib
+import threading
+from collections.abc import Callable
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import grpc
 
@@ -27,6 +29,8 @@ if TYPE_CHECKING:
     from farhand_proto.transfers_pb2_grpc import FilesStub, PortsStub
     from farhand_proto.upkeep_pb2_grpc import UpkeepStub
 
+T = TypeVar("T")
+
 _OPTIONS: list[tuple[str, int | str]] = [
     ("grpc.keepalive_time_ms", HEARTBEAT_SECONDS * 1000),
     ("grpc.keepalive_permit_without_calls", 1),
@@ -44,7 +48,7 @@ _OPTIONS: list[tuple[str, int | str]] = [
 def _stub(proto: str, service: str) -> "cached_property[Any]":
     def make(api: "Api") -> Any:
         module = importlib.import_module(f"farhand_proto.{proto}_pb2_grpc")
-        return getattr(module, f"{service}Stub")(api.channel)
+        return api.bind(getattr(module, f"{service}Stub"))
 
     return cached_property(make)
 
@@ -56,6 +60,8 @@ class Api:
         # For requests that have an `environment` field.
         self.environment = environment
         self.endpoint = endpoint
+        self._closing = threading.Lock()
+        self._closed = False
         agent = USER_AGENT.format(version=VERSION, device=_percent_encoded(device))
         options = [*_OPTIONS, ("grpc.primary_user_agent", agent)]
         wait = 600 if endpoint.fell_silent else SILENCE_SECONDS - HEARTBEAT_SECONDS
@@ -71,7 +77,16 @@ class Api:
             options.append(("grpc.default_authority", "localhost"))
             self.channel = grpc.insecure_channel(target, options)
 
+    def bind(self, stub: Callable[[grpc.Channel], T]) -> T:
+        """gRPC crashes the process if a stub is made on a closed channel. A call only raises."""
+        with self._closing:
+            if self._closed:
+                raise ValueError("The channel is closed.")
+            return stub(self.channel)
+
     def close(self) -> None:
+        with self._closing:
+            self._closed = True
         self.channel.close()
         self.endpoint.close()
 
