@@ -1,15 +1,13 @@
 """The child process: holds itself to limits, does one job, and prints its answer as JSON."""
 
 import json
-import resource
 import signal
 import sys
 from typing import Any
 
 from farhand_server.programs import schemas, source
 from farhand_server.programs.values import Mistake
-
-_MEMORY = 1 << 30
+from farhand_server.rlimits import MOST_MEMORY, limit_own_memory
 
 
 def describe(files: list[tuple[str, str]], tools: list[str]) -> list[dict[str, Any]]:
@@ -40,10 +38,7 @@ def check(reply: str, schema: str) -> str:
 
 
 def _answer(job: str, seconds: float, arguments: dict[str, Any]) -> dict[str, Any]:
-    if sys.platform == "linux":  # macOS does not hold a process to this limit.
-        hard = resource.getrlimit(resource.RLIMIT_AS)[1]
-        most = _MEMORY if hard == resource.RLIM_INFINITY else min(hard, _MEMORY)
-        resource.setrlimit(resource.RLIMIT_AS, (most, most))
+    limit_own_memory()
     # Processor time, so a busy machine refuses nothing. The signal ends the process.
     signal.setitimer(signal.ITIMER_PROF, seconds)
     jobs: dict[str, Any] = {"describe": describe, "prepare": prepare, "check": check}
@@ -54,7 +49,7 @@ def _answer(job: str, seconds: float, arguments: dict[str, Any]) -> dict[str, An
     except RecursionError:
         return {"trouble": "it is nested too deeply, or its schema refers to itself without end"}
     except MemoryError:
-        return {"trouble": f"that takes more than {_MEMORY >> 30} GB of memory"}
+        return {"trouble": f"that takes more than {MOST_MEMORY >> 30} GB of memory"}
     except Exception as error:  # A schema can pass its draft's check, and still trip the library.
         return {"trouble": f"the schema is not sound ({repr(error)[:200]})"}
 

@@ -7,18 +7,15 @@ import resource
 import sys
 from typing import Any
 
+from farhand_server.rlimits import MOST_MEMORY, limit_own_memory
 from farhand_server.tools.readers.pieces import Unreadable
 
-_MEMORY = 1 << 30
 _LARGEST_FILE = 100 << 20
 
 
 def _answer(reader: str, descriptor: int, options: dict[str, Any]) -> Any:
     read = importlib.import_module(f"{__package__}.{reader}").read
-    if sys.platform == "linux":  # macOS does not hold a process to this limit.
-        hard = resource.getrlimit(resource.RLIMIT_AS)[1]
-        most = _MEMORY if hard == resource.RLIM_INFINITY else min(hard, _MEMORY)
-        resource.setrlimit(resource.RLIMIT_AS, (most, most))
+    limit_own_memory()
     try:
         if (size := os.fstat(descriptor).st_size) > _LARGEST_FILE:
             raise Unreadable(f"is over {_LARGEST_FILE >> 20} MB, which is the most that is read.")
@@ -28,7 +25,7 @@ def _answer(reader: str, descriptor: int, options: dict[str, Any]) -> Any:
     except Unreadable as error:
         return {"problem": str(error)}
     except MemoryError:
-        return {"problem": f"takes more than {_MEMORY >> 30} GB of memory to read."}
+        return {"problem": f"takes more than {MOST_MEMORY >> 30} GB of memory to read."}
     except Exception as error:  # A parser given a damaged file may raise anything.
         return {"problem": f"is damaged, or too involved to read ({repr(error)[:200]})."}
 
