@@ -4,7 +4,7 @@ from farhand_proto.events_pb2 import Delta, Event, ToolResult, UserMessage
 from farhand_server.providers.formats import FORMATS, open_model
 from farhand_server.providers.model import Provider
 from farhand_server.providers.sse import EventSplitter
-from farhand_server.tools.belt import Schema
+from farhand_server.tools.tool import Schema
 
 APIS = list(FORMATS)
 TOOLS = [Schema("read", "Read a file.", {"type": "object", "properties": {}})]

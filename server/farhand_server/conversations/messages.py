@@ -38,13 +38,12 @@ class Messages:
         may_steer = not (request.queue or request.shell or request.compact)
         # Looking a model up takes time, in which the conversation may change. So look at the
         # conversation again after it, and await nothing from that look until the commit.
-        means = None
-        turns = await self._existing(request)
-        project = (
-            None if turns else self.opening.project(request.place, request.environment, caller)
-        )
-        row = turns.row if turns else project and self.opening.draft(request.conversation, project)
-        assert row
+        means = project = None
+        if turns := await self._existing(request):
+            row = turns.row
+        else:
+            project = self.opening.project(request.place, request.environment, caller)
+            row = self.opening.draft(request.conversation, project)
         await self.projects.prepare(message, row, request.environment, caller)
         turns = await self._existing(request)
         if not (may_steer and turns and turns.can_be_steered):

@@ -54,11 +54,8 @@ class Reach:
         supplies, workspace, history = self._supplies, self._workspace, self._recorder.history
         if not workspace.is_dir():
             directory(str(workspace))
-        loaded, yolo, pinned = (
-            supplies.settings.load(workspace),
-            turn.started.yolo,
-            self._briefing.pinned,
-        )
+        loaded = supplies.settings.load(workspace)
+        yolo, pinned = turn.started.yolo, self._briefing.pinned
         settings, rules = loaded.settings, supplies.rules.of(workspace)
         denied = tuple(settings.permissions.deny)
         sandbox = self._sandbox(turn, settings)

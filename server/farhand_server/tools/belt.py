@@ -10,8 +10,6 @@ from farhand_server.permissions.access import Access, Harmless
 from farhand_server.tools.families import FAMILIES, Family
 from farhand_server.tools.tool import BadCall, Context, Failure, Result, Schema, Tool
 
-__all__ = ["Belt", "LoadCapability", "Schema", "offered", "parse", "schemas"]
-
 
 class LoadCapability(Tool):
     """Get more tools."""
