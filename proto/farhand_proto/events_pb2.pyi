@@ -9,6 +9,7 @@ of event that it does not know.
 
 from collections import abc as _abc
 from farhand_proto import roles_pb2 as _roles_pb2
+from farhand_proto import work_pb2 as _work_pb2
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
@@ -131,6 +132,9 @@ class Event(_message.Message):
     DEVICE_ACTIVITY_FIELD_NUMBER: _builtins.int
     CONVERSATION_DELETED_FIELD_NUMBER: _builtins.int
     CHANGED_FIELD_NUMBER: _builtins.int
+    TASK_CHANGED_FIELD_NUMBER: _builtins.int
+    FEED_FIELD_NUMBER: _builtins.int
+    TASK_NEWS_FIELD_NUMBER: _builtins.int
     number: _builtins.int
     """Rises within a journal, from 1. After a failed write a number may be skipped."""
     time: _builtins.int
@@ -141,7 +145,7 @@ class Event(_message.Message):
     """Engine's journal: the conversation of this id was deleted."""
     changed: _builtins.str
     """Engine's journal: this has changed, and is worth asking for again: "settings", "devices",
-    "memory" or "orders".
+    "memory", "orders" or "board".
     """
     @_builtins.property
     def user_message(self) -> Global___UserMessage:
@@ -223,6 +227,18 @@ class Event(_message.Message):
     def device_activity(self) -> Global___DeviceActivity:
         """Engine's journal: something happened to a device, or to an attempt to become one."""
 
+    @_builtins.property
+    def task_changed(self) -> _work_pb2.Task:
+        """Engine's journal and the task's own: a task was made or changed, and this is its new row."""
+
+    @_builtins.property
+    def feed(self) -> _work_pb2.FeedEntry:
+        """A task's journal: an entry of its feed."""
+
+    @_builtins.property
+    def task_news(self) -> _work_pb2.TaskNews:
+        """Engine's journal: a task has come to a point that somebody may want to hear of."""
+
     def __init__(
         self,
         *,
@@ -251,12 +267,15 @@ class Event(_message.Message):
         device_activity: Global___DeviceActivity | None = ...,
         conversation_deleted: _builtins.str = ...,
         changed: _builtins.str = ...,
+        task_changed: _work_pb2.Task | None = ...,
+        feed: _work_pb2.FeedEntry | None = ...,
+        task_news: _work_pb2.TaskNews | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["briefed", b"briefed", "changed", b"changed", "checklist", b"checklist", "compacted", b"compacted", "conversation_changed", b"conversation_changed", "conversation_deleted", b"conversation_deleted", "device_activity", b"device_activity", "files_changed", b"files_changed", "kind", b"kind", "message_dropped", b"message_dropped", "message_queued", b"message_queued", "notice", b"notice", "program_output", b"program_output", "question_asked", b"question_asked", "question_closed", b"question_closed", "recalled", b"recalled", "remembered", b"remembered", "reply", b"reply", "rewound", b"rewound", "tool_result", b"tool_result", "tool_started", b"tool_started", "turn_ended", b"turn_ended", "turn_started", b"turn_started", "user_message", b"user_message"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["briefed", b"briefed", "changed", b"changed", "checklist", b"checklist", "compacted", b"compacted", "conversation_changed", b"conversation_changed", "conversation_deleted", b"conversation_deleted", "device_activity", b"device_activity", "feed", b"feed", "files_changed", b"files_changed", "kind", b"kind", "message_dropped", b"message_dropped", "message_queued", b"message_queued", "notice", b"notice", "program_output", b"program_output", "question_asked", b"question_asked", "question_closed", b"question_closed", "recalled", b"recalled", "remembered", b"remembered", "reply", b"reply", "rewound", b"rewound", "task_changed", b"task_changed", "task_news", b"task_news", "tool_result", b"tool_result", "tool_started", b"tool_started", "turn_ended", b"turn_ended", "turn_started", b"turn_started", "user_message", b"user_message"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["briefed", b"briefed", "changed", b"changed", "checklist", b"checklist", "compacted", b"compacted", "conversation_changed", b"conversation_changed", "conversation_deleted", b"conversation_deleted", "device_activity", b"device_activity", "files_changed", b"files_changed", "kind", b"kind", "message_dropped", b"message_dropped", "message_queued", b"message_queued", "notice", b"notice", "number", b"number", "program_output", b"program_output", "question_asked", b"question_asked", "question_closed", b"question_closed", "recalled", b"recalled", "remembered", b"remembered", "reply", b"reply", "rewound", b"rewound", "time", b"time", "tool_result", b"tool_result", "tool_started", b"tool_started", "turn_ended", b"turn_ended", "turn_started", b"turn_started", "user_message", b"user_message"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["briefed", b"briefed", "changed", b"changed", "checklist", b"checklist", "compacted", b"compacted", "conversation_changed", b"conversation_changed", "conversation_deleted", b"conversation_deleted", "device_activity", b"device_activity", "feed", b"feed", "files_changed", b"files_changed", "kind", b"kind", "message_dropped", b"message_dropped", "message_queued", b"message_queued", "notice", b"notice", "number", b"number", "program_output", b"program_output", "question_asked", b"question_asked", "question_closed", b"question_closed", "recalled", b"recalled", "remembered", b"remembered", "reply", b"reply", "rewound", b"rewound", "task_changed", b"task_changed", "task_news", b"task_news", "time", b"time", "tool_result", b"tool_result", "tool_started", b"tool_started", "turn_ended", b"turn_ended", "turn_started", b"turn_started", "user_message", b"user_message"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["user_message", "turn_started", "reply", "tool_started", "tool_result", "question_asked", "question_closed", "notice", "turn_ended", "message_dropped", "message_queued", "compacted", "files_changed", "rewound", "briefed", "remembered", "recalled", "checklist", "program_output", "conversation_changed", "device_activity", "conversation_deleted", "changed"]  # noqa: Y015
+    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["user_message", "turn_started", "reply", "tool_started", "tool_result", "question_asked", "question_closed", "notice", "turn_ended", "message_dropped", "message_queued", "compacted", "files_changed", "rewound", "briefed", "remembered", "recalled", "checklist", "program_output", "conversation_changed", "device_activity", "conversation_deleted", "changed", "task_changed", "feed", "task_news"]  # noqa: Y015
     _WhichOneofArgType_kind: _TypeAlias = _typing.Literal["kind", b"kind"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_kind) -> _WhichOneofReturnType_kind | None: ...
 
@@ -841,6 +860,7 @@ class TurnStarted(_message.Message):
     WINDOW_FIELD_NUMBER: _builtins.int
     ALLOWANCE_FIELD_NUMBER: _builtins.int
     PROGRAM_FIELD_NUMBER: _builtins.int
+    DUTY_FIELD_NUMBER: _builtins.int
     model: _builtins.str
     """PROVIDER/MODEL."""
     yolo: _builtins.bool
@@ -875,6 +895,10 @@ class TurnStarted(_message.Message):
     def program(self) -> Global___Program:
         """The saved program that it runs, if any."""
 
+    @_builtins.property
+    def duty(self) -> _work_pb2.Duty:
+        """What it is held to, if it is a seat's or a lead's."""
+
     def __init__(
         self,
         *,
@@ -893,10 +917,11 @@ class TurnStarted(_message.Message):
         window: _builtins.int = ...,
         allowance: Global___Allowance | None = ...,
         program: Global___Program | None = ...,
+        duty: _work_pb2.Duty | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["allowance", b"allowance", "program", b"program"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["allowance", b"allowance", "duty", b"duty", "program", b"program"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["allowance", b"allowance", "deadline", b"deadline", "debug", b"debug", "device", b"device", "fingerprint", b"fingerprint", "headless", b"headless", "max_cost", b"max_cost", "max_steps", b"max_steps", "model", b"model", "no_compact", b"no_compact", "program", b"program", "reasoning", b"reasoning", "since", b"since", "window", b"window", "yolo", b"yolo"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["allowance", b"allowance", "deadline", b"deadline", "debug", b"debug", "device", b"device", "duty", b"duty", "fingerprint", b"fingerprint", "headless", b"headless", "max_cost", b"max_cost", "max_steps", b"max_steps", "model", b"model", "no_compact", b"no_compact", "program", b"program", "reasoning", b"reasoning", "since", b"since", "window", b"window", "yolo", b"yolo"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1189,20 +1214,26 @@ class Question(_message.Message):
     CALL_ID_FIELD_NUMBER: _builtins.int
     RULES_FIELD_NUMBER: _builtins.int
     DIFF_FIELD_NUMBER: _builtins.int
+    TASK_FIELD_NUMBER: _builtins.int
+    WORDED_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """Names it in Inbox.Answer."""
     kind: _builtins.str
-    """What sort it is: "permission", "trust" (of a repository's own settings) or "ask"."""
+    """What sort it is. A turn's: "permission", "trust" (of a repository's own settings) or "ask".
+    A task's own: "result", "checkpoint", "handoff" or "disagreement".
+    """
     text: _builtins.str
     """The question, naming the command or path in full."""
     conversation: _builtins.str
-    """The conversation that waits."""
+    """The conversation that waits. Empty for a task's own question."""
     asked: _builtins.int
     """When it was asked."""
     call_id: _builtins.str
     """The tool call that waits."""
     diff: _builtins.str
     """The change that would be made, as unified diff hunks, where there is one."""
+    task: _builtins.str
+    """The key of the task that it holds up, if any."""
     @_builtins.property
     def choices(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The answers that it takes. For a permission: "allow", "always" (where a rule can be made) and
@@ -1212,6 +1243,10 @@ class Question(_message.Message):
     @_builtins.property
     def rules(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The rules that "always" would add to the workspace."""
+
+    @_builtins.property
+    def worded(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The choices that take words. When empty, "deny" does."""
 
     def __init__(
         self,
@@ -1225,10 +1260,12 @@ class Question(_message.Message):
         call_id: _builtins.str = ...,
         rules: _abc.Iterable[_builtins.str] | None = ...,
         diff: _builtins.str = ...,
+        task: _builtins.str = ...,
+        worded: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["asked", b"asked", "call_id", b"call_id", "choices", b"choices", "conversation", b"conversation", "diff", b"diff", "id", b"id", "kind", b"kind", "rules", b"rules", "text", b"text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["asked", b"asked", "call_id", b"call_id", "choices", b"choices", "conversation", b"conversation", "diff", b"diff", "id", b"id", "kind", b"kind", "rules", b"rules", "task", b"task", "text", b"text", "worded", b"worded"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1361,6 +1398,8 @@ class Conversation(_message.Message):
     ARCHIVED_FIELD_NUMBER: _builtins.int
     DISCUSSION_FIELD_NUMBER: _builtins.int
     FOLDER_FIELD_NUMBER: _builtins.int
+    CHECKOUT_FIELD_NUMBER: _builtins.int
+    TASK_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """Made by the client that began it."""
     title: _builtins.str
@@ -1387,6 +1426,12 @@ class Conversation(_message.Message):
     """It has no project and no tools, until Projects.Anchor. Its scratch folder stays empty."""
     folder: _builtins.str
     """Where in the workspace the person began it, as a relative path; empty for the root."""
+    checkout: _builtins.str
+    """If its workspace is a worktree that the engine made: the project that it was made from, whose
+    settings, rules and instructions it follows and whose files it cannot change.
+    """
+    task: _builtins.str
+    """If it is a seat of a task: that task's key. Lists leave such conversations out."""
     def __init__(
         self,
         *,
@@ -1403,10 +1448,12 @@ class Conversation(_message.Message):
         archived: _builtins.bool = ...,
         discussion: _builtins.bool = ...,
         folder: _builtins.str = ...,
+        checkout: _builtins.str = ...,
+        task: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["archived", b"archived", "created", b"created", "discussion", b"discussion", "folder", b"folder", "id", b"id", "model", b"model", "pinned", b"pinned", "reasoning", b"reasoning", "scratch", b"scratch", "state", b"state", "title", b"title", "updated", b"updated", "workspace", b"workspace"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["archived", b"archived", "checkout", b"checkout", "created", b"created", "discussion", b"discussion", "folder", b"folder", "id", b"id", "model", b"model", "pinned", b"pinned", "reasoning", b"reasoning", "scratch", b"scratch", "state", b"state", "task", b"task", "title", b"title", "updated", b"updated", "workspace", b"workspace"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

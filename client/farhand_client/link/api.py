@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from farhand_proto.projects_pb2_grpc import ProjectsStub
     from farhand_proto.providers_pb2_grpc import ProvidersStub
     from farhand_proto.settings_pb2_grpc import PermissionsStub, SettingsStub, SpendStub
+    from farhand_proto.tasks_pb2_grpc import BoardsStub, TasksStub
     from farhand_proto.tools_pb2_grpc import ToolsStub
     from farhand_proto.transfers_pb2_grpc import FilesStub, PortsStub
     from farhand_proto.upkeep_pb2_grpc import UpkeepStub
@@ -90,6 +91,7 @@ class Api:
         self.channel.close()
         self.endpoint.close()
 
+    boards: "cached_property[BoardsStub]" = _stub("tasks", "Boards")
     conversations: "cached_property[ConversationsStub]" = _stub("conversations", "Conversations")
     devices: "cached_property[DevicesStub]" = _stub("devices", "Devices")
     drafting: "cached_property[DraftingStub]" = _stub("drafting", "Drafting")
@@ -106,6 +108,7 @@ class Api:
     providers: "cached_property[ProvidersStub]" = _stub("providers", "Providers")
     settings: "cached_property[SettingsStub]" = _stub("settings", "Settings")
     spend: "cached_property[SpendStub]" = _stub("settings", "Spend")
+    tasks: "cached_property[TasksStub]" = _stub("tasks", "Tasks")
     tools: "cached_property[ToolsStub]" = _stub("tools", "Tools")
     upkeep: "cached_property[UpkeepStub]" = _stub("upkeep", "Upkeep")
 

@@ -3,6 +3,7 @@
 import asyncio
 import weakref
 from collections import deque
+from collections.abc import Callable
 
 from farhand_proto.events_pb2 import Event, Position
 from farhand_proto.wire import now
@@ -27,6 +28,8 @@ class Journal:
         self.failure: Refusal | None = None
         # The conversation's background jobs that are running.
         self.jobs = 0
+        # Each is told of an event as it is appended, and may add to the same change.
+        self.listeners: list[Callable[[Change, Event], None]] = []
         # Every event after `_recent_after`, so that watchers who keep up never read the disk.
         self._recent: deque[tuple[Event, int]] = deque()
         self._recent_after = self.durable
@@ -40,6 +43,8 @@ class Journal:
         event.number, event.time = self.newest, now()
         self.log.add(change, event, about)
         change.when_stored.append(lambda: self._publish(event))
+        for listener in self.listeners:
+            listener(change, event)
         return event
 
     def begin_live(self) -> LiveText:

@@ -99,6 +99,7 @@ class JournalRecorder:
 
     def ask(self, question: Question) -> None:
         question.id, question.conversation, question.asked = new_id(10), self.row.id, now()
+        question.task = self.row.task
         change = Change()
         self.append(change, Event(question_asked=question))
         self._records.questions.add(change, question)
@@ -129,7 +130,8 @@ class JournalRecorder:
     def save_row(self, change: Change) -> None:
         row = self.row
         change.add(_UPDATE_ROW, self._key | {name: getattr(row, name) for name in _CHANGING})
-        self._records.journals.engine.append(change, Event(conversation_changed=row), row.id)
+        if not row.task:
+            self._records.journals.engine.append(change, Event(conversation_changed=row), row.id)
 
     def end_turn(self, change: Change, stop: pb.Stop.ValueType, error: str = "") -> None:
         """Close all that the turn has open, keeping what had been said so far, and end it."""

@@ -1,6 +1,7 @@
 """Conversations as rows: finding and listing them."""
 
 import re
+from pathlib import Path
 from typing import Any
 
 from sqlalchemy import Row, bindparam, func, select, tuple_
@@ -13,11 +14,12 @@ from farhand_server.store.schema import conversations as table
 from farhand_server.store.store import Store
 
 _MOST_ROWS = 1000
-_NEWEST_FIRST = select(table).order_by(table.c.updated.desc(), table.c.id.desc())
+_NO_SEAT = table.c.task == ""
+_NEWEST_FIRST = select(table).where(_NO_SEAT).order_by(table.c.updated.desc(), table.c.id.desc())
 _IN_USE = _NEWEST_FIRST.where(~table.c.archived)
 _PROJECTS = (
     select(table.c.project, func.count())
-    .where(~table.c.archived, table.c.project != "")
+    .where(~table.c.archived, table.c.project != "", _NO_SEAT)
     .group_by(table.c.project)
     .order_by(func.max(table.c.updated).desc())
     .limit(50)
@@ -81,6 +83,11 @@ class Rows:
         return reply
 
 
+def governing(row: Conversation) -> Path:
+    """The folder whose settings, rules and instructions a conversation follows."""
+    return Path(row.checkout or row.workspace)
+
+
 def read_page(page: str) -> tuple[int, str]:
     """A page token is the time and the id of the last row before it."""
     found = re.fullmatch(r"([0-9]{1,18}):(.*)", page)
@@ -92,4 +99,5 @@ def read_page(page: str) -> tuple[int, str]:
 def _conversation(row: Row[Any]) -> Conversation:
     fields = row._asdict()
     project = fields.pop("project")
-    return Conversation(scratch=project != row.workspace, discussion=not project, **fields)
+    scratch = project != row.workspace and not row.checkout
+    return Conversation(scratch=scratch, discussion=not project, **fields)

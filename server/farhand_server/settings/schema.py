@@ -97,6 +97,19 @@ class Project(_Table):
     )
     setup: list[str] = Field(default=[], description="the commands that set the project up")
     checks: list[str] = Field(default=[], description="the commands that check a change")
+    include: list[str] = Field(
+        default=[], max_length=100, description='files copied into each worktree, such as ".env"'
+    )
+
+
+class Tasks(_Table):
+    at_once: int = Field(default=1, ge=1, le=1000, description="tasks that a project runs at once")
+    assignments: int = Field(default=12, ge=1, le=10**6, description="a task's turns of work")
+    minutes: Amount = Field(default=30, gt=0, le=10**6, description="a task's time at work")
+    usd: Amount = Field(default=5, gt=0, description="a task's US dollars, where prices are known")
+    grace_seconds: Amount = Field(
+        default=5, le=86400, description="the time to object to a task that the agent proposes"
+    )
 
 
 class Web(_Table):
@@ -119,6 +132,7 @@ class Settings(_Table):
     sandbox: Sandbox = Field(default_factory=Sandbox)
     shell: Shell = Field(default_factory=Shell)
     project: Project = Field(default_factory=Project)
+    tasks: Tasks = Field(default_factory=Tasks)
     memory: Memory = Field(default_factory=Memory)
     web: Web = Field(default_factory=Web)
 
@@ -138,6 +152,8 @@ PROJECT_KEYS = (
     "project.background",
     "project.setup",
     "project.checks",
+    "project.include",
+    "tasks.at_once",
     "permissions.edits",
     "permissions.commands",
     "memory.enabled",

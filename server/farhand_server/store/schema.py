@@ -13,7 +13,7 @@ from sqlalchemy import (
     text,
 )
 
-REVISION = "0001"
+REVISION = "0002"
 
 metadata = MetaData()
 
@@ -52,7 +52,7 @@ receipts = Table(
     Column("about", Text, index=True),
 )
 
-# `project` is where it began: its workspace, unless that is a scratch folder. A discussion has "".
+# `project` is where it began: its workspace, unless the engine made that. A discussion has "".
 conversations = Table(
     "conversations",
     metadata,
@@ -68,6 +68,8 @@ conversations = Table(
     Column("updated", Integer, nullable=False),
     Column("pinned", Boolean, nullable=False),
     Column("archived", Boolean, nullable=False),
+    Column("checkout", Text, nullable=False, server_default=""),
+    Column("task", Text, nullable=False, server_default=""),
     Index("conversations_by_age", "updated", "id"),
     Index("conversations_by_project", "project", "updated"),
 )
@@ -251,4 +253,59 @@ passages = Table(
     Column("time", Integer, nullable=False, server_default="0"),
     Index("passages_in_order", "conversation"),
     Index("passages_by_conversation", "conversation", "number"),
+)
+
+# `row` is a Task and `record` a TaskRecord. `rank` orders a column.
+tasks = Table(
+    "tasks",
+    metadata,
+    Column("key", Text, primary_key=True),
+    Column("project", Text, nullable=False),
+    Column("state", Integer, nullable=False),
+    Column("rank", Float, nullable=False),
+    Column("status", Integer, nullable=False),
+    Column("blocked", Boolean, nullable=False),
+    Column("milestone", Text, nullable=False),
+    Column("conversation", Text, nullable=False),
+    Column("automation", Text, nullable=False),
+    Column("row", LargeBinary, nullable=False),
+    Column("record", LargeBinary, nullable=False),
+    Index("tasks_on_board", "project", "state", "rank", "key"),
+    Index("tasks_everywhere", "state", "rank", "key"),
+    Index("tasks_by_milestone", "project", "milestone", "state"),
+    Index("tasks_by_conversation", "conversation"),
+    Index("tasks_by_automation", "automation"),
+)
+
+prerequisites = Table(
+    "prerequisites",
+    metadata,
+    Column("task", Text, primary_key=True),
+    Column("after", Text, primary_key=True, index=True),
+)
+
+# `body` is a TaskResult.
+task_results = Table(
+    "task_results",
+    metadata,
+    Column("task", Text, primary_key=True),
+    Column("number", Integer, primary_key=True),
+    Column("body", LargeBinary, nullable=False),
+)
+
+# A project's keys are its `prefix` and a number. `last` is the highest that was given out.
+boards = Table(
+    "boards",
+    metadata,
+    Column("project", Text, primary_key=True),
+    Column("prefix", Text, nullable=False, unique=True),
+    Column("last", Integer, nullable=False),
+)
+
+milestones = Table(
+    "milestones",
+    metadata,
+    Column("project", Text, primary_key=True),
+    Column("name", Text, primary_key=True),
+    Column("about", Text, nullable=False),
 )

@@ -1,0 +1,54 @@
+"""Tasks, and all that is built on them."""
+
+from alembic import op
+from sqlalchemy import Boolean, Column, Float, Index, Integer, LargeBinary, Text
+
+revision = "0002"
+down_revision = "0001"
+
+
+def upgrade() -> None:
+    op.add_column("conversations", Column("checkout", Text, nullable=False, server_default=""))
+    op.add_column("conversations", Column("task", Text, nullable=False, server_default=""))
+    op.create_table(
+        "tasks",
+        Column("key", Text, primary_key=True),
+        Column("project", Text, nullable=False),
+        Column("state", Integer, nullable=False),
+        Column("rank", Float, nullable=False),
+        Column("status", Integer, nullable=False),
+        Column("blocked", Boolean, nullable=False),
+        Column("milestone", Text, nullable=False),
+        Column("conversation", Text, nullable=False),
+        Column("automation", Text, nullable=False),
+        Column("row", LargeBinary, nullable=False),
+        Column("record", LargeBinary, nullable=False),
+        Index("tasks_on_board", "project", "state", "rank", "key"),
+        Index("tasks_everywhere", "state", "rank", "key"),
+        Index("tasks_by_milestone", "project", "milestone", "state"),
+        Index("tasks_by_conversation", "conversation"),
+        Index("tasks_by_automation", "automation"),
+    )
+    op.create_table(
+        "prerequisites",
+        Column("task", Text, primary_key=True),
+        Column("after", Text, primary_key=True, index=True),
+    )
+    op.create_table(
+        "task_results",
+        Column("task", Text, primary_key=True),
+        Column("number", Integer, primary_key=True),
+        Column("body", LargeBinary, nullable=False),
+    )
+    op.create_table(
+        "boards",
+        Column("project", Text, primary_key=True),
+        Column("prefix", Text, nullable=False, unique=True),
+        Column("last", Integer, nullable=False),
+    )
+    op.create_table(
+        "milestones",
+        Column("project", Text, primary_key=True),
+        Column("name", Text, primary_key=True),
+        Column("about", Text, nullable=False),
+    )
