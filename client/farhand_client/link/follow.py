@@ -20,18 +20,23 @@ def watch(
     start: Position | None = None,
     *,
     until: "Future[None] | None" = None,
+    of_task: bool = False,
 ) -> Iterator[Update]:
-    """A conversation from `start`, or from its last page. It raises Closed once `until` is done."""
+    """A conversation from `start`, or from its last page. It raises Closed once `until` is done.
+
+    With `of_task`, `conversation` is a task's key, and the journal is that task's.
+    """
 
     def rpc(api: Api, at: Position) -> Iterator[Update]:
-        call = api.conversations.Watch(WatchRequest(conversation=conversation, position=at))
+        service = api.tasks if of_task else api.conversations
+        call = service.Watch(WatchRequest(conversation=conversation, position=at))
         if until:
             until.add_done_callback(lambda _: call.cancel())
         try:
             yield from call
         except grpc.RpcError:
             if until and until.done():
-                raise Closed(f"Conversation {conversation} is no longer watched.") from None
+                raise Closed(f"{conversation} is no longer watched.") from None
             raise
 
     return _follow(link, start, rpc)

@@ -1,0 +1,1 @@
+"""Tasks, as the command line, the screen and the MCP server all read and spell them."""
