@@ -1,24 +1,20 @@
 """A program's file: reading it, naming the line of a mistake, and filling in its prompt."""
 
 import contextlib
-import functools
-import itertools
 import json
-import operator
 import re
 import tomllib
 from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
-from farhand_server.programs.schemas import Keys, Unsound, faults, nearest, vet
+from farhand_server.programs.schemas import Unsound, faults, nearest, vet
 from farhand_server.programs.values import Mistake, parse
+from farhand_server.settings.lines import line_of
 
 _KEYS = ("description", "prompt", "tools", "input", "output")
 _PLACEHOLDER = re.compile(r"\{\{\{\{|\{\{ *([^{}\n]{1,100}?) *\}\}")
 _SERVER_TOOL = re.compile(r"mcp__[\w-]+")
-_MARK = "_is_here_"
-_MOST_TRIES = 60
 
 
 @dataclass(frozen=True)
@@ -73,7 +69,7 @@ def read(text: str, path: str, known_tools: Collection[str]) -> Source:
         line = line or text.rstrip().count("\n") + 1
         raise Mistake(f"{path}, line {line}: this is not TOML. {cause}.") from None
     except Unsound as mistake:
-        number = _line_of(text, mistake.keys, mistake.word)
+        number = line_of(text, mistake.keys, mistake.word, _document)
         raise Mistake(f"{path}, line {number}: {mistake}") from None
     except (RecursionError, ValueError):
         raise Mistake(f"{path} is nested too deeply, or holds too long a number.") from None
@@ -136,18 +132,3 @@ def _vet_tools(tools: Any, known: Collection[str]) -> None:
         if tool not in known and not _SERVER_TOOL.fullmatch(tool):
             hint = nearest(tool, known) or ' "farhand tools" lists them.'
             raise Unsound(f'there is no tool "{tool[:80]}".{hint}', ("tools",), tool)
-
-
-def _line_of(text: str, keys: Keys, word: str = "") -> int:
-    """tomllib keeps no positions. So mark each mention in turn, and see where the mark lands."""
-    if not keys:
-        return 1
-    outer, sought = (keys, word) if word else (keys[:-1], str(keys[-1]))
-    mentions = re.finditer(rf"(?<!\w){re.escape(sought)}(?!\w)", text)
-    for mention in itertools.islice(mentions, _MOST_TRIES):
-        with contextlib.suppress(ValueError, LookupError, TypeError):
-            marked: Any = _document(text[: mention.end()] + _MARK + text[mention.end() :])
-            found = functools.reduce(operator.getitem, outer, marked)
-            if sought + _MARK in (str(found) if word else found):
-                return text.count("\n", 0, mention.start()) + 1
-    return _line_of(text, outer)

@@ -1,6 +1,5 @@
 """Turns one settings file's text into checked values, or a mistake into its line and key."""
 
-import contextlib
 import difflib
 import tomllib
 from collections.abc import Mapping
@@ -10,6 +9,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from farhand_server.errors import Invalid
+from farhand_server.settings.lines import line_of
 from farhand_server.settings.schema import PROJECT_KEYS, Settings, fields
 
 # By dotted key.
@@ -47,10 +47,11 @@ def as_toml(text: str, path: Path) -> dict[str, Any]:
 
 
 def parse(text: str, path: Path, *, of_project: bool) -> Values:
-    values = _flat(as_toml(text, path))
+    values = _flat(document := as_toml(text, path))
     for key, value in values.items():
         if mistake := mistake_in(key, value, of_project=of_project):
-            raise Invalid(f"{path}, line {_line_of(key, text)}: {mistake}")
+            keys = [key] if key in document else key.split(".", 1)
+            raise Invalid(f"{path}, line {line_of(text, keys)}: {mistake}")
     return values
 
 
@@ -85,16 +86,3 @@ def _flat(document: Mapping[str, Any]) -> Values:
         else:
             values[name] = value
     return values
-
-
-def _line_of(key: str, text: str) -> int:
-    """tomllib keeps no positions. The key's line is the first mention that is not yet a key."""
-    lines = text.split("\n")
-    name = key.rpartition(".")[2]
-    found = 1
-    for number in [n for n, line in enumerate(lines, 1) if name in line][:50]:
-        with contextlib.suppress(tomllib.TOMLDecodeError):
-            if key in _flat(tomllib.loads("\n".join([*lines[: number - 1], ""]))):
-                break
-            found = number if not lines[number - 1].lstrip().startswith("#") else found
-    return found
