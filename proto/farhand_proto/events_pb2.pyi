@@ -135,6 +135,7 @@ class Event(_message.Message):
     TASK_CHANGED_FIELD_NUMBER: _builtins.int
     FEED_FIELD_NUMBER: _builtins.int
     TASK_NEWS_FIELD_NUMBER: _builtins.int
+    SETBACK_FIELD_NUMBER: _builtins.int
     number: _builtins.int
     """Rises within a journal, from 1. After a failed write a number may be skipped."""
     time: _builtins.int
@@ -145,7 +146,7 @@ class Event(_message.Message):
     """Engine's journal: the conversation of this id was deleted."""
     changed: _builtins.str
     """Engine's journal: this has changed, and is worth asking for again: "settings", "devices",
-    "memory", "orders" or "board".
+    "memory", "notifications", "orders" or "board".
     """
     @_builtins.property
     def user_message(self) -> Global___UserMessage:
@@ -239,6 +240,10 @@ class Event(_message.Message):
     def task_news(self) -> _work_pb2.TaskNews:
         """Engine's journal: a task has come to a point that somebody may want to hear of."""
 
+    @_builtins.property
+    def setback(self) -> Global___Setback:
+        """Engine's journal: work that nobody was watching has failed, and no task tells of it."""
+
     def __init__(
         self,
         *,
@@ -270,16 +275,55 @@ class Event(_message.Message):
         task_changed: _work_pb2.Task | None = ...,
         feed: _work_pb2.FeedEntry | None = ...,
         task_news: _work_pb2.TaskNews | None = ...,
+        setback: Global___Setback | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["briefed", b"briefed", "changed", b"changed", "checklist", b"checklist", "compacted", b"compacted", "conversation_changed", b"conversation_changed", "conversation_deleted", b"conversation_deleted", "device_activity", b"device_activity", "feed", b"feed", "files_changed", b"files_changed", "kind", b"kind", "message_dropped", b"message_dropped", "message_queued", b"message_queued", "notice", b"notice", "program_output", b"program_output", "question_asked", b"question_asked", "question_closed", b"question_closed", "recalled", b"recalled", "remembered", b"remembered", "reply", b"reply", "rewound", b"rewound", "task_changed", b"task_changed", "task_news", b"task_news", "tool_result", b"tool_result", "tool_started", b"tool_started", "turn_ended", b"turn_ended", "turn_started", b"turn_started", "user_message", b"user_message"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["briefed", b"briefed", "changed", b"changed", "checklist", b"checklist", "compacted", b"compacted", "conversation_changed", b"conversation_changed", "conversation_deleted", b"conversation_deleted", "device_activity", b"device_activity", "feed", b"feed", "files_changed", b"files_changed", "kind", b"kind", "message_dropped", b"message_dropped", "message_queued", b"message_queued", "notice", b"notice", "program_output", b"program_output", "question_asked", b"question_asked", "question_closed", b"question_closed", "recalled", b"recalled", "remembered", b"remembered", "reply", b"reply", "rewound", b"rewound", "setback", b"setback", "task_changed", b"task_changed", "task_news", b"task_news", "tool_result", b"tool_result", "tool_started", b"tool_started", "turn_ended", b"turn_ended", "turn_started", b"turn_started", "user_message", b"user_message"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["briefed", b"briefed", "changed", b"changed", "checklist", b"checklist", "compacted", b"compacted", "conversation_changed", b"conversation_changed", "conversation_deleted", b"conversation_deleted", "device_activity", b"device_activity", "feed", b"feed", "files_changed", b"files_changed", "kind", b"kind", "message_dropped", b"message_dropped", "message_queued", b"message_queued", "notice", b"notice", "number", b"number", "program_output", b"program_output", "question_asked", b"question_asked", "question_closed", b"question_closed", "recalled", b"recalled", "remembered", b"remembered", "reply", b"reply", "rewound", b"rewound", "task_changed", b"task_changed", "task_news", b"task_news", "time", b"time", "tool_result", b"tool_result", "tool_started", b"tool_started", "turn_ended", b"turn_ended", "turn_started", b"turn_started", "user_message", b"user_message"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["briefed", b"briefed", "changed", b"changed", "checklist", b"checklist", "compacted", b"compacted", "conversation_changed", b"conversation_changed", "conversation_deleted", b"conversation_deleted", "device_activity", b"device_activity", "feed", b"feed", "files_changed", b"files_changed", "kind", b"kind", "message_dropped", b"message_dropped", "message_queued", b"message_queued", "notice", b"notice", "number", b"number", "program_output", b"program_output", "question_asked", b"question_asked", "question_closed", b"question_closed", "recalled", b"recalled", "remembered", b"remembered", "reply", b"reply", "rewound", b"rewound", "setback", b"setback", "task_changed", b"task_changed", "task_news", b"task_news", "time", b"time", "tool_result", b"tool_result", "tool_started", b"tool_started", "turn_ended", b"turn_ended", "turn_started", b"turn_started", "user_message", b"user_message"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["user_message", "turn_started", "reply", "tool_started", "tool_result", "question_asked", "question_closed", "notice", "turn_ended", "message_dropped", "message_queued", "compacted", "files_changed", "rewound", "briefed", "remembered", "recalled", "checklist", "program_output", "conversation_changed", "device_activity", "conversation_deleted", "changed", "task_changed", "feed", "task_news"]  # noqa: Y015
+    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["user_message", "turn_started", "reply", "tool_started", "tool_result", "question_asked", "question_closed", "notice", "turn_ended", "message_dropped", "message_queued", "compacted", "files_changed", "rewound", "briefed", "remembered", "recalled", "checklist", "program_output", "conversation_changed", "device_activity", "conversation_deleted", "changed", "task_changed", "feed", "task_news", "setback"]  # noqa: Y015
     _WhichOneofArgType_kind: _TypeAlias = _typing.Literal["kind", b"kind"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_kind) -> _WhichOneofReturnType_kind | None: ...
 
 Global___Event: _TypeAlias = Event  # noqa: Y015
+
+@_typing.final
+class Setback(_message.Message):
+    """Work that nobody was watching has failed: a chat's turn, or a run that could not start."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TITLE_FIELD_NUMBER: _builtins.int
+    TEXT_FIELD_NUMBER: _builtins.int
+    PROJECT_FIELD_NUMBER: _builtins.int
+    CONVERSATION_FIELD_NUMBER: _builtins.int
+    AUTOMATION_FIELD_NUMBER: _builtins.int
+    title: _builtins.str
+    """The title of the conversation or the automation."""
+    text: _builtins.str
+    """The cause and the fix."""
+    project: _builtins.str
+    """The project's path, if it has one."""
+    conversation: _builtins.str
+    """The conversation, if it was a turn."""
+    automation: _builtins.str
+    """The automation, if it was a run."""
+    def __init__(
+        self,
+        *,
+        title: _builtins.str = ...,
+        text: _builtins.str = ...,
+        project: _builtins.str = ...,
+        conversation: _builtins.str = ...,
+        automation: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["automation", b"automation", "conversation", b"conversation", "project", b"project", "text", b"text", "title", b"title"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Setback: _TypeAlias = Setback  # noqa: Y015
 
 @_typing.final
 class UserMessage(_message.Message):

@@ -309,3 +309,31 @@ milestones = Table(
     Column("name", Text, primary_key=True),
     Column("about", Text, nullable=False),
 )
+
+# `body` is a Notification.
+notifications = Table(
+    "notifications",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("body", LargeBinary, nullable=False),
+    sqlite_autoincrement=True,
+)
+
+# `body` is a NotificationTarget, and `route` the JSON of how it is reached, secrets included.
+# `fingerprint` is the device that connected it, or "" for an owner.
+targets = Table(
+    "targets",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("fingerprint", Text, nullable=False),
+    Column("body", LargeBinary, nullable=False),
+    Column("route", Text, nullable=False),
+)
+
+# The notifications that each target has still to get.
+unsent = Table(
+    "unsent",
+    metadata,
+    Column("target", Text, primary_key=True),
+    Column("notification", Integer, primary_key=True),
+)

@@ -52,3 +52,21 @@ def upgrade() -> None:
         Column("name", Text, primary_key=True),
         Column("about", Text, nullable=False),
     )
+    op.create_table(
+        "notifications",
+        Column("id", Integer, primary_key=True),
+        Column("body", LargeBinary, nullable=False),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "targets",
+        Column("name", Text, primary_key=True),
+        Column("fingerprint", Text, nullable=False),
+        Column("body", LargeBinary, nullable=False),
+        Column("route", Text, nullable=False),
+    )
+    op.create_table(
+        "unsent",
+        Column("target", Text, primary_key=True),
+        Column("notification", Integer, primary_key=True),
+    )
