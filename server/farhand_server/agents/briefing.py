@@ -44,7 +44,9 @@ class Briefing:
         return self._versions.pinned(self._briefs.pin)
 
     def system_prompt(self, *, discussion: bool) -> str:
-        return _system_prompt(self.pinned, None if discussion else self._workspace)
+        usual = _system_prompt(self.pinned, None if discussion else self._workspace)
+        duty = self._recorder.history.last_turn.duty.instructions
+        return f"{usual}\n\n{duty}" if duty else usual
 
     def shelf(self, loaded: Loaded) -> Shelf | None:
         skills = self.pinned.listed_skills

@@ -11,6 +11,7 @@ from farhand_server.agents.points import Points
 from farhand_server.agents.prompt import prompt
 from farhand_server.agents.reminders import Reminders
 from farhand_server.tools.belt import LoadCapability
+from farhand_server.tools.crew import HANDOVERS
 
 
 @dataclass
@@ -30,6 +31,8 @@ class Turn:
     cuts: int = 0
     # How often a program's output was sent back.
     repairs: int = 0
+    # Since its last reply, a seat has handed over.
+    handed: bool = False
     # The calls that have no result yet, and the first one's ToolStarted once it has begun to run.
     open_calls: list[ToolCall] = field(default_factory=list)
     running: Event | None = None
@@ -54,6 +57,10 @@ class History:
         self.queued: dict[int, Event] = {}
         self.turn: Turn | None = None
         self.newest = 0
+        # The newest TurnEnded event.
+        self.ended = Event()
+        # The id of this conversation in claude or codex.
+        self.native_id = ""
         # The newest turn that had a model's steps, and the newest message that began one.
         self.last_turn = TurnStarted()
         self.request = 0
@@ -82,7 +89,8 @@ class History:
     def answered(self) -> bool:
         """The model has had the last word."""
         last = self.entries[-1] if self.entries else Event()
-        return not self.unseen and last.HasField("reply") and not last.reply.cut
+        handed = bool(self.turn and self.turn.handed)
+        return not self.unseen and (handed or (last.HasField("reply") and not last.reply.cut))
 
     @property
     def next_queued(self) -> Event | None:
@@ -123,6 +131,7 @@ class History:
                 if self.turn and not self.turn.errand:
                     self.wakeable = done and not self.turn.started.headless
                 self._end_turn(up_to=event.number)
+                self.ended = event
                 if not done:
                     self._held = event.number
             case "briefed":
@@ -141,7 +150,8 @@ class History:
         self.show(event.number)
         message = first.user_message
         if message.shell:
-            arguments = json.dumps({"command": message.text, "timeout": 3600})
+            reach = {"access": "network"} if turn.started.duty.network else {}
+            arguments = json.dumps({"command": message.text, "timeout": 3600, **reach})
             turn.open_calls = [ToolCall(id="shell", name="bash", arguments=arguments)]
         if message.shell or message.compact:
             turn.errand = first
@@ -156,7 +166,7 @@ class History:
                 self._close_calls(turn)
                 self.show(event.reply.saw)
                 self.entries.append(event)
-                turn.open_calls = list(event.reply.calls)
+                turn.open_calls, turn.handed = list(event.reply.calls), False
                 turn.steps += 1
                 self.steps += 1
                 turn.cuts = turn.cuts + 1 if event.reply.cut else 0
@@ -206,6 +216,7 @@ class History:
             event = _told(event, prompt("shell", command=command, output=event.tool_result.text))
         self.entries.append(event)
         self.reminders.end_call(event)
+        turn.handed |= event.tool_result.name in HANDOVERS and not event.tool_result.failed
         del turn.open_calls[0]
         # No wire format but one has a place for pictures in a result.
         self._images += event.tool_result.images

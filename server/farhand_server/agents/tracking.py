@@ -19,7 +19,8 @@ _CLAIM_MILLISECONDS = 5 * 60 * 1000
 class Tracker:
     """A workspace that cannot be recorded holds up no call. The user is told once."""
 
-    def __init__(self, store: WorkspaceStore, recorder: Recorder) -> None:
+    def __init__(self, store: WorkspaceStore, recorder: Recorder, *, enabled: bool) -> None:
+        self._enabled = enabled
         self._store = store
         self._recorder = recorder
         self._said = ""
@@ -27,7 +28,7 @@ class Tracker:
     async def begin(self, access: Access) -> Recording | None:
         workspace = self._store.workspace
         only = access.path if isinstance(access, Write) and access.path != workspace else None
-        if only and not is_within(only, workspace):
+        if not self._enabled or (only and not is_within(only, workspace)):
             return None
         try:
             return await self._store.begin(only)

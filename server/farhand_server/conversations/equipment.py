@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
-from pathlib import Path
+from dataclasses import replace
 
 from farhand_proto.events_pb2 import Conversation, Event, Notice, Question
 from farhand_proto.wire import as_text
@@ -10,6 +10,7 @@ from farhand_server.agents.agent import Recorder
 from farhand_server.agents.contract import wants_servers
 from farhand_server.agents.history import Turn
 from farhand_server.conversations.environments import Means
+from farhand_server.conversations.rows import governing
 from farhand_server.tools.families import Family
 from farhand_server.tools.mcp.files import PROJECT_FILE
 from farhand_server.tools.mcp.offers import families_of
@@ -25,7 +26,7 @@ class Equipment:
         situation: Callable[[Turn, Means], Situation],
     ) -> None:
         self._pool = pool
-        self._workspace, self._discussion = Path(row.workspace), row.discussion
+        self._workspace, self._discussion = governing(row), row.discussion
         self._situation = situation
         self._recorder = recorder
         self._said: set[str] = set()
@@ -35,7 +36,7 @@ class Equipment:
         """Looked up for each call, so a server whose trust has lapsed is gone at once."""
         if not self._has_servers(turn):
             return []
-        slots = self._pool.lineup(self._situation(turn, means)).slots
+        slots = self._lineup(turn, self._situation(turn, means)).slots
         offers = [self._pool.offer(slot) for slot in slots]
         return families_of(offers, self._recorder.history.used)
 
@@ -44,7 +45,7 @@ class Equipment:
         if not self._has_servers(turn):
             return True
         now = self._situation(turn, means)
-        lineup, started = self._pool.lineup(now), turn.started
+        lineup, started = self._lineup(turn, now), turn.started
         notes = []
         if (trust := lineup.untrusted) and trust.rule not in self._recorder.history.distrusted:
             if started.yolo or started.headless:
@@ -66,7 +67,16 @@ class Equipment:
         self._said = set(notes)
         return True
 
+    def _lineup(self, turn: Turn, now: Situation) -> Lineup:
+        lineup, started = self._pool.lineup(now), turn.started
+        if not started.HasField("duty"):
+            return lineup
+        named = (slot for slot in lineup.slots if slot.entry.name in started.duty.servers)
+        return replace(lineup, slots=tuple(named))
+
     def _has_servers(self, turn: Turn) -> bool:
+        if turn.started.HasField("duty") and not turn.started.duty.servers:
+            return False
         is_wanted = not self._discussion and wants_servers(turn)
         return is_wanted and self._pool.has_files(self._workspace)
 

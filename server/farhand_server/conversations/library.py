@@ -12,6 +12,7 @@ from farhand_proto.events_pb2 import Conversation, Event
 from farhand_proto.wire import as_text
 from farhand_server.conversations.recorder import Records
 from farhand_server.conversations.roster import Roster
+from farhand_server.conversations.rows import check_no_seat
 from farhand_server.conversations.supplies import Supplies
 from farhand_server.errors import Invalid, NotFound, Refusal
 from farhand_server.permissions.sandbox.cell import remove_temporary_files
@@ -36,7 +37,9 @@ class Library:
             hostname=os.uname().nodename,
             home=as_text(str(Path.home().resolve())),
             questions=(await self.records.questions.page("")).questions,
-            active=sorted(rows.in_a_turn(), key=lambda row: -row.updated),
+            active=sorted(
+                (r for r in rows.in_a_turn() if not r.task), key=lambda row: -row.updated
+            ),
             projects=await rows.projects(),
             today_usd=today.usd,
             today_unpriced_calls=today.unpriced_calls,
@@ -72,7 +75,8 @@ class Library:
         return await command.commit(change, row, row.id)
 
     async def delete(self, request: api.DeleteRequest, command: Command) -> Conversation:
-        name = self.supplies.rows.by_prefix(request.conversation).id
+        check_no_seat(row := self.supplies.rows.by_prefix(request.conversation))
+        name = row.id
         turns = await self.roster.get(name)
         with turns.held("delete"):
             await turns.stopped()

@@ -11,6 +11,7 @@ from farhand_server.conversations.environments import Environments, Means
 from farhand_server.conversations.opening import Opening
 from farhand_server.conversations.projects import Projects
 from farhand_server.conversations.roster import Roster
+from farhand_server.conversations.rows import check_no_seat
 from farhand_server.conversations.turns import Turns, taken_off, turn_of
 from farhand_server.errors import Invalid, Refusal
 from farhand_server.store.receipts import Command
@@ -40,7 +41,7 @@ class Messages:
         # conversation again after it, and await nothing from that look until the commit.
         means = project = None
         if turns := await self._existing(request):
-            row = turns.row
+            check_no_seat(row := turns.row)
         else:
             project = self.opening.project(request.place, request.environment, caller)
             row = self.opening.draft(request.conversation, project)

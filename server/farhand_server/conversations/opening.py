@@ -14,7 +14,7 @@ from farhand_proto.home import Home
 from farhand_proto.wire import now
 from farhand_server.caller import Caller
 from farhand_server.conversations.environments import Environments, Means
-from farhand_server.conversations.rows import Rows
+from farhand_server.conversations.rows import Rows, governing
 from farhand_server.errors import Invalid, Refusal
 from farhand_server.permissions.gitfiles import branch
 from farhand_server.permissions.places import is_closed
@@ -65,13 +65,13 @@ class Opening:
         self, row: Conversation, request: OpenRequest | SendRequest, caller: Caller
     ) -> Means:
         """The model and the effort that are asked for, else the conversation's, else the saved."""
-        settings = self.settings.load(Path(row.workspace)).settings
+        settings = self.settings.load(governing(row)).settings
         effort = request.reasoning.strip().lower() or row.reasoning or settings.reasoning
         model = request.model or row.model
         return await self.environments.means(model, effort, request.environment, caller)
 
     def window(self, means: Means, row: Conversation) -> int:
-        chosen = self.settings.load(Path(row.workspace)).settings.compaction.window
+        chosen = self.settings.load(governing(row)).settings.compaction.window
         return (chosen or means.provider.window) if means.provider else 0
 
     def project(self, place: Place, environment: Environment, caller: Caller) -> Project:

@@ -19,6 +19,7 @@ from farhand_server.agents.requests import Requests
 from farhand_server.agents.tracking import Tracker
 from farhand_server.conversations.environments import Means
 from farhand_server.conversations.reach import Reach
+from farhand_server.conversations.rows import governing
 from farhand_server.conversations.supplies import Supplies
 from farhand_server.memory.keeper import Keeper
 from farhand_server.providers.formats import open_model
@@ -34,13 +35,14 @@ class Outfit:
     ) -> None:
         self._supplies = supplies
         self._id, self._workspace = row.id, Path(row.workspace)
+        self._governing, self._is_seat = governing(row), bool(row.task)
         self._recorder = recorder
         self._discussion = row.discussion
         self._briefing = Briefing(supplies.versions, supplies.surveyor, recorder, self._workspace)
         self._model: Model | None = None
         self._makings: object = None
         self.snapshots = supplies.snapshots.of(self._workspace)
-        self.tracker = Tracker(self.snapshots, recorder)
+        self.tracker = Tracker(self.snapshots, recorder, enabled=not row.task)
         self._memory = Keeper(supplies.notes, supplies.orders, row, recorder.record, self._answer)
         self.reach = Reach(supplies, row, recorder, jobs, self._briefing, self._memory)
 
@@ -49,10 +51,14 @@ class Outfit:
         await asyncio.shield(supplies.sandbox)
         bounds = functools.partial(self.reach.bounds, turn, means)
         if (provider := means.provider) is None:
-            await Calls(recorder, self.tracker, bounds).run_for_the_user(turn)
+            calls = Calls(recorder, self.tracker, bounds)
+            if started.duty.check:
+                return STOP_DONE if await calls.finish(turn) else None
+            await calls.run_for_the_user(turn)
             return STOP_DONE
         model = functools.partial(self._model_of, provider, bounds)
-        requests = Requests(recorder, self._meter(turn), started.headless, self._keeper(turn))
+        impatient = started.headless and not self._is_seat
+        requests = Requests(recorder, self._meter(turn), impatient, self._keeper(turn))
         compaction = self._settings().settings.compaction
         if started.no_compact:
             compaction = compaction.model_copy(update={"enabled": False})
@@ -90,7 +96,7 @@ class Outfit:
         return is_ready
 
     def _settings(self) -> Loaded:
-        return self._supplies.settings.load(self._workspace)
+        return self._supplies.settings.load(self._governing)
 
     def _model_of(self, provider: Provider, bounds: Callable[[], Bounds]) -> Model:
         """The model of the next step. It is made anew only when a request's start must change."""

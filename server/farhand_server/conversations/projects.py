@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
 
 from sqlalchemy import update
 
@@ -24,6 +23,7 @@ from farhand_server.agents.prompt import prompt
 from farhand_server.caller import Caller
 from farhand_server.conversations.opening import Opening
 from farhand_server.conversations.roster import Roster
+from farhand_server.conversations.rows import governing
 from farhand_server.conversations.supplies import Supplies
 from farhand_server.errors import Refusal
 from farhand_server.instructions.prompts import expand
@@ -53,7 +53,7 @@ class Projects:
             raise Refusal(_NO_WORKSPACE.format("it can be sent pictures but no other files"))
         if message.shell:
             return
-        root = None if row.scratch else Path(row.workspace)
+        root = None if row.scratch else governing(row)
         variables = await self.opening.environments.of(environment, caller)
         survey = await self.supplies.surveyor.survey(root, row.folder, variables)
         if not message.compact:

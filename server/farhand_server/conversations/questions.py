@@ -2,7 +2,7 @@
 
 from sqlalchemy import Connection, insert, select, tuple_, update
 
-from farhand_proto.events_pb2 import Event, Question, QuestionClosed
+from farhand_proto.events_pb2 import DeviceActivity, Event, Question, QuestionClosed
 from farhand_proto.inbox_pb2 import InboxReply
 from farhand_server.conversations.journal import Journal
 from farhand_server.conversations.rows import read_page
@@ -32,6 +32,25 @@ class Questions:
         named = update(questions).where(questions.c.id == closed.id)
         change.add(named.values(closed=closed.SerializeToString()))
         self._engine_journal.append(change, Event(question_closed=closed), conversation)
+
+    def log_answer(self, change: Change, question: Question, closed: QuestionClosed) -> None:
+        asked, where = " ".join(question.text[:200].split()), question.task or question.conversation
+        activity = DeviceActivity(
+            kind=DeviceActivity.KIND_ANSWERED,
+            device=closed.device,
+            text=f'{closed.device} answered "{closed.choice[:80]}" in {where} to: {asked}',
+        )
+        self._engine_journal.append(change, Event(device_activity=activity))
+
+    async def too_late(self, question: Question) -> str:
+        await self._store.commit(Change())  # The winner may still be on its way to the disk.
+        _, closed = self.find(question.id)
+        if closed and closed.choice:
+            return (
+                f'{closed.device} has already answered that question with "{closed.choice[:80]}".'
+            )
+        cause = "its turn has ended" if question.conversation else "things have changed since"
+        return f"That question was withdrawn, as {cause}."
 
     def find(self, typed: str) -> tuple[Question, QuestionClosed | None]:
         row = self._store.row(select(questions).where(questions.c.id == typed.strip().lower()))

@@ -8,9 +8,11 @@ from farhand_server.agents import contract
 from farhand_server.agents.agent import Recorder
 from farhand_server.agents.briefing import Briefing
 from farhand_server.agents.calls import Bounds
+from farhand_server.agents.duties import dutiful
 from farhand_server.agents.history import Turn
 from farhand_server.conversations.environments import Means
 from farhand_server.conversations.equipment import Equipment
+from farhand_server.conversations.rows import governing
 from farhand_server.conversations.rules import trust_rule
 from farhand_server.conversations.supplies import Supplies
 from farhand_server.memory.keeper import Keeper
@@ -42,6 +44,7 @@ class Reach:
     ) -> None:
         self._supplies = supplies
         self._id, self._workspace, self._discussion = row.id, Path(row.workspace), row.discussion
+        self._row, self._governing = row, governing(row)
         self._recorder = recorder
         self._jobs = jobs
         self._briefing = briefing
@@ -54,9 +57,9 @@ class Reach:
         supplies, workspace, history = self._supplies, self._workspace, self._recorder.history
         if not workspace.is_dir():
             directory(str(workspace))
-        loaded = supplies.settings.load(workspace)
+        loaded, duty = supplies.settings.load(self._governing), turn.started.duty
         yolo, pinned = turn.started.yolo, self._briefing.pinned
-        settings, rules = loaded.settings, supplies.rules.of(workspace)
+        settings, rules = loaded.settings, supplies.rules.of(self._governing)
         denied = tuple(settings.permissions.deny)
         sandbox = self._sandbox(turn, settings)
         cell = self._cell(sandbox, tuple(settings.sandbox.writable)) if sandbox else None
@@ -82,6 +85,9 @@ class Reach:
             search=supplies.searches.connected,
             pictures=None if blind else supplies.attachments,
             allows=lambda access: isinstance(judge(access, scope), Allow),
+            duty=duty,
+            desk=supplies.desks.board(self._row, history, means),
+            crew=supplies.desks.crews.get(self._id),
         )
         # A change that tightens counts at once, and one that loosens from the next message.
         asking = settings.permissions, pinned.settings.permissions
@@ -97,18 +103,30 @@ class Reach:
             edits_ask=any(each.edits == "ask" for each in asking),
             commands_ask=any(each.commands == "ask" for each in asking),
             lost_denials=loaded.lost_denials,
+            read_only=duty.read_only,
         )
+        if duty.network and turn.errand:
+            scope = self._setting_up(scope, turn.errand.user_message.text, loaded)
         families = (*FAMILIES, *self.equipment.families(turn, means))
         met = contract.narrowed(offered(families, context), turn)
+        met = dutiful(met, duty, is_seat=bool(self._row.task), sandboxed=cell is not None)
         belt = Belt([] if self._discussion else met, history.used)
         return Bounds(replace(context, capabilities=belt.capabilities), scope, belt, trust)
 
     def situation(self, turn: Turn, means: Means) -> Situation:
         """What MCP servers are started with."""
-        workspace, supplies = self._workspace, self._supplies
+        workspace, supplies = self._governing, self._supplies
         settings = supplies.settings.load(workspace).settings
         sandbox, rules = self._sandbox(turn, settings), lambda: supplies.rules.of(workspace)
         return Situation(workspace, means.variables, means.with_keys, settings, sandbox, rules)
+
+    def _setting_up(self, scope: Scope, command: str, loaded: Loaded) -> Scope:
+        """A set-up command of the user's own needs no trust. A repository's does, once."""
+        rule = trust_rule(command, "project.setup")
+        is_own = loaded.sources.get("project.setup") == self._supplies.settings.machine
+        return replace(
+            scope, setup_rule=rule, rules=scope.rules | {rule} if is_own else scope.rules
+        )
 
     def _sandbox(self, turn: Turn, settings: Settings) -> Sandbox | None:
         found = self._supplies.sandbox.result()

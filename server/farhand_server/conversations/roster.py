@@ -32,6 +32,8 @@ class Roster:
         self.in_a_turn: set[Turns] = set()
         self.with_jobs: set[Turns] = set()
         self.when_idle: Callable[[], None] = lambda: None
+        # Whether something is at work between turns.
+        self.also_busy: Callable[[], bool] = lambda: False
 
     @property
     def running(self) -> int:
@@ -40,7 +42,7 @@ class Roster:
     @property
     def busy(self) -> bool:
         """Whether a restart would cut something short."""
-        return bool(self.with_jobs or self.running)
+        return bool(self.with_jobs or self.running or self.also_busy())
 
     def has(self, conversation: str) -> bool:
         loaded = self._loaded.get(conversation)

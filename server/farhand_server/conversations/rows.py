@@ -9,7 +9,7 @@ from sqlalchemy import Row, bindparam, func, select, tuple_
 from farhand_proto.conversations_pb2 import ListReply, ListRequest
 from farhand_proto.events_pb2 import STATE_RUNNING, STATE_WAITING, Conversation
 from farhand_proto.library_pb2 import Project
-from farhand_server.errors import Invalid, NotFound
+from farhand_server.errors import Invalid, NotFound, Refusal
 from farhand_server.store.schema import conversations as table
 from farhand_server.store.store import Store
 
@@ -86,6 +86,14 @@ class Rows:
 def governing(row: Conversation) -> Path:
     """The folder whose settings, rules and instructions a conversation follows."""
     return Path(row.checkout or row.workspace)
+
+
+def check_no_seat(row: Conversation) -> None:
+    if row.task:
+        raise Refusal(
+            f"That conversation is part of the task {row.task}, and only its runner directs it. "
+            f'Use "farhand task steer {row.task}".'
+        )
 
 
 def read_page(page: str) -> tuple[int, str]:

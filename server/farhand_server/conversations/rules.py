@@ -42,6 +42,6 @@ class Rules:
         return [f"{r.rule} in {r.workspace}" for r in self._store.rows(select(rules).where(theirs))]
 
 
-def trust_rule(prelude: str) -> str:
+def trust_rule(command: str, key: str = "shell.prelude") -> str:
     """Names a repository's own command by its content, so that any change to it asks again."""
-    return f"trust shell.prelude {hashlib.sha256(prelude.encode()).hexdigest()}"
+    return f"trust {key} {hashlib.sha256(command.encode()).hexdigest()}"

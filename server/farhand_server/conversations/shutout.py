@@ -1,6 +1,7 @@
 """Stops what revoked devices have set going: their messages, their turns and their jobs."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 
 from farhand_proto.events_pb2 import STOP_INTERRUPTED
 from farhand_server.conversations.roster import Roster
@@ -16,9 +17,13 @@ _CAUSE = "A device that directed this turn was revoked. Send a message to go on.
 class Shutout:
     store: Store
     roster: Roster
+    # Each stops something else that devices can set going.
+    also: list[Callable[[Change, set[str]], None]] = field(default_factory=list)
 
     def begin(self, change: Change, fingerprints: set[str]) -> list[Turns]:
         """Stop all that could act now. Returns the conversations in which something was stopped."""
+        for stop in self.also:
+            stop(change, fingerprints)
         stopped = []
         for turns in self.roster.in_a_turn | self.roster.with_jobs:
             _drop_messages(change, turns, fingerprints)

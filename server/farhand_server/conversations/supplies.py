@@ -1,11 +1,15 @@
 """The parts of the engine that all conversations share."""
 
 import asyncio
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from pathlib import Path
 
+from farhand_proto.events_pb2 import Conversation
 from farhand_proto.home import Home
+from farhand_server.agents.history import History
 from farhand_server.conversations.adjusting import Adjusting
+from farhand_server.conversations.environments import Means
 from farhand_server.conversations.kept import KeptRequests
 from farhand_server.conversations.rows import Rows
 from farhand_server.conversations.rules import Rules
@@ -18,9 +22,19 @@ from farhand_server.providers.http import Http
 from farhand_server.providers.searches import Searches
 from farhand_server.settings.files import SettingsFiles
 from farhand_server.store.ledger import Ledger
+from farhand_server.tools.desk import Crew, Desk
 from farhand_server.tools.mcp.pool import Pool
 from farhand_server.workspaces.attachments import Attachments
 from farhand_server.workspaces.snapshots import Snapshots
+
+
+@dataclass
+class Desks:
+    """The ways from a turn to the tasks above it, which are built later than conversations."""
+
+    board: Callable[[Conversation, History, Means], Desk | None] = lambda *_: None
+    # By the id of a seat's conversation.
+    crews: dict[str, Crew] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -44,3 +58,4 @@ class Supplies:
     adjusting: Adjusting
     searches: Searches
     attachments: Attachments
+    desks: Desks = field(default_factory=Desks)

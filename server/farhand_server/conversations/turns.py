@@ -43,7 +43,7 @@ class Turns:
         self.row = row
         self.history = history
         self.recorder = JournalRecorder(records, row, history, self.void)
-        self.jobs = Jobs(self._wake)
+        self.jobs = Jobs(self.wake)
         self.jobs.on_change = self._count_jobs
         self._fit_out = functools.partial(Outfit, supplies, row, self.recorder, self.jobs)
         self.outfit = self._fit_out()
@@ -51,6 +51,7 @@ class Turns:
         self.means: Means | None = None
         # A write has failed. This object is void, and the conversation must be read again.
         self.broken = False
+        self.when_void: Callable[[], object] = lambda: None
         # While this is set, something works on the conversation that no turn may overlap.
         self.hold: asyncio.Future[None] | None = None
         # The paired devices that may be behind the jobs that are running.
@@ -165,6 +166,7 @@ class Turns:
             self._let_go()
             self.recorder.void(why)
             self.jobs.abandon()
+            self.when_void()
             self._changed(self)
 
     def watch_deadline(self) -> None:
@@ -184,13 +186,14 @@ class Turns:
         if means:
             self.start(change, taken_off(event), turn_of(queued), means)
 
-    def _wake(self, news: str) -> None:
-        """Tell the agent of a job. If it was left waiting, that begins a turn like its last."""
+    def wake(self, news: str) -> None:
+        """Tell the agent of a job or a task. If it was left waiting, that begins a turn like its
+        last."""
         if self.hold:
-            self.hold.add_done_callback(lambda _: self._wake(news))
-        elif self.means and not self.broken:
+            self.hold.add_done_callback(lambda _: self.wake(news))
+        elif not self.broken:
             change = Change()
-            if self.can_be_steered or not self.history.wakeable:
+            if self.can_be_steered or not (self.means and self.history.wakeable):
                 self.tell(change, news)
             else:
                 begin = self.enqueue if self.history.turn else self.start

@@ -42,6 +42,10 @@ class Scope:
     commands_ask: bool = False
     # A settings file is broken where it may have had rules that deny.
     lost_denials: bool = False
+    # The turn may change no file.
+    read_only: bool = False
+    # The command is the project's set-up, which this rule lets have the network.
+    setup_rule: str = ""
 
 
 @dataclass(frozen=True)
@@ -73,6 +77,8 @@ def judge(access: Access, scope: Scope) -> Allow | Ask | Refuse:
         return Refuse(_LOST_DENIALS)
     if scope.denied and (refusal := _deny(access, scope)):
         return refusal
+    if scope.read_only and _may_write(access, scope):
+        return Refuse("You may only read in this turn.")
     if isinstance(access, Use):
         return _judge_use(access, scope)
     if isinstance(access, Run):
@@ -88,6 +94,11 @@ def judge(access: Access, scope: Scope) -> Allow | Ask | Refuse:
     if scope.yolo or (isinstance(access, Read) and path in scope.readable):
         return Allow()
     return _judge_path(access, scope)
+
+
+def _may_write(access: Read | Write | Run | Use, scope: Scope) -> bool:
+    is_loose = isinstance(access, Run) and (access.reach == "full" or not scope.sandboxed)
+    return is_loose or isinstance(access, Write)
 
 
 def _deny(access: Read | Write | Run | Use, scope: Scope) -> Refuse | None:
@@ -172,6 +183,11 @@ def _judge_command(run: Run, scope: Scope) -> Allow | Ask:
         title, prefix = "Run this command?", ""
     elif run.reach == "full":
         title, prefix = "Run this command outside the sandbox?", ""
+    elif scope.setup_rule and not scope.commands_ask:
+        text = (
+            f"Set the task's worktree up with this command, which has the network?\n{run.command}"
+        )
+        return Allow() if scope.setup_rule in scope.rules else Ask(text, (scope.setup_rule,))
     elif run.reach == "network":
         title, prefix = "Run this command with the network?", "network "
     elif names_a_secret(run.command, scope.workspace):

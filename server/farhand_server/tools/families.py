@@ -7,8 +7,16 @@ from farhand_server.tools.background import JobsTool, Watch
 from farhand_server.tools.bash import Bash
 from farhand_server.tools.committing.tool import Commit
 from farhand_server.tools.configure import ChangeSetting, ShowSettings
+from farhand_server.tools.crew import Assign, GiveVerdict, Message, Report
 from farhand_server.tools.documents import ReadDocument, ViewImage
 from farhand_server.tools.files import EditFile, ReadFile, WriteFile
+from farhand_server.tools.handing import (
+    DivideWork,
+    LookAtItems,
+    LookAtTasks,
+    ProposeTask,
+    QuickTask,
+)
 from farhand_server.tools.manual import ReadManual
 from farhand_server.tools.memory import Recall, Remember, SearchConversations, Stand
 from farhand_server.tools.search import Find, Grep, Ls
@@ -39,6 +47,12 @@ FAMILIES = (
     Family("jobs", (JobsTool, Watch)),
     Family("keeping", (Remember, Track)),
     Family("web", (WebFetch, WebSearch)),
+    Family("crew", (Report, GiveVerdict, Assign, Message)),
+    Family(
+        "tasks",
+        (ProposeTask, QuickTask, DivideWork, LookAtTasks, LookAtItems),
+        about="hand work off to run apart",
+    ),
     Family("documents", (ReadDocument,), about="PDF, docx, xlsx"),
     Family("media", (ViewImage,), about="see images"),
     Family("memory", (Recall, SearchConversations), about="search notes and past chats"),

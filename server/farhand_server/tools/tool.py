@@ -11,12 +11,14 @@ from typing import Any, ClassVar, Protocol, Self
 from pydantic import BaseModel, ConfigDict, model_validator
 
 from farhand_proto.events_pb2 import Attachment, Event
+from farhand_proto.work_pb2 import Duty
 from farhand_server.instructions.skills import Shelf
 from farhand_server.memory.keeper import Keeper
 from farhand_server.permissions.access import Access
 from farhand_server.permissions.places import is_within, spell
 from farhand_server.permissions.sandbox import Cell
 from farhand_server.settings.schema import Settings
+from farhand_server.tools.desk import Crew, Desk
 from farhand_server.tools.jobs import Jobs
 from farhand_server.workspaces.attachments import Attachments
 from farhand_server.workspaces.snapshots import Timeline
@@ -77,6 +79,11 @@ class Context:
     pictures: Attachments | None = None
     # The tools of each family that can be loaded.
     capabilities: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    duty: Duty = field(default_factory=Duty)
+    # None where no task can be handed off.
+    desk: Desk | None = None
+    # None but for a seat at work.
+    crew: Crew | None = None
 
     def name(self, path: Path) -> str:
         """The path as people and the model see it: relative to the workspace when inside it."""

@@ -1,0 +1,41 @@
+"""What the tools of tasks ask of the engine, which is above them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from farhand_proto.work_pb2 import Verdict
+
+
+@dataclass(frozen=True)
+class Part:
+    """A task that an agent asks for. `after` names tasks by key, or earlier parts by `name`."""
+
+    brief: str
+    criteria: Sequence[str] = ()
+    checks: Sequence[str] = ()
+    after: Sequence[str] = ()
+    name: str = ""
+
+
+class Desk(Protocol):
+    """A conversation's way to its project's board. Each method answers in words for the model, and
+    raises Refusal."""
+
+    async def propose(self, parts: Sequence[Part], repo: str, *, read_only: bool) -> str: ...
+
+    async def tasks(self, key: str) -> str: ...
+
+    async def items(self, state: str) -> str: ...
+
+
+class Crew(Protocol):
+    """A seat's way to its team. Each method raises Refusal."""
+
+    def report(self, summary: str, *, found: bool) -> None: ...
+
+    def verdict(self, decision: Verdict.Decision.ValueType, findings: str) -> None: ...
+
+    def assign(self, seat: str, brief: str) -> None: ...
+
+    def message(self, seat: str, text: str) -> None: ...
