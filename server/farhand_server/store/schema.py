@@ -274,7 +274,7 @@ tasks = Table(
     Index("tasks_everywhere", "state", "rank", "key"),
     Index("tasks_by_milestone", "project", "milestone", "state"),
     Index("tasks_by_conversation", "conversation"),
-    Index("tasks_by_automation", "automation"),
+    Index("tasks_by_automation", "automation", "state", "status"),
 )
 
 prerequisites = Table(
@@ -336,4 +336,29 @@ unsent = Table(
     metadata,
     Column("target", Text, primary_key=True),
     Column("notification", Integer, primary_key=True),
+)
+
+# `record` is an AutomationRecord.
+automations = Table(
+    "automations",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("record", LargeBinary, nullable=False),
+)
+
+# Each automation's history. `cause` is the due time, delivery or item, which can be taken only
+# once, and `payload` what a queued event will tell its run.
+automation_runs = Table(
+    "automation_runs",
+    metadata,
+    Column("automation", Text, primary_key=True),
+    Column("number", Integer, primary_key=True),
+    Column("state", Integer, nullable=False),
+    Column("time", Integer, nullable=False),
+    Column("text", Text, nullable=False),
+    Column("cause", Text),
+    Column("task", Text),
+    Column("payload", Text),
+    Index("automation_causes", "automation", "cause", unique=True),
+    Index("automation_queues", "automation", "state", "number"),
 )

@@ -8,6 +8,7 @@ import shutil
 from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
+from typing import IO
 
 from farhand_server.permissions.access import Reach
 from farhand_server.permissions.places import spell
@@ -53,6 +54,7 @@ async def run(
     receive: Callable[[bytes], None],
     *,
     as_job: bool = False,
+    errors: IO[bytes] | None = None,
 ) -> int:
     """The exit status. Raises Failure if bash cannot start."""
     environment = {**context.environment, **_UNATTENDED, "PWD": str(context.workspace)}
@@ -68,7 +70,7 @@ async def run(
     arguments = [_find_bash(environment.get("PATH", "")), "--norc", "-c", "--", command]
     try:
         if cell is None:
-            return await process.run(arguments, context.workspace, environment, receive)
+            return await process.run(arguments, context.workspace, environment, receive, errors)
         network = reach == "network"
         with cell.launch(
             arguments, environment, context.denied, network=network, as_job=as_job
@@ -79,6 +81,7 @@ async def run(
                     context.workspace,
                     launch.environment,
                     receive,
+                    errors,
                     descriptors=launch.descriptors,
                     leader_last=cell.mechanism.namespaces,
                 )

@@ -27,7 +27,7 @@ def upgrade() -> None:
         Index("tasks_everywhere", "state", "rank", "key"),
         Index("tasks_by_milestone", "project", "milestone", "state"),
         Index("tasks_by_conversation", "conversation"),
-        Index("tasks_by_automation", "automation"),
+        Index("tasks_by_automation", "automation", "state", "status"),
     )
     op.create_table(
         "prerequisites",
@@ -69,4 +69,22 @@ def upgrade() -> None:
         "unsent",
         Column("target", Text, primary_key=True),
         Column("notification", Integer, primary_key=True),
+    )
+    op.create_table(
+        "automations",
+        Column("id", Text, primary_key=True),
+        Column("record", LargeBinary, nullable=False),
+    )
+    op.create_table(
+        "automation_runs",
+        Column("automation", Text, primary_key=True),
+        Column("number", Integer, primary_key=True),
+        Column("state", Integer, nullable=False),
+        Column("time", Integer, nullable=False),
+        Column("text", Text, nullable=False),
+        Column("cause", Text),
+        Column("task", Text),
+        Column("payload", Text),
+        Index("automation_causes", "automation", "cause", unique=True),
+        Index("automation_queues", "automation", "state", "number"),
     )
