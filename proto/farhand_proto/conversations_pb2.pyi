@@ -332,6 +332,7 @@ class SendRequest(_message.Message):
     COMPACT_FIELD_NUMBER: _builtins.int
     SHELL_FIELD_NUMBER: _builtins.int
     DEBUG_FIELD_NUMBER: _builtins.int
+    LEAD_FIELD_NUMBER: _builtins.int
     command_id: _builtins.str
     """See the head of this file."""
     conversation: _builtins.str
@@ -368,6 +369,8 @@ class SendRequest(_message.Message):
     """
     debug: _builtins.bool
     """Keep each request of the turn whole."""
+    lead: _builtins.str
+    """If given, Conversation.lead is this from this message on."""
     @_builtins.property
     def place(self) -> Global___Place:
         """If set, and there is no such conversation yet, it is made here."""
@@ -402,10 +405,11 @@ class SendRequest(_message.Message):
         compact: _builtins.bool = ...,
         shell: _builtins.bool = ...,
         debug: _builtins.bool = ...,
+        lead: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["environment", b"environment", "place", b"place"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["attachments", b"attachments", "command_id", b"command_id", "compact", b"compact", "conversation", b"conversation", "debug", b"debug", "environment", b"environment", "headless", b"headless", "max_cost", b"max_cost", "max_steps", b"max_steps", "model", b"model", "no_compact", b"no_compact", "place", b"place", "queue", b"queue", "reasoning", b"reasoning", "shell", b"shell", "since", b"since", "text", b"text", "timeout", b"timeout", "yolo", b"yolo"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["attachments", b"attachments", "command_id", b"command_id", "compact", b"compact", "conversation", b"conversation", "debug", b"debug", "environment", b"environment", "headless", b"headless", "lead", b"lead", "max_cost", b"max_cost", "max_steps", b"max_steps", "model", b"model", "no_compact", b"no_compact", "place", b"place", "queue", b"queue", "reasoning", b"reasoning", "shell", b"shell", "since", b"since", "text", b"text", "timeout", b"timeout", "yolo", b"yolo"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

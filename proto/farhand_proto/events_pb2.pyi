@@ -8,6 +8,7 @@ of event that it does not know.
 """
 
 from collections import abc as _abc
+from farhand_proto import cards_pb2 as _cards_pb2
 from farhand_proto import roles_pb2 as _roles_pb2
 from farhand_proto import work_pb2 as _work_pb2
 from google.protobuf import descriptor as _descriptor
@@ -128,6 +129,7 @@ class Event(_message.Message):
     RECALLED_FIELD_NUMBER: _builtins.int
     CHECKLIST_FIELD_NUMBER: _builtins.int
     PROGRAM_OUTPUT_FIELD_NUMBER: _builtins.int
+    CARD_FIELD_NUMBER: _builtins.int
     CONVERSATION_CHANGED_FIELD_NUMBER: _builtins.int
     DEVICE_ACTIVITY_FIELD_NUMBER: _builtins.int
     CONVERSATION_DELETED_FIELD_NUMBER: _builtins.int
@@ -221,6 +223,10 @@ class Event(_message.Message):
         """The agent's checklist is now this. One with no items clears it."""
 
     @_builtins.property
+    def card(self) -> _cards_pb2.Card:
+        """A card was proposed, adjusted, started or dismissed. Its question is in the engine's journal."""
+
+    @_builtins.property
     def conversation_changed(self) -> Global___Conversation:
         """Engine's journal: a conversation was made or changed, and this is its new row."""
 
@@ -268,6 +274,7 @@ class Event(_message.Message):
         recalled: Global___Recalled | None = ...,
         checklist: Global___Checklist | None = ...,
         program_output: _builtins.str = ...,
+        card: _cards_pb2.Card | None = ...,
         conversation_changed: Global___Conversation | None = ...,
         device_activity: Global___DeviceActivity | None = ...,
         conversation_deleted: _builtins.str = ...,
@@ -277,11 +284,11 @@ class Event(_message.Message):
         task_news: _work_pb2.TaskNews | None = ...,
         setback: Global___Setback | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["briefed", b"briefed", "changed", b"changed", "checklist", b"checklist", "compacted", b"compacted", "conversation_changed", b"conversation_changed", "conversation_deleted", b"conversation_deleted", "device_activity", b"device_activity", "feed", b"feed", "files_changed", b"files_changed", "kind", b"kind", "message_dropped", b"message_dropped", "message_queued", b"message_queued", "notice", b"notice", "program_output", b"program_output", "question_asked", b"question_asked", "question_closed", b"question_closed", "recalled", b"recalled", "remembered", b"remembered", "reply", b"reply", "rewound", b"rewound", "setback", b"setback", "task_changed", b"task_changed", "task_news", b"task_news", "tool_result", b"tool_result", "tool_started", b"tool_started", "turn_ended", b"turn_ended", "turn_started", b"turn_started", "user_message", b"user_message"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["briefed", b"briefed", "card", b"card", "changed", b"changed", "checklist", b"checklist", "compacted", b"compacted", "conversation_changed", b"conversation_changed", "conversation_deleted", b"conversation_deleted", "device_activity", b"device_activity", "feed", b"feed", "files_changed", b"files_changed", "kind", b"kind", "message_dropped", b"message_dropped", "message_queued", b"message_queued", "notice", b"notice", "program_output", b"program_output", "question_asked", b"question_asked", "question_closed", b"question_closed", "recalled", b"recalled", "remembered", b"remembered", "reply", b"reply", "rewound", b"rewound", "setback", b"setback", "task_changed", b"task_changed", "task_news", b"task_news", "tool_result", b"tool_result", "tool_started", b"tool_started", "turn_ended", b"turn_ended", "turn_started", b"turn_started", "user_message", b"user_message"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["briefed", b"briefed", "changed", b"changed", "checklist", b"checklist", "compacted", b"compacted", "conversation_changed", b"conversation_changed", "conversation_deleted", b"conversation_deleted", "device_activity", b"device_activity", "feed", b"feed", "files_changed", b"files_changed", "kind", b"kind", "message_dropped", b"message_dropped", "message_queued", b"message_queued", "notice", b"notice", "number", b"number", "program_output", b"program_output", "question_asked", b"question_asked", "question_closed", b"question_closed", "recalled", b"recalled", "remembered", b"remembered", "reply", b"reply", "rewound", b"rewound", "setback", b"setback", "task_changed", b"task_changed", "task_news", b"task_news", "time", b"time", "tool_result", b"tool_result", "tool_started", b"tool_started", "turn_ended", b"turn_ended", "turn_started", b"turn_started", "user_message", b"user_message"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["briefed", b"briefed", "card", b"card", "changed", b"changed", "checklist", b"checklist", "compacted", b"compacted", "conversation_changed", b"conversation_changed", "conversation_deleted", b"conversation_deleted", "device_activity", b"device_activity", "feed", b"feed", "files_changed", b"files_changed", "kind", b"kind", "message_dropped", b"message_dropped", "message_queued", b"message_queued", "notice", b"notice", "number", b"number", "program_output", b"program_output", "question_asked", b"question_asked", "question_closed", b"question_closed", "recalled", b"recalled", "remembered", b"remembered", "reply", b"reply", "rewound", b"rewound", "setback", b"setback", "task_changed", b"task_changed", "task_news", b"task_news", "time", b"time", "tool_result", b"tool_result", "tool_started", b"tool_started", "turn_ended", b"turn_ended", "turn_started", b"turn_started", "user_message", b"user_message"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["user_message", "turn_started", "reply", "tool_started", "tool_result", "question_asked", "question_closed", "notice", "turn_ended", "message_dropped", "message_queued", "compacted", "files_changed", "rewound", "briefed", "remembered", "recalled", "checklist", "program_output", "conversation_changed", "device_activity", "conversation_deleted", "changed", "task_changed", "feed", "task_news", "setback"]  # noqa: Y015
+    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["user_message", "turn_started", "reply", "tool_started", "tool_result", "question_asked", "question_closed", "notice", "turn_ended", "message_dropped", "message_queued", "compacted", "files_changed", "rewound", "briefed", "remembered", "recalled", "checklist", "program_output", "card", "conversation_changed", "device_activity", "conversation_deleted", "changed", "task_changed", "feed", "task_news", "setback"]  # noqa: Y015
     _WhichOneofArgType_kind: _TypeAlias = _typing.Literal["kind", b"kind"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_kind) -> _WhichOneofReturnType_kind | None: ...
 
@@ -462,22 +469,28 @@ class Allowance(_message.Message):
     USD_FIELD_NUMBER: _builtins.int
     MINUTES_FIELD_NUMBER: _builtins.int
     STEPS_FIELD_NUMBER: _builtins.int
+    OF_LEAD_FIELD_NUMBER: _builtins.int
     usd: _builtins.float
     """limits.turn_usd."""
     minutes: _builtins.float
     """limits.turn_minutes."""
     steps: _builtins.int
     """limits.turn_steps. TurnStarted.max_steps is no higher."""
+    @_builtins.property
+    def of_lead(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Those of the three, by name, that come from a lead's own allowance, in the table teams."""
+
     def __init__(
         self,
         *,
         usd: _builtins.float = ...,
         minutes: _builtins.float = ...,
         steps: _builtins.int = ...,
+        of_lead: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["minutes", b"minutes", "steps", b"steps", "usd", b"usd"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["minutes", b"minutes", "of_lead", b"of_lead", "steps", b"steps", "usd", b"usd"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1260,6 +1273,7 @@ class Question(_message.Message):
     DIFF_FIELD_NUMBER: _builtins.int
     TASK_FIELD_NUMBER: _builtins.int
     WORDED_FIELD_NUMBER: _builtins.int
+    CARD_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """Names it in Inbox.Answer."""
     kind: _builtins.str
@@ -1292,6 +1306,10 @@ class Question(_message.Message):
     def worded(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The choices that take words. When empty, "deny" does."""
 
+    @_builtins.property
+    def card(self) -> _cards_pb2.Card:
+        """What an "approach" asks about. Its text only names it, so show this."""
+
     def __init__(
         self,
         *,
@@ -1306,10 +1324,11 @@ class Question(_message.Message):
         diff: _builtins.str = ...,
         task: _builtins.str = ...,
         worded: _abc.Iterable[_builtins.str] | None = ...,
+        card: _cards_pb2.Card | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["card", b"card"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["asked", b"asked", "call_id", b"call_id", "choices", b"choices", "conversation", b"conversation", "diff", b"diff", "id", b"id", "kind", b"kind", "rules", b"rules", "task", b"task", "text", b"text", "worded", b"worded"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["asked", b"asked", "call_id", b"call_id", "card", b"card", "choices", b"choices", "conversation", b"conversation", "diff", b"diff", "id", b"id", "kind", b"kind", "rules", b"rules", "task", b"task", "text", b"text", "worded", b"worded"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1444,6 +1463,7 @@ class Conversation(_message.Message):
     FOLDER_FIELD_NUMBER: _builtins.int
     CHECKOUT_FIELD_NUMBER: _builtins.int
     TASK_FIELD_NUMBER: _builtins.int
+    LEAD_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """Made by the client that began it."""
     title: _builtins.str
@@ -1476,6 +1496,8 @@ class Conversation(_message.Message):
     """
     task: _builtins.str
     """If it is a seat of a task: that task's key. Lists leave such conversations out."""
+    lead: _builtins.str
+    """If its agent is a read-only lead, what it proposes for: "team" or "automate"."""
     def __init__(
         self,
         *,
@@ -1494,10 +1516,11 @@ class Conversation(_message.Message):
         folder: _builtins.str = ...,
         checkout: _builtins.str = ...,
         task: _builtins.str = ...,
+        lead: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["archived", b"archived", "checkout", b"checkout", "created", b"created", "discussion", b"discussion", "folder", b"folder", "id", b"id", "model", b"model", "pinned", b"pinned", "reasoning", b"reasoning", "scratch", b"scratch", "state", b"state", "task", b"task", "title", b"title", "updated", b"updated", "workspace", b"workspace"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["archived", b"archived", "checkout", b"checkout", "created", b"created", "discussion", b"discussion", "folder", b"folder", "id", b"id", "lead", b"lead", "model", b"model", "pinned", b"pinned", "reasoning", b"reasoning", "scratch", b"scratch", "state", b"state", "task", b"task", "title", b"title", "updated", b"updated", "workspace", b"workspace"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

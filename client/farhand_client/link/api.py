@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from farhand_proto.providers_pb2_grpc import ProvidersStub
     from farhand_proto.settings_pb2_grpc import PermissionsStub, SettingsStub, SpendStub
     from farhand_proto.tasks_pb2_grpc import BoardsStub, TasksStub
+    from farhand_proto.teams_pb2_grpc import TeamsStub
     from farhand_proto.tools_pb2_grpc import ToolsStub
     from farhand_proto.transfers_pb2_grpc import FilesStub, PortsStub
     from farhand_proto.upkeep_pb2_grpc import UpkeepStub
@@ -111,6 +112,7 @@ class Api:
     settings: "cached_property[SettingsStub]" = _stub("settings", "Settings")
     spend: "cached_property[SpendStub]" = _stub("settings", "Spend")
     tasks: "cached_property[TasksStub]" = _stub("tasks", "Tasks")
+    teams: "cached_property[TeamsStub]" = _stub("teams", "Teams")
     tools: "cached_property[ToolsStub]" = _stub("tools", "Tools")
     upkeep: "cached_property[UpkeepStub]" = _stub("upkeep", "Upkeep")
 

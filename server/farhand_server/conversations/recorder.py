@@ -24,7 +24,7 @@ from farhand_server.store.store import Change, Store, WriteFailed
 _PARTIAL_SECONDS = 1
 _ENDS_LIVE_TEXT = {"reply", "tool_result", "notice", "turn_ended"}
 _STATE_AFTER = {pb.STOP_DONE: pb.STATE_IDLE, pb.STOP_FAILED: pb.STATE_FAILED}
-_CHANGING = ("title", "model", "reasoning", "state", "updated", "pinned", "archived")
+_CHANGING = ("title", "model", "reasoning", "state", "updated", "pinned", "archived", "lead")
 
 _UPDATE_ROW = update(conversations).where(conversations.c.id == bindparam("conversation"))
 _SAVE_PARTIAL = insert(partials).prefix_with("OR REPLACE")

@@ -112,6 +112,17 @@ class Tasks(_Table):
     )
 
 
+class Teams(_Table):
+    agents: bool = Field(
+        default=True, description="fill seats with claude and codex, where templates prefer them"
+    )
+    second: str = Field(default="", description="the second agent's model, as PROVIDER/MODEL")
+    fast_coder: str = Field(default="", description="a cheaper model, for a builder's rote work")
+    lead_usd: Amount = Field(default=2, gt=0, description="US dollars for one turn of a lead")
+    lead_minutes: Amount = Field(default=60, gt=0, le=10**6, description="minutes for that turn")
+    lead_steps: int = Field(default=60, ge=1, lt=2**32, description="model calls for that turn")
+
+
 class Web(_Table):
     private: list[Annotated[str, AfterValidator(checked_entry)]] = Field(
         default=[], description='non-public places that may be fetched, such as "localhost:3000"'
@@ -134,6 +145,7 @@ class Settings(_Table):
     project: Project = Field(default_factory=Project)
     tasks: Tasks = Field(default_factory=Tasks)
     memory: Memory = Field(default_factory=Memory)
+    teams: Teams = Field(default_factory=Teams)
     web: Web = Field(default_factory=Web)
 
 

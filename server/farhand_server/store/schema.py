@@ -70,6 +70,7 @@ conversations = Table(
     Column("archived", Boolean, nullable=False),
     Column("checkout", Text, nullable=False, server_default=""),
     Column("task", Text, nullable=False, server_default=""),
+    Column("lead", Text, nullable=False, server_default=""),
     Index("conversations_by_age", "updated", "id"),
     Index("conversations_by_project", "project", "updated"),
 )

@@ -10,6 +10,7 @@ down_revision = "0001"
 def upgrade() -> None:
     op.add_column("conversations", Column("checkout", Text, nullable=False, server_default=""))
     op.add_column("conversations", Column("task", Text, nullable=False, server_default=""))
+    op.add_column("conversations", Column("lead", Text, nullable=False, server_default=""))
     op.create_table(
         "tasks",
         Column("key", Text, primary_key=True),
