@@ -1,4 +1,5 @@
 import os
+import sys
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -58,6 +59,13 @@ def road(request, tmp_path, model):
 def pytest_addoption(parser):
     parser.addoption("--real-model", metavar="URL", help="also test against this model server")
     parser.addoption("--captures", metavar="FOLDER", help="also read these captured model streams")
+    parser.addoption("--cold", action="store_true", help="fork no engine or command: start each")
+
+
+def pytest_configure(config):
+    from harness import forking
+
+    forking.enabled = sys.platform == "linux" and not config.getoption("cold")
 
 
 def pytest_collection_modifyitems(config, items):

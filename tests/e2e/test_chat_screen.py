@@ -176,7 +176,7 @@ def test_the_chat_starts_afresh_after_a_backup_is_restored(devbox, model, tmp_pa
         for file in devbox.home.state.glob("*-wal"):
             file.unlink()
         shutil.copytree(tmp_path / "backup", devbox.home.state, dirs_exist_ok=True)
-        devbox.run("engine", "start")
+        devbox.start_engine()
         chat.wait_for(re.compile("Starting afresh.*Kept", re.DOTALL))
         chat.type(f"three{ENTER}")
         chat.wait_for("Onward.")

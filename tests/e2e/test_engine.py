@@ -40,6 +40,7 @@ def test_twenty_clients_at_once_get_one_detached_engine(machine):
 def test_a_long_odd_home_works_and_all_in_it_is_private(tmp_path, model):
     home = tmp_path / ("long " * 30 + "%41?#é") / "home"
     with Machine(tmp_path / "user", FARHAND_HOME=str(home)) as machine:
+        machine.cold = True
         secret = {"OPENAI_API_KEY": "sk-only-in-memory", "OPENAI_BASE_URL": model.url}
         model.script("Hello.")
         assert machine.run("exec", "Hello", env=secret).stdout == "Hello.\n"
@@ -48,7 +49,6 @@ def test_a_long_odd_home_works_and_all_in_it_is_private(tmp_path, model):
         for path in [home, *home.rglob("*"), sockets, *sockets.iterdir()]:
             assert stat.S_IMODE(path.stat().st_mode) & 0o077 == 0, path
             assert not path.is_file() or b"sk-only-in-memory" not in path.read_bytes()
-    shutil.rmtree(sockets)
 
 
 def test_an_engine_that_cannot_start_says_why(machine):
@@ -94,7 +94,7 @@ def test_kills_at_random_moments_lose_nothing_acknowledged_and_run_nothing_twice
         for _ in range(chance.randrange(4)):
             talk.next(chance.choice(["reply", "tool_started", "tool_result"]))
         devbox.kill_engine()
-        devbox.run("engine", "start")
+        devbox.start_engine()
         assert talk.next("turn_ended").stop == pb.STOP_INTERRUPTED
     assert [m.text for m in talk.events("user_message")] == [f"message {n}" for n in range(5)]
     calls = [made.id for reply in talk.events("reply") for made in reply.calls]

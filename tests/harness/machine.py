@@ -4,6 +4,7 @@ import contextlib
 import functools
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -12,9 +13,11 @@ from pathlib import Path
 import psutil
 
 from farhand_client.link.link import Link
-from farhand_client.link.local import LocalRoad
+from farhand_client.link.local import LocalRoad, engine_environment
 from farhand_client.link.road import Endpoint
 from farhand_proto.home import Home
+from farhand_proto.wire import pack_environment
+from harness import forking
 from harness.waiting import PATIENCE, until
 
 BIN = Path(sys.executable).parent
@@ -40,6 +43,7 @@ class Machine:
         self.cwd = self.user_home
         self._started = []
         self._links = []
+        self._forked_engines = []
         (self.user_home / ".profile").write_text(f'export PATH="{BIN}:$PATH"\n')
 
     def __enter__(self):
@@ -54,24 +58,56 @@ class Machine:
             for pipe in filter(None, (process.stdin, process.stdout, process.stderr)):
                 pipe.close()
         self.kill_engine()
+        remove_sockets(self.home)
         log = self.home.log.read_text() if self.home.log.is_file() else ""
         assert self.expects_errors or "Traceback" not in log, log
 
     # Otherwise any traceback in the engine's log fails the test.
     expects_errors = False
+    # Its engine and its commands are all new processes, none forked.
+    cold = False
 
     def start(self, *words, env=None, cwd=None, **options):
         """The command, running. It is killed at the end of the test."""
         pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-        process = subprocess.Popen(
+        env = self.environment | (env or {})
+        process = self.popen(forking.COMMAND, env, options)(
             [FARHAND, *map(str, words)],
-            env=self.environment | (env or {}),
+            env=env,
             cwd=cwd or self.cwd,
             start_new_session=True,
             **{**pipes, "text": True, **options},
         )
         self._started.append(process)
         return process
+
+    def popen(self, imported, env, options=()):
+        if self.cold or not forking.can_fork(env, options):
+            return subprocess.Popen
+        return functools.partial(forking.Forked, imported)
+
+    def start_engine(self):
+        """As "farhand engine start" does, for a test that is not about starting."""
+        if self.home.is_listening():
+            return
+        if self.cold or not forking.can_fork(self.environment):
+            self.run("engine", "start")
+            return
+        engine = forking.Forked(
+            forking.ENGINE,
+            ["farhand_server"],
+            env=engine_environment(self.home, self.environment),
+            cwd="/",
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+        )
+        self._started.append(engine)
+        self._forked_engines.append(psutil.Process(engine.pid))
+        with engine.stdin:
+            engine.stdin.write(b"\0".join(pack_environment(self.environment)))
+        said = engine.stdout.read()
+        assert self.home.is_listening(), said.decode()
 
     def run(self, *words, code=0, stdin=None, **options):
         """The command, finished with this exit code (None: any)."""
@@ -95,12 +131,12 @@ class Machine:
         if not (store := self.home.make(self.home.state) / "store.db").exists():
             store.touch(mode=0o600)
             store.write_bytes(_empty_store())
+        self.start_engine()
         self.run("connect", "scripted", "--base-url", model.url, "--model", "one")
 
     def link(self):
         """A link from the test's own process. Its turns get this machine's login environment."""
-        if not self.home.is_listening():
-            self.run("engine", "start")
+        self.start_engine()
         link = Link(_OwnRoad(self), patience=PATIENCE)
         self._links.append(link)
         return link
@@ -123,19 +159,29 @@ class Machine:
 
     def engines(self):
         """The engine processes of this home, found by what they were started with."""
-        found = []
+        found = [engine for engine in self._forked_engines if is_alive(engine)]
         for process in psutil.process_iter():
             with contextlib.suppress(psutil.Error):
-                ours = "farhand_server" in process.cmdline()
+                ours = process not in found and "farhand_server" in process.cmdline()
                 if ours and process.environ().get("FARHAND_HOME") == str(self.home.root):
                     found.append(process)
         return found
 
     def kill_engine(self):
-        for engine in self.engines():
+        for engine in (engines := self.engines()):
             with contextlib.suppress(psutil.NoSuchProcess):
                 engine.kill()
             until(lambda engine=engine: not is_alive(engine), "the engine's end")
+        # An engine that is killed in its first moments leaves its sandbox's trial behind.
+        for engine in {*engines, *self._forked_engines}:
+            for trial in Path("/tmp").glob(f"farhand-trial-{engine.pid}-*"):
+                shutil.rmtree(trial, ignore_errors=True)
+
+
+def remove_sockets(home):
+    """A long home keeps them outside the test's folder."""
+    if (sockets := home.sockets) != home.state:
+        shutil.rmtree(sockets, ignore_errors=True)
 
 
 @functools.cache

@@ -20,6 +20,8 @@ from farhand_relay.machine import Barred, stay_registered
 from farhand_relay.names import SERVER_NAME, name_of
 from farhand_relay.service import running
 from farhand_relay.stream import Pipe
+from harness import forking
+from harness.machine import FARHAND
 from harness.programs import need
 
 SHIPPED_CONFIG = Path(__file__).parents[2] / "docs" / "relay-nginx.conf"
@@ -91,13 +93,13 @@ _MAIN = "import sys; from farhand_client.cli.main import main; sys.exit(main())"
 @contextlib.contextmanager
 def relay_process(*options, port=0, **popen):
     """`farhand relay` on loopback. Yields the process and the URL that it printed."""
-    with subprocess.Popen(
-        relay_command("--listen", f"127.0.0.1:{port}", *options),
-        stdout=subprocess.PIPE,
-        text=True,
-        env={name: value for name, value in os.environ.items() if not name.startswith("FARHAND")},
-        **popen,
-    ) as process:
+    words = ["--listen", f"127.0.0.1:{port}", *map(str, options)]
+    env = {"PATH": os.defpath, "LANG": "C.UTF-8"}
+    if forking.can_fork(env, popen):
+        start = functools.partial(forking.Forked, forking.COMMAND, [FARHAND, "relay", *words])
+    else:
+        start = functools.partial(subprocess.Popen, relay_command(*words))
+    with start(stdout=subprocess.PIPE, text=True, env=env, **popen) as process:
         try:
             yield process, process.stdout.readline().strip()
         finally:

@@ -10,6 +10,7 @@ import threading
 
 import pyte
 
+from harness import forking
 from harness.machine import FARHAND
 
 ENTER, ESC, TAB = "\r", "\x1b", "\t"
@@ -94,7 +95,7 @@ class _Screen(pyte.Screen):
 class Terminal:
     """`env` is the command's whole environment, but for TERM."""
 
-    def __init__(self, command, *, env, cwd=None, columns=80, rows=24):
+    def __init__(self, command, *, env, cwd=None, columns=80, rows=24, popen=subprocess.Popen):
         self._screen = _Screen(columns, rows)
         self._stream = pyte.ByteStream(self._screen)
         self._changed = threading.Condition()
@@ -109,8 +110,9 @@ class Terminal:
             if sys.platform == "darwin"
             else ["/bin/sh", "-c", _TAKE_TERMINAL, os.ttyname(slave)]
         )
-        self.process = subprocess.Popen(
-            [*wrapper, *map(str, command)],
+        self.process = popen(
+            # A forked command takes the terminal by itself.
+            [*(wrapper if popen is subprocess.Popen else ()), *map(str, command)],
             env={"TERM": "xterm-256color", **env},
             cwd=cwd,
             stdin=slave,
@@ -126,7 +128,8 @@ class Terminal:
     def chat(cls, machine, *words, env=None, **size):
         """The installed command on a test's machine, once its conversation is open."""
         env = machine.environment | (env or {})
-        terminal = cls([FARHAND, *words], env=env, cwd=machine.cwd, **size)
+        popen = machine.popen(forking.CHAT, env)
+        terminal = cls([FARHAND, *words], env=env, cwd=machine.cwd, popen=popen, **size)
         try:
             terminal.wait_for("· /help")
         except BaseException:

@@ -7,8 +7,9 @@ PATIENCE = 40
 
 def until(look, what="", patience=PATIENCE):
     """The first true value of `look()`."""
-    deadline = time.monotonic() + patience
+    began = time.monotonic()
     while not (found := look()):
-        assert time.monotonic() < deadline, f"gave up waiting for {what or look}"
-        time.sleep(0.01)
+        assert (waited := time.monotonic() - began) < patience, f"gave up on {what or look}"
+        # A look may be a whole command, which would take the CPU from what it waits for.
+        time.sleep(min(0.005 + waited / 2, 0.1))
     return found

@@ -4,6 +4,7 @@ import fcntl
 import os
 import socket
 import sys
+from collections.abc import Mapping
 
 from farhand_client.errors import Failure, Stopped, Unreachable
 from farhand_client.link.road import Endpoint
@@ -54,10 +55,14 @@ def ensure_engine(home: Home, *, even_if_stopped: bool) -> None:
             _start(home)
 
 
+def engine_environment(home: Home, own: Mapping[str, str]) -> dict[str, str]:
+    inherited = {name: value for name, value in own.items() if name.startswith(_INHERITED)}
+    return inherited | {"FARHAND_HOME": str(home.root)}
+
+
 def _start(home: Home) -> None:
     import subprocess
 
-    inherited = {name: value for name, value in os.environ.items() if name.startswith(_INHERITED)}
     # -P and "/" keep a project's own `grpc/` folder from being imported. The engine closes the pipe
     # once it listens, and writes to it only if it cannot start.
     report = subprocess.run(
@@ -65,7 +70,7 @@ def _start(home: Home) -> None:
         input=b"\0".join(pack_environment(os.environ)),
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
-        env=inherited | {"FARHAND_HOME": str(home.root)},
+        env=engine_environment(home, os.environ),
         cwd="/",
         start_new_session=True,
     ).stdout

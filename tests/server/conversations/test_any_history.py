@@ -150,7 +150,7 @@ def test_a_real_engine_goes_on_through_anything_and_across_providers(devbox, tal
 
     def crash():
         devbox.kill_engine()
-        devbox.run("engine", "start")
+        devbox.start_engine()
 
     def plain():
         model.script([Think("Hm."), call("ls"), Call("read", '{"pa')], "Done.")

@@ -120,7 +120,7 @@ def test_a_crashed_commands_changes_are_taken_back_in_a_folder_with_no_repositor
     chat.send("Go", yolo=True)
     until((folder / "half").exists, "the command's change")
     devbox.kill_engine()
-    devbox.run("engine", "start")
+    devbox.start_engine()
     chat.rewind(chat.describe().points[0])
     assert list(folder.iterdir()) == []
 

@@ -106,7 +106,7 @@ def test_a_command_sent_again_gets_its_receipt_even_after_a_crash(devbox, talk, 
         replies = list(pool.map(lambda _: talk.send("Hello", command_id="same"), range(4)))
     talk.next("turn_ended")
     devbox.kill_engine()
-    devbox.run("engine", "start")
+    devbox.start_engine()
     replies.append(talk.send("Hello", command_id="same"))
     assert all(reply == replies[0] for reply in replies)
     assert len(talk.events("user_message")) == len(model.bodies) == 1

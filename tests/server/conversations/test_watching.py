@@ -80,7 +80,7 @@ def test_a_position_outlasts_a_restart_but_not_a_restored_backup(devbox, talk, m
     early = first(talk)
     devbox.run("engine", "stop")
     shutil.copy(store, backup)
-    devbox.run("engine", "start")
+    devbox.start_engine()
     assert not first(talk, Position(epoch=early.epoch, number=early.number)).fresh
     talk.turn("Two")
     late = first(talk)
