@@ -7,7 +7,7 @@ from farhand_proto.wire import as_text, now
 from farhand_server.agents.agent import Recorder
 from farhand_server.permissions.access import Access, Write
 from farhand_server.permissions.places import is_within
-from farhand_server.tools.threads import wait_out
+from farhand_server.threads import wait_out
 from farhand_server.workspaces.snapshots import Recording, Step, Unavailable, WorkspaceStore
 
 _MOST_PATHS = 1000

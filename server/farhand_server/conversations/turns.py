@@ -23,8 +23,8 @@ from farhand_server.conversations.running import Runner, lateness, seconds_left
 from farhand_server.conversations.supplies import Supplies
 from farhand_server.errors import Refusal
 from farhand_server.store.store import Change
+from farhand_server.threads import wait_out
 from farhand_server.tools.jobs import Jobs
-from farhand_server.tools.threads import wait_out
 
 log = logging.getLogger(__name__)
 

@@ -8,11 +8,11 @@ from typing import Any
 from pydantic import Field
 
 from farhand_server.permissions.access import Access, Reach, Run
+from farhand_server.threads import wait_out
 from farhand_server.tools import command
 from farhand_server.tools.background import jobs_of
 from farhand_server.tools.jobs import MOST_RUNNING, Job
 from farhand_server.tools.output import Output
-from farhand_server.tools.threads import wait_out
 from farhand_server.tools.tool import BadCall, Context, Failure, Result, Tool
 
 USUAL_SECONDS = 120

@@ -13,8 +13,8 @@ from typing import IO
 from farhand_server.permissions.access import Reach
 from farhand_server.permissions.places import spell
 from farhand_server.permissions.sandbox.reserved import Reserved
+from farhand_server.threads import wait_out
 from farhand_server.tools import process
-from farhand_server.tools.threads import wait_out
 from farhand_server.tools.tool import Context, Failure
 
 # Nobody is there to page, edit or type a password.

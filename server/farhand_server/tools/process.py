@@ -10,9 +10,9 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import IO
 
+from farhand_server.threads import to_completion
 from farhand_server.tools import descendants
 from farhand_server.tools.lifeline import Lifeline
-from farhand_server.tools.threads import to_completion
 
 _CHUNK = 1 << 16
 # How long output may trail the exit, as that of `program > >(tee log)` does.

@@ -14,10 +14,10 @@ from mcp.shared.message import SessionMessage
 from mcp.types import jsonrpc_message_adapter
 
 from farhand_server.permissions.places import spell
+from farhand_server.threads import wait_out
 from farhand_server.tools import command, process
 from farhand_server.tools.mcp.launch import Launch
 from farhand_server.tools.mcp.wire import Line
-from farhand_server.tools.threads import wait_out
 
 # How long a server has to end by itself once its input is closed.
 _PARTING_SECONDS = 0.5

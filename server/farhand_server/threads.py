@@ -3,14 +3,15 @@
 import asyncio
 import contextlib
 from collections.abc import Callable
+from concurrent.futures import Executor
 from typing import Any, TypeVar
 
 T = TypeVar("T")
 
 
-async def to_completion(work: Callable[[], T]) -> T:
+async def to_completion(work: Callable[[], T], threads: Executor | None = None) -> T:
     """Run `work` in a thread. A cancellation is held back until it has ended."""
-    future = asyncio.get_running_loop().run_in_executor(None, work)
+    future = asyncio.get_running_loop().run_in_executor(threads, work)
     try:
         return await asyncio.shield(future)
     except asyncio.CancelledError:
