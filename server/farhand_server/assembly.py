@@ -16,6 +16,7 @@ from farhand_server.api.engine import EngineServicer
 from farhand_server.api.inbox import InboxServicer
 from farhand_server.api.library import LibraryServicer
 from farhand_server.api.memory import MemoryServicer, OrdersServicer
+from farhand_server.api.notifications import NotificationsServicer
 from farhand_server.api.programs import ProgramsServicer
 from farhand_server.api.projects import ProjectsServicer
 from farhand_server.api.providers import ProvidersServicer
@@ -61,6 +62,7 @@ from farhand_server.life.upgrades import Upgrades
 from farhand_server.life.user_service import UserService
 from farhand_server.memory.notes import Notes
 from farhand_server.memory.orders import Orders
+from farhand_server.notifications.notifier import listen
 from farhand_server.permissions.sandbox import probe
 from farhand_server.providers.borrowed import borrowed_providers
 from farhand_server.providers.catalog import Catalog
@@ -134,9 +136,8 @@ async def run_engine(
     codes = Codes(store, registry, activity)
     listeners = Listeners(store, registry, activity, home.sockets, api.server)
     serving = Serving(store, registry, codes, listeners, activity)
-    changes = DeviceChanges(
-        registry, codes, listeners, activity, Shutout(store, roster), rules, orders, servers
-    )
+    shutout = Shutout(store, roster)
+    changes = DeviceChanges(registry, codes, listeners, activity, shutout, rules, orders, servers)
     opening = Opening(home, rows, environments, settings, serving.devices_start)
     projects = Projects(supplies, opening, roster)
     messages = Messages(roster, opening, environments, attachments, projects)
@@ -144,6 +145,9 @@ async def run_engine(
     configuring = Configuring(supplies, opening, journals.engine)
     toolbox = Toolbox(supplies, opening, journals.engine)
     checks = Checks(store, supplies, catalog, environments, toolbox)
+    notifications, targets, courier = listen(records, rows, environments)
+    shutout.also.append(targets.shut_out)
+    checks.also.append(targets.findings)
 
     api.add(ConversationsServicer(rows, journals, roster, opening, messages, rewinding))
     api.add(LibraryServicer(Library(records, supplies, roster), rows, kept))
@@ -160,6 +164,7 @@ async def run_engine(
     api.add(FilesServicer(attachments, rows, closed))
     api.add(MemoryServicer(remembering := Remembering(notes, orders, opening)))
     api.add(OrdersServicer(remembering))
+    api.add(NotificationsServicer(notifications, targets, courier))
     api.add(PortsServicer())
     api.add(ToolsServicer(toolbox))
     api.add(
@@ -190,6 +195,7 @@ async def run_engine(
     await serving.close()
     await servers.close()
     await snapshots.close()
+    await courier.close()
     await http.close()
     await store.close()
     log.info("Stopped")

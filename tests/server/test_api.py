@@ -26,10 +26,11 @@ PROTOS = sorted(Path(farhand_proto.__file__).parent.glob("*.proto"))
 
 # What each role may call beyond the one below it. A new method must be put in its place here.
 ALLOWED = {
-    "watch": "Conversations/Open Conversations/List Conversations/Watch Conversations/History "
+    "watch": "Notifications/List "
+    "Conversations/Open Conversations/List Conversations/Watch Conversations/History "
     "Inbox/List Engine/Status Engine/Ping Engine/Watch Conversations/Describe Spend/Report "
     "Providers/ListModels Library/Overview Library/Search Orders/List Drafting/Diff Upkeep/Manual",
-    "approve": "Inbox/Answer",
+    "approve": "Notifications/Mark Inbox/Answer",
 }
 OWNER_ONLY = "Devices/Serve Devices/StopServing Devices/Change Devices/Revoke"
 

@@ -98,6 +98,8 @@ def _engine(args: argparse.Namespace, home: Home, here: bool) -> Iterator[Findin
         fix = f'Install {VERSION} there if it has not got it, then run "{restart}".'
         text += f" This client is {VERSION}."
         yield Finding(area="engine", level=WARNING, text=text, fix=fix)
+    elif status.version != VERSION:
+        yield _other_version("engine", link.machine, status.version)
     else:
         yield _ok("engine", text)
     try:
@@ -211,5 +213,15 @@ def _known_machines(home: Home) -> Iterator[Finding]:
         if row["error"]:
             forget = f'If it is gone for good, run "farhand machines forget {row["name"]}".'
             yield _told(row["road"], WARNING, row["error"], forget)
+        elif row["version"] != VERSION:
+            yield _other_version(row["road"], row["name"], row["version"])
         else:
             yield _ok(row["road"], f"{row['name']} answers in {row['round_trip_ms']:.0f} ms.")
+
+
+def _other_version(area: str, machine: str, version: str) -> Finding:
+    text = f"{machine} runs Farhand {version}, and this client is {VERSION}."
+    fix = f"Install {version} here."
+    if is_older(version, VERSION):
+        fix = f'Install {VERSION} there, then run "farhand engine restart" on it.'
+    return Finding(area=area, level=WARNING, text=text, fix=fix)

@@ -15,6 +15,7 @@ SECTIONS = {
         "search": "Search all conversations.",
         "inbox": "List the questions that wait for you.",
         "answer": "Answer a question.",
+        "notifications": "List and dismiss them; send them to a phone or a desktop.",
         "memory": "List, search, add, edit or forget the notes that last.",
         "standing": "List, give or remove standing orders.",
     },

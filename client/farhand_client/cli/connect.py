@@ -1,7 +1,6 @@
 """`farhand connect`: store a model provider or a search service on the engine."""
 
 import argparse
-import getpass
 import os
 import select
 import sys
@@ -11,6 +10,7 @@ from collections.abc import Sequence
 from farhand_client.cli.output import ask, can_ask, report, say
 from farhand_client.cli.parser import Parser
 from farhand_client.cli.target import resolve
+from farhand_client.cli.typed import secret
 from farhand_client.errors import Failure
 from farhand_client.link.api import Api
 from farhand_client.link.link import Link
@@ -135,14 +135,12 @@ def _add_key(args: argparse.Namespace, preset: Preset, request: ConnectRequest) 
             raise Failure(f"{request.name} has no browser sign-in. Give it a key.")
         _sign_in(preset, request)
     elif args.key_stdin and not sys.stdin.isatty():
-        data = sys.stdin.buffer.read(_MOST_READ)
-        wide = data.startswith((b"\xff\xfe", b"\xfe\xff"))  # As PowerShell saves a file.
-        request.key = data.decode("utf-16" if wide else "utf-8-sig", "replace")
+        request.key = secret("")
     elif args.key_stdin or (can_ask() and (preset.needs_key if preset.name else request.base_url)):
         empty = "to sign in with a browser" if preset.browser_sign_in else "for none"
         hint = f" (Enter {empty})" if preset.browser_sign_in or request.base_url else ""
         prompt = one_line(f"API key for {preset.title or request.name}{hint}:")
-        request.key = as_text(getpass.getpass(f"{prompt} "))
+        request.key = secret(prompt)
         if preset.browser_sign_in and not request.key.strip():
             _sign_in(preset, request)
 

@@ -1,4 +1,4 @@
-"""The arguments that `memory` and `standing` share: a short text, and a number that names one."""
+"""The arguments that commands share: a short text, a number that names one, and a secret."""
 
 import argparse
 import sys
@@ -6,6 +6,7 @@ import sys
 from farhand_client.cli.output import say
 from farhand_client.cli.parser import Parser, number
 from farhand_client.errors import Failure
+from farhand_proto.wire import as_text
 
 # Far more than the engine takes, so that it is the one to state its limit.
 _MOST_BYTES = 1 << 16
@@ -31,3 +32,14 @@ def text_of(args: argparse.Namespace) -> str:
 
 def an_id(typed: str) -> float:
     return number(int)(typed.removeprefix("#"))
+
+
+def secret(prompt: str) -> str:
+    """Piped in, or typed with no echo."""
+    if sys.stdin.isatty():
+        import getpass
+
+        return as_text(getpass.getpass(f"{prompt} "))
+    data = sys.stdin.buffer.read(_MOST_BYTES)
+    wide = data.startswith((b"\xff\xfe", b"\xfe\xff"))  # As PowerShell saves a file.
+    return data.decode("utf-16" if wide else "utf-8-sig", "replace")

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from farhand_proto.inbox_pb2_grpc import InboxStub
     from farhand_proto.library_pb2_grpc import LibraryStub
     from farhand_proto.memory_pb2_grpc import MemoryStub, OrdersStub
+    from farhand_proto.notifications_pb2_grpc import NotificationsStub
     from farhand_proto.programs_pb2_grpc import ProgramsStub
     from farhand_proto.projects_pb2_grpc import ProjectsStub
     from farhand_proto.providers_pb2_grpc import ProvidersStub
@@ -103,6 +104,7 @@ class Api:
     inbox: "cached_property[InboxStub]" = _stub("inbox", "Inbox")
     library: "cached_property[LibraryStub]" = _stub("library", "Library")
     memory: "cached_property[MemoryStub]" = _stub("memory", "Memory")
+    notifications: "cached_property[NotificationsStub]" = _stub("notifications", "Notifications")
     orders: "cached_property[OrdersStub]" = _stub("memory", "Orders")
     permissions: "cached_property[PermissionsStub]" = _stub("settings", "Permissions")
     ports: "cached_property[PortsStub]" = _stub("transfers", "Ports")

@@ -1,10 +1,15 @@
 """Calls the person back, by escape codes alone, so that it works over ssh as well."""
 
+from typing import TYPE_CHECKING
+
 from farhand_client.plain import one_line
 from farhand_client.tui.preferences import Preferences
 from farhand_client.tui.screen import Screen
 from farhand_client.tui.view import View
 from farhand_proto.events_pb2 import STOP_DONE, STOP_INTERRUPTED, Event, Question
+
+if TYPE_CHECKING:
+    from farhand_proto.notifications_pb2 import Notification
 
 _LONGEST_NOTICE = 120
 
@@ -29,6 +34,12 @@ class Attention:
                 self._call(f"has stopped: {ended.error or title}")
             elif ended.stop == STOP_DONE and ended.seconds >= self._preferences.long_turn_seconds:
                 self._call(f"is done: {title}")
+
+    def of_notification(self, notification: "Notification") -> None:
+        if notification.question not in self._asked:
+            if notification.question:
+                self._asked.add(notification.question)
+            self._call(f"· {notification.headline} · {notification.title}")
 
     def _question(self, question: Question) -> None:
         if question.id not in self._asked:

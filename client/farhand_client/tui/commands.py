@@ -69,6 +69,7 @@ COMMANDS = (
     Command("home", "", "See every machine at a glance", "going.home"),
     Command("history", "", "Search and tidy conversations", "going.conversations"),
     Command("inbox", "", "Answer the questions that wait", "going.inbox"),
+    Command("notifications", "", "See what has happened", "going.notifications"),
     Command("spend", "", "See the spend by day and model", "going.spend"),
     Command("devices", "", "Pair and revoke devices", "going.devices"),
     Command("settings", "", "Change the machine's settings", "going.settings"),

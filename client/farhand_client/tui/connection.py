@@ -49,6 +49,8 @@ class Connection:
         self.round_trip: float | None = None
         # The conversation of each open question.
         self.questions: dict[str, str] = {}
+        # The notifications that nobody has seen, questions aside.
+        self.unseen = 0
         # Told of each event of the engine's journal.
         self.listeners: list[Callable[[Event], None]] = [self._note]
         tether = start.tether or Tether(start.road, start.dialled)
@@ -80,6 +82,7 @@ class Connection:
         for index, update in enumerate(follow.watch_engine(self.link)):
             if update.fresh or not index:
                 self._screen.post(partial(setattr, self, "questions", self.open_questions()))
+                self._screen.post(partial(self._tell, Event(changed="notifications")))
             for event in update.events:
                 self._screen.post(partial(self._tell, event))
 

@@ -21,6 +21,7 @@ from farhand_client.tui.standing import Standing
 from farhand_client.tui.start import Start
 from farhand_client.tui.status import Status
 from farhand_client.tui.suggestions import Suggestions
+from farhand_client.tui.tidings import Tidings
 from farhand_client.tui.view import View
 from farhand_proto.events_pb2 import Event
 
@@ -72,6 +73,7 @@ def assemble(start: Start, screen: Screen, box: Box) -> Parts:
     view.on_news = hear
     view.shown.opened.add_done_callback(lambda _: connection.keep_watch())
     connection.listeners += [attention.of_engine, view.of_engine, standing.of_engine]
+    connection.listeners.append(Tidings(connection, screen, attention).of_engine)
     activity = Activity(screen, box, view)
     screen.above = [view.tail, activity.rows, outgoing.rows, files.rows, card.rows, menu.rows]
     screen.above[1:1] = [standing.rows, lambda *_: checklist.live(view.shown.replica)]

@@ -38,6 +38,7 @@ class Status:
         turn, questions = shown.replica.turn, self._connection.questions
         others = ", ".join(dict.fromkeys(map(one_line, shown.others)))
         elsewhere = sum(where != shown.conversation.id for where in questions.values())
+        unseen = self._connection.unseen
         yolo = self._start.terms.yolo or (turn and turn.yolo)
         fields = [
             _Field(f"{BOLD} reverse {BAD}", " YOLO " if yolo else ""),
@@ -50,6 +51,7 @@ class Status:
             _Field(ACCENT, count(shown.jobs, "job") if shown.jobs else ""),
             _Field(ASKING, "waiting" if shown.replica.questions and self._screen.box.lent else ""),
             _Field(ASKING, f"{elsewhere} in the inbox" if elsewhere else ""),
+            _Field(ASKING, count(unseen, "notification") if unseen else ""),
             _Field(DIM, others and f"with {others}"),
         ]
         rows = _fit([field for field in fields if field.text], width)

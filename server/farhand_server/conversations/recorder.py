@@ -14,6 +14,7 @@ from farhand_server.agents.calls import interrupted
 from farhand_server.agents.history import History
 from farhand_server.conversations.journal import Journal, Journals
 from farhand_server.conversations.questions import Questions
+from farhand_server.conversations.rows import governing
 from farhand_server.errors import Refusal
 from farhand_server.permissions.gitfiles import branch
 from farhand_server.providers.model import Sink
@@ -24,6 +25,7 @@ from farhand_server.store.store import Change, Store, WriteFailed
 _PARTIAL_SECONDS = 1
 _ENDS_LIVE_TEXT = {"reply", "tool_result", "notice", "turn_ended"}
 _STATE_AFTER = {pb.STOP_DONE: pb.STATE_IDLE, pb.STOP_FAILED: pb.STATE_FAILED}
+_NO_SETBACK = (pb.STOP_DONE, pb.STOP_INTERRUPTED)
 _CHANGING = ("title", "model", "reasoning", "state", "updated", "pinned", "archived", "lead")
 
 _UPDATE_ROW = update(conversations).where(conversations.c.id == bindparam("conversation"))
@@ -154,6 +156,14 @@ class JournalRecorder:
         ended.branch = branch(Path(self.row.workspace))
         self.append(change, Event(turn_ended=ended))
         self.set_state(change, _STATE_AFTER.get(stop, pb.STATE_INTERRUPTED))
+        if stop not in _NO_SETBACK and not (self.row.task or self.journal.watchers):
+            self._tell_of_setback(change, error)
+
+    def _tell_of_setback(self, change: Change, error: str) -> None:
+        row = self.row
+        project = "" if row.scratch else str(governing(row))
+        setback = pb.Setback(title=row.title, text=error, project=project, conversation=row.id)
+        self._records.journals.engine.append(change, Event(setback=setback), row.id)
 
     def _settle(self) -> None:
         self._unsettled -= 1

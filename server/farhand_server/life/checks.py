@@ -3,8 +3,8 @@
 import asyncio
 import os
 import shutil
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from sqlalchemy.exc import DBAPIError
@@ -44,6 +44,8 @@ class Checks:
     catalog: Catalog
     environments: Environments
     toolbox: Toolbox
+    # What the parts beside this one have to say.
+    also: list[Callable[[], list[Finding]]] = field(default_factory=list)
 
     async def run(self, request: CheckRequest, caller: Caller) -> CheckReply:
         searched = await self.environments.searched(request.environment, caller)
@@ -54,6 +56,7 @@ class Checks:
         )
         providers += await mcp_check.findings(self.toolbox, request, caller)
         providers += await web_check.findings(self.catalog.searches, searched[0])
+        providers += [finding for look in self.also for finding in look()]
         return CheckReply(
             findings=[store, settings, *written, *_programs(searched[0]), sandbox, *providers]
         )

@@ -123,23 +123,23 @@ def without_key(provider: Provider, text: str) -> str:
 
 def _wait(status: int, headers: Mapping[str, str], said: str) -> float | None:
     waits = [
-        _seconds(headers.get("retry-after-ms", "") + "ms"),
-        _seconds(headers.get("retry-after", "")),
+        seconds_until(headers.get("retry-after-ms", "") + "ms"),
+        seconds_until(headers.get("retry-after", "")),
     ]
     if hint := re.search(rf"(?:try again|retry) (?:in|after) ((?:{_SPAN})+)", said, re.IGNORECASE):
-        waits.append(_seconds(hint[1].lower()))
+        waits.append(seconds_until(hint[1].lower()))
     if status == 429:
         # OpenRouter puts its header in the body.
         if reset := re.search(r'"X-RateLimit-Reset": ?"?(\d{10,13})', said):
-            waits.append(_seconds(reset[1]))
+            waits.append(seconds_until(reset[1]))
         used_up = (name for name, left in headers.items() if "remaining" in name and left == "0")
-        resets = (_seconds(headers.get(n.replace("remaining", "reset"), "")) for n in used_up)
+        resets = (seconds_until(headers.get(n.replace("remaining", "reset"), "")) for n in used_up)
         waits.append(max(filter(None, resets), default=None))
     wait = next((wait for wait in waits if wait is not None), None)
     return wait and min(math.ceil(wait) if wait > 1 else round(wait, 2), _LONGEST_WAIT)
 
 
-def _seconds(text: str) -> float | None:
+def seconds_until(text: str) -> float | None:
     """From now until: seconds, a span such as 6m0s, a Unix time, an HTTP date or RFC 3339."""
     if re.fullmatch(f"(?:{_SPAN})+", text):
         return sum(float(number) * _UNITS[unit] for number, unit in re.findall(_SPAN, text))

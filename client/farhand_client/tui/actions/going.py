@@ -89,6 +89,7 @@ def _to(name: str) -> Action:
 
 home, conversations, inbox = _to("home"), _to("conversations"), _to("inbox")
 spend, devices, settings = _to("spend"), _to("devices"), _to("settings")
+notifications = _to("notifications")
 
 
 def welcome(parts: Parts, words: str) -> None:

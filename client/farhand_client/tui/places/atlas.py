@@ -66,3 +66,4 @@ PLACES = tuple(
         1,
     )
 )
+PLACES += (Entry("notifications", ("escape", "0"), "alt+0", "What has happened, and needs you"),)

@@ -18,6 +18,7 @@ from farhand_client.tui.places.tour import Scene
 from farhand_client.words import count, dollars
 from farhand_proto.events_pb2 import STATE_RUNNING, Conversation, Event
 from farhand_proto.library_pb2 import OverviewReply
+from farhand_proto.version import VERSION
 from farhand_proto.wire import as_text
 
 
@@ -151,6 +152,9 @@ def _machine(machine: Watched) -> _Row:
     word, cause = machine.state
     if machine.overview:
         text = Cell(_today([machine.overview]), 0, DIM)
+        if machine.version not in ("", VERSION):
+            other = f"runs Farhand {machine.version}, and this client {VERSION}"
+            text = Cell(f"{other} · {text.text}", 0, ASKING)
     else:
         style = BAD if word in ("offline", "refused") else DIM
         text = Cell(f"{word} · {cause}" if style == BAD else word, 0, style)

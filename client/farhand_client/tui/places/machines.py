@@ -11,6 +11,7 @@ from farhand_client.link.link import Link
 from farhand_client.link.road import Road
 from farhand_client.tui.places.live import Feed, Loaded, touches
 from farhand_client.tui.places.stage import Stage
+from farhand_proto.engine_pb2 import StatusRequest
 from farhand_proto.events_pb2 import Event
 from farhand_proto.library_pb2 import OverviewReply, OverviewRequest
 
@@ -30,6 +31,8 @@ class Watched:
     def __init__(self, stage: Stage[Any], road: Road, changed: Callable[[], object]) -> None:
         self.road = road
         self.feed: Feed | None = None
+        # Its engine's. It is asked once a connection, since only a restart changes it.
+        self.version = ""
         self._stage = stage
         self._changed = changed
         self._overview = Loaded(stage, self._load, lambda _: changed())
@@ -55,6 +58,7 @@ class Watched:
         return "connecting" if self._overview.value is None else "online", ""
 
     def news(self, events: Sequence[Event] | None) -> None:
+        self.version = self.version if events is not None else ""
         if touches(events, *_IN_AN_OVERVIEW):
             self._overview.refresh()
 
@@ -98,4 +102,8 @@ class Watched:
     def _load(self) -> OverviewReply:
         if self.feed is None:
             raise Failure(f"{self.road.machine} is not connected.")
+        if not self.version:
+            self.version = self.feed.link.call(
+                lambda api: api.engine.Status(StatusRequest())
+            ).version
         return self.feed.link.call(lambda api: api.library.Overview(OverviewRequest()))

@@ -93,7 +93,11 @@ class _Tour:
         for at, place in enumerate(PLACES):
             style = f"{BOLD} underline {ACCENT}" if at == self._at else ""
             name = place.name.title() if others or at == self._at else ""
-            spans += [(DIM, f"{at + 1} " * numbers), (style, name), ("", "  " if name else "")]
+            spans += [
+                (DIM, f"{place.keys[1]} " * numbers),
+                (style, name),
+                ("", "  " if name else ""),
+            ]
         return tuple(spans)
 
 
