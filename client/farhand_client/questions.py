@@ -1,7 +1,10 @@
 """The questions that wait on an engine."""
 
+from typing import Any
+
 from farhand_client.link.api import Api
 from farhand_client.link.link import Link
+from farhand_client.words import timestamp
 from farhand_proto.events_pb2 import Question
 from farhand_proto.inbox_pb2 import AnswerReply, AnswerRequest, InboxRequest
 
@@ -9,6 +12,28 @@ from farhand_proto.inbox_pb2 import AnswerReply, AnswerRequest, InboxRequest
 def send_answer(request: AnswerRequest, api: Api) -> AnswerReply:
     request.environment.CopyFrom(api.environment)
     return api.inbox.Answer(request)
+
+
+def worded(question: Question) -> list[str]:
+    """The choices that take words."""
+    if question.kind == "ask":
+        return []
+    return [each for each in question.choices if each in (question.worded or ["deny"])]
+
+
+def question_json(question: Question) -> dict[str, Any]:
+    return {
+        "id": question.id,
+        "kind": question.kind,
+        "text": question.text,
+        "choices": list(question.choices),
+        "worded": worded(question),
+        "conversation": question.conversation or None,
+        "task": question.task or None,
+        "asked": timestamp(question.asked),
+        "rules": list(question.rules),
+        "diff": question.diff,
+    }
 
 
 def open_questions(link: Link) -> list[Question]:

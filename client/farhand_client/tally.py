@@ -7,6 +7,7 @@ from farhand_client.words import dollars
 if TYPE_CHECKING:
     from farhand_proto.events_pb2 import Usage
     from farhand_proto.settings_pb2 import SpendRow
+    from farhand_proto.work_pb2 import Effort
 
 
 class Tally:
@@ -20,6 +21,14 @@ class Tally:
 
     def add_row(self, row: "SpendRow") -> "Tally":
         return self._add(row, row.calls, row.unpriced_calls)
+
+    def add_effort(self, used: "Effort") -> None:
+        """A task's sum tells only that some of its calls had no price, so they all count so."""
+        self.calls += used.steps
+        self.unpriced_calls += used.steps * used.unpriced
+        self.tokens_in += used.tokens_in
+        self.tokens_out += used.tokens_out
+        self.known_usd += used.usd
 
     def rest_of(self, whole: "Usage") -> "Usage | None":
         """What a turn's own sum has beyond this one: calls that failed or were broken off."""

@@ -7,7 +7,8 @@ from farhand_client.cli.output import report
 from farhand_client.cli.parser import did_you_mean
 from farhand_client.cli.target import resolve
 from farhand_client.errors import Failure
-from farhand_client.questions import open_questions, send_answer
+from farhand_client.link.link import Link
+from farhand_client.questions import open_questions, send_answer, worded
 from farhand_proto.events_pb2 import Question
 from farhand_proto.inbox_pb2 import AnswerRequest
 from farhand_proto.wire import new_id
@@ -23,7 +24,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "choice",
         nargs="+",
         help="for a permission: allow, always, or deny and what to do instead; "
-        "for an ask: one of its choices, or any words",
+        "for an ask: one of its choices, or any words; "
+        "for a task's result: approve, or request-changes and what to change",
     )
 
 
@@ -35,14 +37,33 @@ def run(args: argparse.Namespace) -> int:
     if asked := next((each for each in open_questions(link) if each.id == typed_id), None):
         request.choice, request.words = _read(typed, asked)
 
-    question = link.call(partial(send_answer, request)).question
+    if asked and asked.kind == "result" and request.choice == "approve":
+        question, sentence = _approve(link, request, asked)
+    else:
+        question, sentence = _answer(link, request)
     result = {"id": question.id, "choice": request.choice, "words": request.words or None}
-    report(
-        args,
-        result | {"conversation": question.conversation},
-        f'Answered "{request.choice}". Conversation {question.conversation} goes on.',
-    )
+    whose = {"conversation": question.conversation or None, "task": question.task or None}
+    report(args, result | whose, sentence)
     return 0
+
+
+def _answer(link: Link, request: AnswerRequest) -> tuple[Question, str]:
+    question = link.call(partial(send_answer, request)).question
+    sentence = f'Answered "{request.choice}"'
+    if question.task:
+        return question, f"{sentence} for {question.task}."
+    return question, f"{sentence}. Conversation {question.conversation} goes on."
+
+
+def _approve(link: Link, request: AnswerRequest, asked: Question) -> tuple[Question, str]:
+    """Like "task approve", it returns once the result is delivered."""
+    from farhand_client.tasks.reading import detail_of
+    from farhand_client.tasks.waiting import delivered
+    from farhand_client.tasks.words import delivery
+
+    result = detail_of(link, asked.task).task.result
+    question, _ = _answer(link, request)
+    return question, delivery(delivered(link, asked.task, result))
 
 
 def _read(typed: str, question: Question) -> tuple[str, str]:
@@ -54,6 +75,8 @@ def _read(typed: str, question: Question) -> tuple[str, str]:
     if choice not in question.choices:
         hint = did_you_mean(choice, question.choices)
         raise Failure(f"The answer must be one of: {', '.join(question.choices)}.{hint}")
-    if words and choice != "deny":
-        raise Failure(f'Only "deny" takes more words, and "{choice}" sets no conditions.')
+    if words and choice not in (taking := worded(question)):
+        only = " or ".join(f'"{each}"' for each in taking)
+        lead = f"Only {only}" if only else "No choice here"
+        raise Failure(f'{lead} takes more words, and "{choice}" sets no conditions.')
     return choice, "".join(words)

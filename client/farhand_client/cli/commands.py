@@ -19,6 +19,13 @@ SECTIONS = {
         "memory": "List, search, add, edit or forget the notes that last.",
         "standing": "List, give or remove standing orders.",
     },
+    "Tasks": {
+        "do": "Run one task to its end, and apply its result if the checks pass.",
+        "task": "Add, follow, review and approve tasks, each in a worktree of its own.",
+        "queue": "Show, run or pause the queue of tasks.",
+        "milestone": "List, make, rename or remove groups of tasks.",
+        "mcp": "Serve the board to another agent, over MCP on stdio.",
+    },
     "Models and settings": {
         "connect": "Add a model provider or a search service.",
         "disconnect": "Forget a provider and its key.",

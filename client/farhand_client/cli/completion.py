@@ -6,6 +6,7 @@ was saved long ago still completes the installed version's commands.
 
 import argparse
 import contextlib
+import os
 import shlex
 
 from farhand_client.cli.commands import COMMANDS, find, parser_of
@@ -163,5 +164,12 @@ def _from_the_engine(command: str) -> dict[str, str]:
     if command == "config":
         settings = link.call(lambda api: api.settings.Get(SettingsRequest())).settings
         return {setting.key: setting.about for setting in settings}
+    if command == "task":
+        from farhand_proto.conversations_pb2 import Place
+        from farhand_proto.tasks_pb2 import BoardRequest
+
+        request = BoardRequest(place=Place(directory=os.getcwd()), limit=50)
+        board = link.call(lambda api: api.boards.Show(request))
+        return {task.key: task.title for column in board.columns for task in column.tasks}
     rows = link.call(lambda api: api.conversations.List(ListRequest(limit=50))).conversations
     return {row.id: row.title for row in rows}

@@ -5,43 +5,28 @@ import os
 import sys
 from typing import BinaryIO
 
+from farhand_client.cli.concluding import conclude
 from farhand_client.cli.outcome import Outcome
 from farhand_client.cli.output import say
-from farhand_client.cli.target import command_line, resolve
+from farhand_client.cli.target import resolve
 from farhand_client.cli.turn_options import check_start_options
-from farhand_client.errors import Failure, ShutOut, explain
-from farhand_client.plain import plain
+from farhand_client.errors import Failure
 from farhand_proto.wire import MAX_INPUT_BYTES, MAX_MESSAGE_BYTES, MIB
 
 
 def run_headless(args: argparse.Namespace, prompt: str, program: str = "") -> int:
     """With a program, `prompt` is its input."""
     outcome = Outcome(program)
-    try:
+
+    def work() -> None:
         check_start_options(args)
-        prompt = _read_input(prompt) if program else _read_prompt(prompt)
+        text = _read_input(prompt) if program else _read_prompt(prompt)
         target = resolve(args, may_pair=True, meanwhile="farhand_client.cli.headless_turn")
         from farhand_client.cli.headless_turn import take_turn
 
-        take_turn(args, prompt, target, outcome)
-    except BrokenPipeError:
-        raise
-    except Exception as failure:
-        outcome.error = explain(failure)
-        if isinstance(failure, ShutOut):
-            outcome.stop = "error"
-        elif outcome.stop == "incomplete":
-            resume = command_line(args, "resume", outcome.conversation)
-            outcome.error += f' The turn may go on: see "{resume}".'
-    except KeyboardInterrupt:
-        outcome.error = "Left by Ctrl+C."
-    if args.json or args.stream_json:
-        outcome.print_json()
-    elif outcome.answer:
-        print(plain(outcome.answer).rstrip("\n"), flush=True)
-    if outcome.error:
-        say(outcome.error)
-    return outcome.exit_code
+        take_turn(args, text, target, outcome)
+
+    return conclude(args, outcome, work)
 
 
 def _read_prompt(prompt: str) -> str:

@@ -1,12 +1,12 @@
 """Sends a headless run's message, and folds the turn's events into its outcome."""
 
 import argparse
-import signal
 import sys
 from pathlib import Path
 
+from farhand_client.cli.concluding import on_first_ctrl_c, stream
 from farhand_client.cli.outcome import Outcome
-from farhand_client.cli.output import print_json, say
+from farhand_client.cli.output import say
 from farhand_client.cli.target import Target
 from farhand_client.errors import Failure, Refused
 from farhand_client.link.api import Api
@@ -108,12 +108,6 @@ def _interrupt(link: Link, conversation: str) -> None:
         say(str(failure))
 
 
-def _stream(message: pb.Event | pb.Delta) -> None:
-    from farhand_client.export import event_json
-
-    print_json(event_json(message))
-
-
 class _Run:
     def __init__(self, args: argparse.Namespace, link: Link, outcome: Outcome) -> None:
         self._args = args
@@ -125,7 +119,7 @@ class _Run:
         self._show_calls = sys.stderr.isatty() and not args.stream_json
 
     def follow(self, sent: SendReply, command_id: str) -> None:
-        signal.signal(signal.SIGINT, self._on_ctrl_c)
+        on_first_ctrl_c(lambda: _interrupt(self._link, self._outcome.conversation))
         self._question = sent.question if sent.HasField("question") else None
         # Behind somebody's shell command or summary, whose events are not this run's.
         queued = sent.queued
@@ -142,7 +136,7 @@ class _Run:
                     return
             if self._args.stream_json and not queued:
                 for delta in update.live.deltas:
-                    _stream(delta)
+                    stream(delta)
             if self._question and update.caught_up:
                 self._give_up_on(self._question)
                 return
@@ -155,14 +149,6 @@ class _Run:
         elif event.HasField("turn_ended") and event.turn_ended.stop != pb.STOP_DONE:
             raise Failure("The turn before it did not finish, so the message waits in the queue.")
         return event.user_message.command_id != command_id
-
-    def _on_ctrl_c(self, *_: object) -> None:
-        """The first asks the engine to stop, and stays for the turn's end. A second one leaves."""
-        import threading
-
-        signal.signal(signal.SIGINT, signal.default_int_handler)
-        arguments = (self._link, self._outcome.conversation)
-        threading.Thread(target=_interrupt, args=arguments, daemon=True).start()
 
     def _take(self, event: pb.Event) -> bool:
         """Fold an event into the outcome. True if it is the last."""
@@ -202,7 +188,7 @@ class _Run:
 
     def _print(self, event: pb.Event) -> None:
         if self._args.stream_json:
-            _stream(event)
+            stream(event)
         if event.HasField("notice"):
             until = event.notice.until
             say(event.notice.text + (f" Waiting until {clock(until)}." if until else ""))

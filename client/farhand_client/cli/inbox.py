@@ -1,13 +1,12 @@
 """`farhand inbox`: the questions that wait for a person."""
 
 import argparse
-from typing import Any
 
 from farhand_client.cli.output import BOLD, print_json, say, styled
 from farhand_client.cli.target import command_line, resolve
 from farhand_client.plain import literal
-from farhand_client.questions import open_questions
-from farhand_client.words import ago, timestamp
+from farhand_client.questions import open_questions, question_json, worded
+from farhand_client.words import ago
 from farhand_proto.events_pb2 import Question
 
 
@@ -19,7 +18,7 @@ def run(args: argparse.Namespace) -> int:
     link = resolve(args).link()
     questions = open_questions(link)
     if args.json:
-        print_json([_as_json(question) for question in questions])
+        print_json([question_json(question) for question in questions])
     elif questions:
         print("\n\n".join(_as_text(args, question) for question in questions))
     else:
@@ -32,8 +31,10 @@ def details(args: argparse.Namespace, question: Question) -> list[str]:
     lines = [*question.text.split("\n"), *question.diff.split("\n")[:-1]]
     if question.rules:
         lines.append(f'"always" would add: {", ".join(question.rules)}')
-    if question.kind == "permission":
-        lines.append('Words after "deny" say what to do instead.')
+    for choice in worded(question):
+        lines.append(f'Words after "{choice}" say what to do{" instead" * (choice == "deny")}.')
+    if question.kind == "result":
+        lines.append(f"To read it: {command_line(args, 'task', 'diff', question.task)}")
     for choice in [*question.choices, *(["your own words"] if question.kind == "ask" else [])]:
         # After a space, it is not taken for an option.
         command = command_line(args, "answer", question.id, " " * choice.startswith("-") + choice)
@@ -42,18 +43,6 @@ def details(args: argparse.Namespace, question: Question) -> list[str]:
 
 
 def _as_text(args: argparse.Namespace, question: Question) -> str:
-    head = f"{question.id}  {question.kind}, {ago(question.asked)}, in {question.conversation}"
+    where = question.task or question.conversation
+    head = f"{question.id}  {question.kind}, {ago(question.asked)}, in {where}"
     return "\n  ".join([styled(literal(head), BOLD), *details(args, question)])
-
-
-def _as_json(question: Question) -> dict[str, Any]:
-    return {
-        "id": question.id,
-        "kind": question.kind,
-        "text": question.text,
-        "choices": list(question.choices),
-        "conversation": question.conversation,
-        "asked": timestamp(question.asked),
-        "rules": list(question.rules),
-        "diff": question.diff,
-    }

@@ -17,6 +17,7 @@ _ELSEWHERE = {
     "disconnect": ("logout",),
     "conversations": ("list", "ls", "history", "sessions"),
     "resume": ("continue", "attach"),
+    "task": ("tasks", "board"),
     "config": ("settings",),
     "spend": ("cost", "usage", "stats"),
     "engine status": ("status",),
@@ -104,5 +105,7 @@ def _hint(typed: str) -> str:
 
 def _promises_an_outcome(words: list[str]) -> bool:
     names = {word.partition("=")[0] for word in words}
-    is_headless = names & {"exec", "--once"} or ("run" in names and "--list" not in names)
+    command = "chat" if (place := find(words)) is None else words[place].lower()
+    is_headless = command in ("exec", "do") or "--once" in names
+    is_headless |= command == "run" and "--list" not in names
     return bool(is_headless and names & {"--json", "--stream-json"})

@@ -6,8 +6,8 @@ import time
 from farhand_client.cli.output import print_json
 from farhand_client.tally import Tally
 
-_EXIT_CODES = {"done": 0, "error": 1, "incomplete": 2, "question": 4}
-_EXIT_CODES |= dict.fromkeys(["budget", "deadline", "turn-cap"], 3)
+EXIT_CODES = {"done": 0, "error": 1, "incomplete": 2, "question": 4}
+EXIT_CODES |= dict.fromkeys(["budget", "deadline", "turn-cap"], 3)
 
 
 class Outcome:
@@ -24,6 +24,10 @@ class Outcome:
         self.question = ""
         self.used = Tally()
         self.steps = 0
+        # If what goes on without this client is no turn: what it is, and the command that shows it.
+        self.goes_on: tuple[str, ...] = ()
+        # Further fields of the object.
+        self.more: dict[str, object] = {}
 
     def end(self, stop: str, error: str = "") -> "Outcome":
         self.stop, self.error = stop, error
@@ -31,7 +35,7 @@ class Outcome:
 
     @property
     def exit_code(self) -> int:
-        return _EXIT_CODES[self.stop]
+        return EXIT_CODES[self.stop]
 
     def print_json(self) -> None:
         typed = {"output": json.loads(self.answer or "null")} if self.program else {}
@@ -51,4 +55,5 @@ class Outcome:
                 "question": self.question or None,
             }
             | typed
+            | self.more
         )

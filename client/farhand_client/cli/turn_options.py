@@ -1,27 +1,34 @@
-"""The options that `chat`, `resume` and `exec` share."""
+"""The options that the commands which call a model share."""
 
 import argparse
 import os
 
+from farhand_client.amounts import usd
 from farhand_client.cli.parser import number
 from farhand_client.errors import Failure
 
+REASONING = ["auto", "low", "medium", "high", "xhigh", "max"]
 
-def add_turn_options(parser: argparse.ArgumentParser) -> None:
+
+def add_model_options(parser: argparse.ArgumentParser, otherwise: str = "") -> None:
     parser.add_argument(
         "--model",
         metavar="PROVIDER/MODEL",
         default=os.environ.get("FARHAND_MODEL", ""),
-        help="the model (default: FARHAND_MODEL, else the conversation's, else the engine's)",
+        help=f"the model (default: FARHAND_MODEL, else {otherwise}the engine's)",
     )
     parser.add_argument(
         "--reasoning",
-        choices=["auto", "low", "medium", "high", "xhigh", "max"],
-        help="the reasoning effort (default: the conversation's, else the setting)",
+        choices=REASONING,
+        help=f"the reasoning effort (default: {otherwise}the setting)",
     )
+
+
+def add_turn_options(parser: argparse.ArgumentParser) -> None:
+    add_model_options(parser, "the conversation's, else ")
     parser.add_argument("--yolo", action="store_true", help="no questions and no sandbox")
     parser.add_argument(
-        "--max-cost", metavar="USD", type=_dollars, help="spend at most this in this run"
+        "--max-cost", metavar="USD", type=dollars_typed, help="spend at most this in this run"
     )
     parser.add_argument(
         "--max-hours",
@@ -50,8 +57,11 @@ def add_headless_options(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--stream-json", action="store_true", help="print an event a line")
 
 
-def _dollars(typed: str) -> float:
-    return number(float)(typed.strip().removeprefix("$"))
+def dollars_typed(typed: str) -> float:
+    try:
+        return usd(typed)
+    except Failure as failure:
+        raise argparse.ArgumentTypeError(str(failure)) from None
 
 
 def check_start_options(args: argparse.Namespace) -> None:

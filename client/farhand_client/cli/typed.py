@@ -16,16 +16,20 @@ def add_text(parser: Parser, how_many: str, what: str) -> None:
     parser.add_argument("text", nargs=how_many, help=f"{what}; - reads standard input")
 
 
-def text_of(args: argparse.Namespace) -> str:
+def text_of(
+    args: argparse.Namespace,
+    most_bytes: int = _MOST_BYTES,
+    advice: str = "Put it in a file such as AGENTS.md.",
+) -> str:
     if args.text != ["-"]:
         data = " ".join(args.text).encode(errors="surrogateescape")
         return data.decode(errors="replace")
     if sys.stdin.isatty():
         say("Type the text, then Ctrl+D on a line of its own.")
-    if len(data := sys.stdin.buffer.read(_MOST_BYTES + 1)) > _MOST_BYTES:
-        raise Failure("That is far too long. Put it in a file such as AGENTS.md.")
+    if len(data := sys.stdin.buffer.read(most_bytes + 1)) > most_bytes:
+        raise Failure(f"That is far too long. {advice}")
     try:
-        return data.decode("utf-8-sig")
+        return data.decode("utf-8-sig").replace("\r\n", "\n")
     except UnicodeDecodeError as error:
         raise Failure(f"The text is not UTF-8 (at byte {error.start}).") from None
 

@@ -6,11 +6,13 @@ from farhand_client.link.link import Link
 from farhand_proto.conversations_pb2 import HistoryRequest
 from farhand_proto.events_pb2 import Event
 from farhand_proto.tasks_pb2 import (
+    FilePatch,
     ListTasksRequest,
     ShowTaskRequest,
     TaskDetail,
     TaskDiffReply,
     TaskDiffRequest,
+    TaskResult,
 )
 from farhand_proto.work_pb2 import Task
 
@@ -50,3 +52,8 @@ def diff_pages(link: Link, key: str, result: int = 0) -> Iterator[TaskDiffReply]
             return
         # A result that comes meanwhile must not be mixed into this one.
         request.result, request.page = reply.result.number, reply.next_page
+
+
+def whole_diff(link: Link, key: str, result: int = 0) -> tuple[TaskResult, list[FilePatch]]:
+    pages = list(diff_pages(link, key, result))
+    return pages[0].result, [file for page in pages for file in page.files]

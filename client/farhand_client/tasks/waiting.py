@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Protocol, TypeVar
 from farhand_client.errors import Failure
 from farhand_client.link.api import Api
 from farhand_client.link.follow import watch
-from farhand_client.link.link import Link
+from farhand_client.link.link import Closed, Link
 from farhand_client.tasks.reading import detail_of, feed_of
 from farhand_client.tasks.words import activity, has_ended, needs_person
 from farhand_proto.environment_pb2 import Environment
@@ -58,6 +58,31 @@ def wait(
         if update.caught_up and enough(task):
             break
     return task
+
+
+def wait_at_most(
+    link: Link,
+    key: str,
+    seconds: float | None,
+    *,
+    on_event: Callable[[Event], None] = lambda event: None,
+) -> Task:
+    """Its row, once it is settled or the time is up."""
+    if not seconds:
+        return wait(link, key, on_event=on_event)
+    import threading
+    from concurrent.futures import Future
+
+    time_is_up: Future[None] = Future()
+    timer = threading.Timer(seconds, time_is_up.set_result, [None])
+    timer.daemon = True
+    timer.start()
+    try:
+        return wait(link, key, on_event=on_event, until=time_is_up)
+    except Closed:
+        return detail_of(link, key).task
+    finally:
+        timer.cancel()
 
 
 def approve(

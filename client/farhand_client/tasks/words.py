@@ -45,6 +45,10 @@ def state_word(task: Task) -> str:
     return enum_word(Task.State, task.state)
 
 
+def state_named(word: str) -> Task.State.ValueType:
+    return Task.State.Value(f"STATE_{word.upper().replace('-', '_')}")
+
+
 def has_ended(task: Task) -> bool:
     return task.state in (Task.STATE_DONE, Task.STATE_CANCELLED)
 
@@ -66,6 +70,13 @@ def standing(task: Task) -> str:
     if task.blocked_by:
         return f"after {', '.join(task.blocked_by)}"
     return "about to begin" if task.starts_at else ""
+
+
+def delivery(task: Task) -> str:
+    """The sentence for one that was approved, and is now done."""
+    if not task.commit:
+        return f"{task.key} is done, with nothing to commit."
+    return one_line(f"{task.key} is delivered to {task.branch} as {task.commit[:12]}.")
 
 
 def seconds_used(task: Task) -> float:

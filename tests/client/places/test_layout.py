@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from farhand_client.amounts import usd
 from farhand_client.errors import Failure
 from farhand_client.tui.first_run.connecting import name_for
-from farhand_client.tui.first_run.limit import amount
 from farhand_client.tui.lines import width_of
 from farhand_client.tui.places.chart import apportion, report_rows
 from farhand_client.tui.places.rows import Cell, columns
@@ -74,10 +74,11 @@ def test_the_chart_splits_days_by_model_and_never_counts_unknown_as_nothing():
 
 def test_a_limit_is_read_as_people_type_it():
     typed = {"20": 20, " $7.50": 7.5, "7,5": 7.5, "1,000": 1000, "20 USD": 20, ".5": 0.5, "0": 0}
-    assert {text: amount(text) for text in typed} == typed
+    typed |= {"1e-05": 0.00001, "0.00025": 0.00025, "5.": 5, "US$ 3": 3}
+    assert {text: usd(text, zero=True) for text in typed} == typed
     for text in ("-5", "nan", "1e9", "ten", "$", "1,0000", "0,001", "5 euros"):
         with pytest.raises(Failure, match="such as 20"):
-            amount(text)
+            usd(text, zero=True)
 
 
 def test_a_server_is_named_after_its_address():

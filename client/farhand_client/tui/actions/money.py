@@ -1,7 +1,6 @@
 """What has been used, and the caps on it."""
 
-import math
-
+from farhand_client.amounts import usd
 from farhand_client.errors import Failure
 from farhand_client.tui import entries
 from farhand_client.tui.actions.needs import opened
@@ -39,14 +38,12 @@ def budget(parts: Parts, words: str) -> None:
         command_id=new_id(), key="limits.daily_usd", place=parts.view.shown.project
     )
     match words.lower().split():
-        case ["daily", amount]:
-            request.value = repr(_amount(amount))
-        case [amount]:
-            terms.max_cost = _amount(amount)
+        case ["daily", *amount]:
+            request.value = repr(_amount(" ".join(amount)))
+        case [_, *_]:
+            terms.max_cost = _amount(words.lower().strip())
             if parts.view.shown.replica.running:
                 screen.say("The turn that is running keeps the cap that it began with.")
-        case [_, _, *_]:
-            raise Failure(_USAGE)
 
     def run() -> None:
         if request.HasField("value"):
@@ -67,13 +64,10 @@ def _amount(typed: str) -> float:
     if typed in ("off", "none"):
         return 0
     try:
-        amount = float(typed.strip("$"))
-    except ValueError:
-        raise Failure(_USAGE) from None
-    # Somebody who types 0 may well mean "spend nothing", and the engine would take it for no cap.
-    if amount <= 0 or not math.isfinite(amount):
-        raise Failure(f'A cap is a number of dollars above 0, or "off". {_USAGE}')
-    return amount
+        # Whoever types 0 may well mean "spend nothing", which the engine would take for no cap.
+        return usd(typed)
+    except Failure as failure:
+        raise Failure(f"{failure} {_USAGE}") from None
 
 
 def _today(parts: Parts) -> tuple[str, str]:

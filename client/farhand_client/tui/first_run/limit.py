@@ -1,9 +1,8 @@
 """First run's second page: the daily limit."""
 
-import re
 from functools import partial
 
-from farhand_client.errors import Failure
+from farhand_client.amounts import usd
 from farhand_client.link.link import Link
 from farhand_client.tui.first_run.outcome import Outcome
 from farhand_client.tui.lines import BLANK, DIM, GOOD, Line, prose
@@ -51,7 +50,7 @@ class LimitPage(Page):
         if not self.field.text:
             self._finish(self._now)
             return
-        limit = amount(self.field.text)
+        limit = usd(self.field.text, zero=True)
         request = SetRequest(command_id=new_id(), key="limits.daily_usd", value=repr(limit))
         self._stage.do(
             "Saving…",
@@ -61,16 +60,6 @@ class LimitPage(Page):
 
     def _finish(self, limit: str) -> None:
         self._stage.leave(Outcome(connected=True, sentence=f"{self._connected} {limit}".rstrip()))
-
-
-def amount(typed: str) -> float:
-    """Dollars as people type them: 20, $20, 7.50, 7,50, 1,000 or 20 USD."""
-    bare = re.sub(r"^(us)?\$\s*|\s*(\$|usd|dollars?)$", "", typed.strip().lower())
-    if re.fullmatch(r"[1-9][0-9]{0,2}(,[0-9]{3}){1,2}(\.[0-9]{1,2})?", bare):
-        return float(bare.replace(",", ""))
-    if re.fullmatch(r"[0-9]{1,9}|[0-9]{0,9}(\.[0-9]{1,4}|,[0-9]{1,2})", bare):
-        return float(bare.replace(",", "."))
-    raise Failure("Give an amount of US dollars, such as 20 or 7.50, or 0 for no limit.")
 
 
 def _in_words(limit: float) -> str:
