@@ -115,4 +115,5 @@ def _towards(start: "Start", there: "Destination") -> "Start":
         new=not there.conversation,
         at=there.at,
         draft=there.draft,
+        task=there.task,
     )

@@ -33,7 +33,9 @@ def run(start: Start, early: EarlyBox) -> tuple[Onward, Destination]:
         first = made.view.shown
 
         def welcome(_: object) -> None:
-            if first.needs_provider or first.conversation.scratch:
+            if start.task:
+                act("going.visit", made, start.task)
+            elif first.needs_provider or first.conversation.scratch:
                 act("going.welcome", made)
 
         first.opened.add_done_callback(lambda opened: screen.post(lambda: welcome(opened)))

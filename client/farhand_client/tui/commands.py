@@ -67,7 +67,11 @@ COMMANDS = (
         "workspace", "[PATH]", "Work in another folder, or anchor a discussion", "going.workspace"
     ),
     Command("home", "", "See every machine at a glance", "going.home"),
-    Command("history", "", "Search and tidy conversations", "going.conversations"),
+    Command("conversations", "", "Search and tidy conversations", "going.conversations"),
+    Command("task", "[BRIEF|KEY]", "Hand work off, or open a task's page", "tasks.task"),
+    Command("object", "[KEY...]", "Hold back a task that is about to begin", "tasks.object_to"),
+    Command("board", "", "Add, order and review tasks", "going.board"),
+    Command("history", "", "See what the project's tasks came to", "going.history"),
     Command("inbox", "", "Answer the questions that wait", "going.inbox"),
     Command("notifications", "", "See what has happened", "going.notifications"),
     Command("spend", "", "See the spend by day and model", "going.spend"),

@@ -53,6 +53,8 @@ class Connection:
         self.unseen = 0
         # Told of each event of the engine's journal.
         self.listeners: list[Callable[[Event], None]] = [self._note]
+        # Told when it begins to be followed, or begins anew: what they have may be out of date.
+        self.afresh: list[Callable[[], None]] = []
         tether = start.tether or Tether(start.road, start.dialled)
         tether.report_to(self._cut)
         self.link = tether.link
@@ -82,6 +84,8 @@ class Connection:
         for index, update in enumerate(follow.watch_engine(self.link)):
             if update.fresh or not index:
                 self._screen.post(partial(setattr, self, "questions", self.open_questions()))
+                for listener in self.afresh:
+                    self._screen.post(listener)
                 self._screen.post(partial(self._tell, Event(changed="notifications")))
             for event in update.events:
                 self._screen.post(partial(self._tell, event))

@@ -212,6 +212,9 @@ KEYS = (
     Key((CTRL_PERIOD.value,), "ctrl+.", "Conversations", _does("going.conversations")),
     Key((CTRL_COMMA.value,), "ctrl+,", "Settings", _does("going.settings")),
     Key((CTRL_ENTER.value,), "ctrl+enter", "Standing orders", _does("keeping.standing_key")),
+    # The rows of the tasks name these two when they are of use.
+    Key(("escape t",), "", "", _does("tasks.task")),
+    Key(("escape p",), "", "", _does("tasks.object_to")),
     Key(("up", "c-p"), "", "", _arrow(-1)),
     Key(("down", "c-n"), "", "", _arrow(1)),
     Key(("s-tab",), "", "", lambda p, _: p.card.pick(-1), lambda parts: parts.card.is_open),

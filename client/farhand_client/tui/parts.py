@@ -6,6 +6,7 @@ from farhand_client.link.outbox import Outbox
 from farhand_client.tui import checklist
 from farhand_client.tui.activity import Activity
 from farhand_client.tui.attention import Attention
+from farhand_client.tui.beside import Beside
 from farhand_client.tui.box import Box
 from farhand_client.tui.card import Card
 from farhand_client.tui.connection import Connection
@@ -43,6 +44,7 @@ class Parts(NamedTuple):
     preferences: Preferences
     standing: Standing
     quit: Leaving
+    beside: Beside
 
 
 def assemble(start: Start, screen: Screen, box: Box) -> Parts:
@@ -59,11 +61,13 @@ def assemble(start: Start, screen: Screen, box: Box) -> Parts:
     files = Files(link, outbox, screen, box, view)
     outgoing = Outgoing(start.terms, link, outbox, screen, box, view, files)
     standing = Standing(link, screen, view)
+    beside = Beside(connection, screen, view)
 
     def arrive(shown: Shown) -> None:
         project = "" if shown.conversation.scratch else shown.conversation.workspace
         drafts.arrive(f"{start.road.key}:{project}")
         standing.arrive()
+        beside.arrive()
 
     def hear(event: Event) -> None:
         attention.of_conversation(event)
@@ -72,14 +76,19 @@ def assemble(start: Start, screen: Screen, box: Box) -> Parts:
     view.on_arrival = arrive
     view.on_news = hear
     view.shown.opened.add_done_callback(lambda _: connection.keep_watch())
-    connection.listeners += [attention.of_engine, view.of_engine, standing.of_engine]
+    connection.listeners += [
+        attention.of_engine,
+        view.of_engine,
+        standing.of_engine,
+        beside.of_engine,
+    ]
     connection.listeners.append(Tidings(connection, screen, attention).of_engine)
     activity = Activity(screen, box, view)
     screen.above = [view.tail, activity.rows, outgoing.rows, files.rows, card.rows, menu.rows]
-    screen.above[1:1] = [standing.rows, lambda *_: checklist.live(view.shown.replica)]
-    screen.below = [suggestions.rows, Status(start, screen, connection, view).rows]
+    screen.above[1:1] = [standing.rows, lambda *_: checklist.live(view.shown.replica), beside.rows]
+    screen.below = [suggestions.rows, Status(start, screen, connection, view, beside).rows]
     leaving = Leaving(screen, connection, view, outgoing, files)
     return Parts(
         *(start, screen, box, connection, view, card, menu, suggestions),
-        *(drafts, files, outgoing, preferences, standing, leaving),
+        *(drafts, files, outgoing, preferences, standing, leaving, beside),
     )

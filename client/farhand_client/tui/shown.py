@@ -51,6 +51,12 @@ class Shown:
         return Place(workspace=row.workspace, directory=f"{row.workspace}/{row.folder}")
 
     @property
+    def checkout(self) -> Place:
+        """The project whose tasks are this conversation's, even if that works in a worktree."""
+        path = self.conversation.checkout
+        return Place(workspace=path) if path else self.project
+
+    @property
     def workspace(self) -> Place:
         """The folder whose rules hold. A scratch folder is made only with the first turn."""
         return Place(workspace=self.conversation.workspace) if self.stored else self.project

@@ -26,6 +26,8 @@ class Start(NamedTuple):
     at: "Spot | None" = None
     # For the message box.
     draft: str = ""
+    # A task whose page it opens at.
+    task: str = ""
     # With no project, whatever the place.
     discussion: bool = False
     # The link that `dialled` has become, if a screen before the chat has used it.

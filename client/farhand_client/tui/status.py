@@ -4,6 +4,7 @@ import os
 from typing import NamedTuple
 
 from farhand_client.plain import one_line
+from farhand_client.tui.beside import Beside
 from farhand_client.tui.connection import Connection
 from farhand_client.tui.entries import cost
 from farhand_client.tui.lines import ACCENT, ASKING, BAD, BOLD, DIM, Line, cells, wrap
@@ -27,7 +28,10 @@ class _Field(NamedTuple):
 
 
 class Status:
-    def __init__(self, start: Start, screen: Screen, connection: Connection, view: View) -> None:
+    def __init__(
+        self, start: Start, screen: Screen, connection: Connection, view: View, beside: Beside
+    ) -> None:
+        self._beside = beside
         self._start = start
         self._screen = screen
         self._connection = connection
@@ -48,6 +52,7 @@ class Status:
             self._model(shown),
             *self._use(shown),
             _Field(DIM, count(shown.orders, "order") if shown.orders else ""),
+            _Field(ACCENT, count(tasks, "task") if (tasks := self._beside.running) else ""),
             _Field(ACCENT, count(shown.jobs, "job") if shown.jobs else ""),
             _Field(ASKING, "waiting" if shown.replica.questions and self._screen.box.lent else ""),
             _Field(ASKING, f"{elsewhere} in the inbox" if elsewhere else ""),

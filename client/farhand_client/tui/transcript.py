@@ -50,6 +50,7 @@ class Transcript:
         self._making = _Making(-1)
         # Messages that came in mid-reply. Printed at once, they would cut a sentence in two.
         self._steering: list[UserMessage] = []
+        self._asides: list[Line] = []
         self._among_calls = False
         # A diff that a card had to print, and that its result need not repeat.
         self.printed_diff = ""
@@ -168,6 +169,13 @@ class Transcript:
             rows += [entries.waiting_message(m.text, "sent", width) for m in self._steering]
         return rows
 
+    def interject(self, lines: list[Line]) -> Iterator[Line]:
+        """Print news from elsewhere now, or else after the reply that it would cut in two."""
+        if self.writing:
+            self._asides += lines
+        else:
+            yield from lines
+
     def leave(self, width: int) -> Iterator[Line]:
         """Print what has come of a reply that this screen will not see the end of."""
         yield from self._end(self._making.markdown.rest(width), width)
@@ -255,6 +263,7 @@ class Transcript:
         # The tail is emptied first: a frame may be drawn between any two of these lines.
         lines = list(self._print(last, width))
         steering, self._steering, self._making = self._steering, [], _Making(-1, self._cut)
+        lines, self._asides = lines + self._asides, []
         yield from lines
         for message in steering:
             yield from self._message(message, width)

@@ -11,6 +11,7 @@ from farhand_client.tui.menu import Item, Page
 from farhand_client.tui.parts import Parts
 from farhand_client.tui.paths import unquoted
 from farhand_client.tui.places import visit as places
+from farhand_client.tui.places.atlas import HISTORY
 from farhand_client.words import ago
 from farhand_proto.conversations_pb2 import Place
 from farhand_proto.wire import as_text
@@ -89,6 +90,7 @@ def _to(name: str) -> Action:
 
 home, conversations, inbox = _to("home"), _to("conversations"), _to("inbox")
 spend, devices, settings = _to("spend"), _to("devices"), _to("settings")
+board, history = _to("board"), _to(HISTORY)
 notifications = _to("notifications")
 
 
@@ -131,7 +133,7 @@ def _set_up(parts: Parts, *, first: bool) -> None:
 def _here(parts: Parts) -> places.Visit:
     shown = parts.view.shown
     conversation = shown.conversation.id if shown.stored else ""
-    return places.Visit(parts.start.home, parts.connection.link, shown.project, conversation)
+    return places.Visit(parts.start.home, parts.connection.link, shown.checkout, conversation)
 
 
 def _arrive(parts: Parts, there: places.Destination | None) -> None:

@@ -8,6 +8,9 @@ if TYPE_CHECKING:
     from farhand_proto.conversations_pb2 import Place
     from farhand_proto.home import Home
 
+# Stands for the board's history where a place's name or a task's key is wanted.
+HISTORY = "history"
+
 
 class Visit(NamedTuple):
     """Where the person comes from."""
@@ -40,6 +43,8 @@ class Destination(NamedTuple):
     at: Spot | None = None
     # For the message box, unsent.
     draft: str = ""
+    # A task whose page is then opened.
+    task: str = ""
 
 
 class Entry(NamedTuple):
@@ -62,6 +67,7 @@ PLACES = tuple(
             "devices": "Pair, rename and revoke devices",
             "settings": "View and change the settings",
             "memory": "Search, edit and forget the notes that last",
+            "board": "Add, order, watch and review this project's tasks",
         }.items(),
         1,
     )

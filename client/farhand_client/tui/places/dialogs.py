@@ -1,7 +1,9 @@
 """Small questions, asked at the foot of the page that they are about."""
 
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, ClassVar
+
+from prompt_toolkit.application import get_app
 
 from farhand_client.tui.lines import BLANK, BOLD, DIM, Line, cells, prose
 from farhand_client.tui.places.page import Field, Key, Page
@@ -13,7 +15,7 @@ from farhand_client.tui.places.stage import Stage
 class Dialog(Page):
     def __init__(self, stage: Stage[Any], question: str, about: str = "") -> None:
         self._stage = stage
-        self._under = stage.pages[0]
+        self._under = next(p for p in reversed(stage.pages) if not isinstance(p, Dialog))
         self._question = question
         self._about = about
 
@@ -62,6 +64,53 @@ class Ask(Dialog):
 
     def _answer(self, width: int, height: int) -> list[Line]:
         return [self.field.row()]
+
+
+class Write(Ask):
+    """For words of any length. What esc leaves unsent is there again the next time."""
+
+    _MOST_ROWS = 8
+    _unsent: ClassVar[dict[Hashable, str]] = {}
+
+    def __init__(
+        self,
+        stage: Stage[Any],
+        question: str,
+        about: str,
+        answered: Callable[[Dialog, str], object],
+        purpose: Hashable,
+        text: str = "",
+    ) -> None:
+        self._purpose = purpose, text
+        field = Field(self._unsent.pop(self._purpose, text), tall=True)
+        super().__init__(stage, question, about, field, answered)
+
+    def finish(self, sentence: str) -> None:
+        super().finish(sentence)
+        self._unsent.pop(self._purpose, None)
+
+    def closed(self) -> None:
+        self._unsent[self._purpose] = self.field.buffer.text
+
+    def keys(self) -> list[Key]:
+        def enter() -> None:
+            # In a paste that the terminal did not mark as one, it only ends a line.
+            if get_app().key_processor.input_queue:
+                new_line()
+            else:
+                self._answered(self, self.field.text)
+
+        def new_line() -> None:
+            self.field.buffer.insert_text("\n")
+
+        return [
+            Key(("enter",), enter, "enter", "go on"),
+            Key(("escape enter", "c-j"), new_line, "alt+enter", "new line"),
+            Key(("escape", "c-c"), self.close, "esc", "put aside"),
+        ]
+
+    def _answer(self, width: int, height: int) -> list[Line]:
+        return self.field.rows(width, min(height, self._MOST_ROWS))
 
 
 class Confirm(Dialog):

@@ -8,11 +8,13 @@ from farhand_client.link.known import known_roads
 from farhand_client.link.local import LocalRoad
 from farhand_client.link.road import Road
 from farhand_client.plain import literal
+from farhand_client.tasks.words import needs_person
 from farhand_client.tui.lines import ACCENT, ASKING, BAD, DIM, Line, cells, prose
+from farhand_client.tui.marks import doing
 from farhand_client.tui.places.atlas import Destination
 from farhand_client.tui.places.machines import Watched
 from farhand_client.tui.places.page import Key, Page
-from farhand_client.tui.places.rows import Cell, age, columns, folder, project
+from farhand_client.tui.places.rows import Cell, age, as_row, columns, folder, project
 from farhand_client.tui.places.scrolling import Choices
 from farhand_client.tui.places.tour import Scene
 from farhand_client.words import count, dollars
@@ -20,6 +22,7 @@ from farhand_proto.events_pb2 import STATE_RUNNING, Conversation, Event
 from farhand_proto.library_pb2 import OverviewReply
 from farhand_proto.version import VERSION
 from farhand_proto.wire import as_text
+from farhand_proto.work_pb2 import Task
 
 
 class _Row(NamedTuple):
@@ -38,6 +41,7 @@ class Home(Page):
     takes_text = True
 
     def __init__(self, scene: Scene) -> None:
+        self._scene = scene
         self._stage, self._here, self._ending = scene.stage, scene.here, scene.ending
         self._attached = Watched(self._stage, scene.here.link.road, self._gather)
         self._attached.feed = scene.feed
@@ -103,9 +107,16 @@ class Home(Page):
         return LocalRoad(self._here.home) if local else row.machine.road
 
     def _open(self) -> None:
-        if row := self._choices.chosen:
-            known = row.conversation or Conversation()
-            self._stage.leave(Destination(self._road(row), known.id, known.workspace))
+        if not (row := self._choices.chosen):
+            return
+        known = row.conversation or Conversation()
+        if known.task and row.machine is self._attached:
+            from farhand_client.tui.places.tasks.page import open_task
+
+            open_task(self._scene, known.task)
+        else:
+            there = Destination(self._road(row), known.id, known.workspace, task=known.task)
+            self._stage.leave(there)
 
     def _gather(self) -> None:
         self._gathered_for = [machine.state for machine in self._machines]
@@ -130,15 +141,30 @@ def _questions(machine: Watched, overview: OverviewReply) -> Iterator[_Row]:
     active = {row.id: row for row in overview.active}
     for question in overview.questions:
         row = active.get(question.conversation) or Conversation(id=question.conversation)
+        if question.task:
+            row = as_row(machine.tasks.get(question.task) or Task(key=question.task))
         text = Cell(literal(question.text[:1000]), 0, ASKING)
-        yield _Row(f"? {question.id}", machine, question.asked, text, row, Cell(project(row)))
+        lead = Cell(question.task or project(row))
+        yield _Row(f"? {question.id}", machine, question.asked, text, row, lead)
+    for task in machine.tasks.values():
+        if needs_person(task) and not task.question and task.status != Task.STATUS_PAUSED:
+            yield _task(machine, task, task.updated)
 
 
 def _running(machine: Watched, overview: OverviewReply) -> Iterator[_Row]:
     for row in overview.active:
-        if row.state == STATE_RUNNING:
+        if row.state == STATE_RUNNING and not row.task:
             text = Cell(row.title, 0, ACCENT)
             yield _Row(f"> {row.id}", machine, row.updated, text, row, Cell(project(row)))
+    for task in machine.tasks.values():
+        if task.status == Task.STATUS_RUNNING:
+            yield _task(machine, task, task.created)
+
+
+def _task(machine: Watched, task: Task, time: int) -> _Row:
+    style, words = doing(task)
+    text = Cell(f"{task.title} · {words}", 0, style)
+    return _Row(f"# {task.key}", machine, time, text, as_row(task), Cell(task.key))
 
 
 def _projects(machine: Watched, overview: OverviewReply) -> Iterator[_Row]:

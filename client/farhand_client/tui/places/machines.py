@@ -9,11 +9,13 @@ from typing import Any
 from farhand_client.errors import Failure, Stopped, Unreachable
 from farhand_client.link.link import Link
 from farhand_client.link.road import Road
+from farhand_client.tui import underway
 from farhand_client.tui.places.live import Feed, Loaded, touches
 from farhand_client.tui.places.stage import Stage
 from farhand_proto.engine_pb2 import StatusRequest
 from farhand_proto.events_pb2 import Event
 from farhand_proto.library_pb2 import OverviewReply, OverviewRequest
+from farhand_proto.work_pb2 import Task
 
 _REDIAL_SECONDS = 5.0
 _IN_AN_OVERVIEW = (
@@ -36,6 +38,8 @@ class Watched:
         self._stage = stage
         self._changed = changed
         self._overview = Loaded(stage, self._load, lambda _: changed())
+        self._underway = underway.Underway()
+        self._listed = Loaded(stage, self._list, self._take)
         self._cause: Exception | None = None
         self._closed = threading.Event()
         self._link: Link | None = None
@@ -44,6 +48,10 @@ class Watched:
     def overview(self) -> OverviewReply | None:
         """None unless it is known to be current."""
         return self._overview.value if self.state[0] == "online" else None
+
+    @property
+    def tasks(self) -> dict[str, Task]:
+        return self._underway.tasks
 
     @property
     def state(self) -> tuple[str, str]:
@@ -61,6 +69,13 @@ class Watched:
         self.version = self.version if events is not None else ""
         if touches(events, *_IN_AN_OVERVIEW):
             self._overview.refresh()
+        if events is None:
+            self._underway.expect()
+            self._listed.refresh()
+        elif tasks := [event.task_changed for event in events if event.HasField("task_changed")]:
+            for task in tasks:
+                self._underway.tell(task)
+            self._changed()
 
     def dial(self) -> None:
         self._stage.spawn(self._dial, self._follow, self._failed)
@@ -98,6 +113,13 @@ class Watched:
 
     def _failed(self, cause: Exception) -> None:
         self._cause = cause
+
+    def _list(self) -> list[Task]:
+        return underway.fetch(self.feed.link) if self.feed else []
+
+    def _take(self, tasks: list[Task]) -> None:
+        self._underway.take(tasks)
+        self._changed()
 
     def _load(self) -> OverviewReply:
         if self.feed is None:

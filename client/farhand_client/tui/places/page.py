@@ -1,4 +1,4 @@
-"""What a stage shows: a page, its keys, and its one line of text to edit."""
+"""What a stage shows: a page, its keys, and its one text to edit."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -9,17 +9,16 @@ from prompt_toolkit.filters import Condition
 from prompt_toolkit.layout import BufferControl
 from prompt_toolkit.layout.processors import (
     AfterInput,
-    BeforeInput,
     ConditionalProcessor,
     PasswordProcessor,
 )
 
 from farhand_client.plain import literal
-from farhand_client.tui.lines import ACCENT, BOLD, DIM, Line, Span
+from farhand_client.tui.lines import DIM, Line, Span, cells
 from farhand_proto.events_pb2 import Event
 from farhand_proto.wire import as_text
 
-# Begins a field's row. The stage puts the real thing in place of the last such row.
+# Begins a field's row. The stage puts the real thing in place of the last run of such rows.
 FIELD: Span = ("class:field", "")
 
 
@@ -35,15 +34,19 @@ class Key(NamedTuple):
 
 
 class Field:
-    def __init__(self, text: str = "", placeholder: str = "", *, masked: bool = False) -> None:
-        self.buffer = Buffer(document=Document(literal(text)), multiline=False)
+    """One line or, if it is `tall`, as many as are typed."""
+
+    def __init__(
+        self, text: str = "", placeholder: str = "", *, masked: bool = False, tall: bool = False
+    ) -> None:
+        self.buffer = Buffer(document=Document(literal(text)), multiline=tall)
+        self.tall = tall
         self._placeholder = placeholder
         self._masked = masked
         self.control = BufferControl(
             self.buffer,
             input_processors=[
                 ConditionalProcessor(PasswordProcessor("•"), masked),
-                BeforeInput(" ❯ ", f"{BOLD} {ACCENT}"),
                 ConditionalProcessor(
                     AfterInput(placeholder, DIM), Condition(lambda: not self.buffer.text)
                 ),
@@ -59,11 +62,19 @@ class Field:
         shown = "" if self._masked else self.buffer.text
         return (FIELD, (DIM, f"❯ {shown or self._placeholder}"))
 
+    def rows(self, width: int, most: int) -> list[Line]:
+        """Room for a tall one's text, and for the cursor behind it."""
+        lines = self.buffer.text.split("\n")
+        needed = sum(cells(line) // (width - 2) + 1 for line in lines[:most])
+        return [(FIELD,)] * min(most, needed)
+
 
 class Page:
     field: Field | None = None
     # `typed` gets all the text that is waiting, in one piece.
     takes_text = False
+    # It has its own use for left and right.
+    takes_arrows = False
     # What its call is doing, while it waits for one.
     doing = ""
 

@@ -22,6 +22,7 @@ from farhand_client.words import span, whereabouts
 from farhand_proto import events_pb2
 from farhand_proto.events_pb2 import Conversation
 from farhand_proto.wire import now
+from farhand_proto.work_pb2 import Task
 
 INDENT: Line = (("", "  "),)
 # Begins a row that gets no margin.
@@ -90,6 +91,11 @@ def age(milliseconds: int) -> str:
 
 def project(row: Conversation) -> str:
     return whereabouts(row) or folder(row.workspace)
+
+
+def as_row(task: Task) -> Conversation:
+    """For a list that has both."""
+    return Conversation(task=task.key, title=task.title, workspace=task.project)
 
 
 def folder(path: str) -> str:

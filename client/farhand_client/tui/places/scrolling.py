@@ -1,16 +1,19 @@
-"""Windows onto more rows than fit: a list with a cursor, and a text to read."""
+"""Windows onto more rows than fit: a list with a cursor, a text, and entries of any height."""
 
+from bisect import bisect_right
 from collections.abc import Callable, Hashable, Sequence
 from functools import partial
+from itertools import accumulate
 from typing import Generic, TypeVar
 
-from farhand_client.tui.lines import ACCENT, BLANK, BOLD, DIM, Line
+from farhand_client.tui.lines import ACCENT, BLANK, BOLD, DIM, Line, Span
 from farhand_client.tui.places.page import Key
 from farhand_client.tui.places.rows import INDENT, heading
 from farhand_client.words import count
 
 T = TypeVar("T")
 
+CURSOR: Span = (f"{BOLD} {ACCENT}", "▸ ")
 _FAR = 1 << 30
 
 
@@ -79,7 +82,7 @@ class Choices(Generic[T]):
             top, *rest = draw(item)
             if at == self.at:
                 lit = ((style if DIM in style else f"{BOLD} {style}", text) for style, text in top)
-                rows.append(((f"{BOLD} {ACCENT}", "▸ "), *lit))
+                rows.append((CURSOR, *lit))
             else:
                 rows.append((*INDENT, *top))
             rows += ((*INDENT, *row) for row in rest)
@@ -111,6 +114,81 @@ class Reader:
         self._at_end = not below
         rest = (ACCENT, f"↓ {count(below, 'more line')}") if below else (DIM, "That is all of it")
         return [*text[top : top + fit], (rest, (DIM, " · ↑↓, page up and page down scroll"))]
+
+
+class Blocks:
+    """Entries of any height, with a cursor on one. While it is at the end, it stays there."""
+
+    _STEP = 3
+
+    def __init__(self, *, from_end: bool = False) -> None:
+        self.chosen: Hashable = None
+        self._follows = self._may_follow = from_end
+        self._names: list[Hashable] = []
+        # Where each begins, and where the last one ends.
+        self._starts = [0]
+        self._at = self._top = 0
+        # The first row in view, counted from the chosen one's, which holds as others grow.
+        self._lead = 0
+        self._fit = 1
+
+    def keys(self) -> list[Key]:
+        return _moves(self._go, max(2, self._fit - 1)) if self._names else []
+
+    def hold(self) -> None:
+        """The chosen entry is about to fold or unfold: keep its first row in view."""
+        self._follows, self._lead = False, min(0, self._lead)
+
+    def to_end(self) -> None:
+        self._follows = self._may_follow
+
+    def rows(self, height: int, blocks: Sequence[tuple[Hashable, Sequence[Line]]]) -> list[Line]:
+        """The rows get a margin of two columns for the cursor."""
+        self._names = [name for name, _ in blocks]
+        starts = self._starts = [0, *accumulate(len(rows) for _, rows in blocks)]
+        if not blocks:
+            return []
+        crowded = starts[-1] > height
+        fit = self._fit = max(1, height - crowded)
+        if self._follows:
+            self._settle(len(blocks) - 1, _FAR)
+        else:
+            at = self._names.index(self.chosen) if self.chosen in self._names else 0
+            self._settle(at, starts[at] + self._lead)
+        shown: list[Line] = []
+        marked = False
+        for at in range(bisect_right(starts, self._top) - 1, len(blocks)):
+            skipped = max(0, self._top - starts[at])
+            for row in blocks[at][1][skipped : skipped + fit - len(shown)]:
+                mark = at == self._at and bool(row) and not marked
+                shown.append((CURSOR, *row) if mark else (*INDENT, *row))
+                marked |= mark
+            if len(shown) == fit:
+                break
+        below = starts[-1] - self._top - fit
+        return [*shown, ((DIM, f"  ↓ {count(below, 'more line')}"),)] if below > 0 else shown
+
+    def _go(self, step: int) -> None:
+        starts, at, top, last = self._starts, self._at, self._top, len(self._names) - 1
+        if abs(step) > 1:
+            top = max(0, min(top + step, starts[-1] - self._fit))
+            at = bisect_right(starts, top + (self._fit - 1) * (step > 0)) - 1
+        elif starts[at + 1] > top + self._fit if step > 0 else starts[at] < top:
+            top += step * self._STEP  # There is more of this one to read.
+        else:
+            at = max(0, min(at + step, last))
+            # As much of it as fits, from the side on which it is entered.
+            low, high = sorted((starts[at], starts[at + 1] - self._fit))
+            top = max(low, min(top, high))
+        self._settle(min(at, last), top)
+        at_end = self._at == last and self._top + self._fit >= starts[-1]
+        self._follows = self._may_follow and at_end
+
+    def _settle(self, at: int, top: int) -> None:
+        starts = self._starts
+        top = max(starts[at] + 2 - self._fit, min(top, starts[at + 1] - 1))
+        self._at, self._top = at, max(0, min(top, starts[-1] - self._fit))
+        self.chosen, self._lead = self._names[at], self._top - starts[at]
 
 
 def _moves(go: Callable[[int], object], page: int) -> list[Key]:

@@ -11,7 +11,7 @@ from prompt_toolkit.application import Application
 from prompt_toolkit.filters import Condition
 from prompt_toolkit.key_binding import DynamicKeyBindings, KeyBindings, KeyPressEvent
 from prompt_toolkit.keys import Keys
-from prompt_toolkit.layout import FormattedTextControl, HSplit, Layout, Window
+from prompt_toolkit.layout import FormattedTextControl, HSplit, Layout, VSplit, Window
 from prompt_toolkit.renderer import Renderer
 from prompt_toolkit.styles import Style
 
@@ -20,7 +20,7 @@ from farhand_client.link.api import Api
 from farhand_client.link.link import Link
 from farhand_client.plain import plain
 from farhand_client.tui.keyboard import ESCAPE_SECONDS, new_keyboard
-from farhand_client.tui.lines import BAD, BLANK, DIM, GOOD, Line, prose
+from farhand_client.tui.lines import ACCENT, BAD, BLANK, BOLD, DIM, GOOD, Line, prose
 from farhand_client.tui.places.page import FIELD, Key, Page
 from farhand_client.tui.places.rows import FLUSH, hints
 from farhand_client.tui.renderer import Terminal, fragments
@@ -32,6 +32,7 @@ Result = TypeVar("Result")
 _WIDEST = 140
 _MOST_NOTICE_ROWS = 5
 _LONGEST_PASTE = 20_000
+_LONGEST_TEXT = 64_000
 
 
 class _WholeFrames(Renderer):
@@ -57,10 +58,13 @@ class Stage(Generic[Result]):
         self._in_burst = False
         self._upper, self._lower = Window(), Window()
         self._no_field = FormattedTextControl("", focusable=True, show_cursor=False)
-        self._field = Window(self._no_field)
+        self._field = Window(self._no_field, wrap_lines=Condition(self._field_is_tall))
+        prompt = Window(FormattedTextControl([(f"{BOLD} {ACCENT}", " ❯ ")]), width=3)
+        self._field_row = VSplit([prompt, self._field])
+        self._timer: asyncio.TimerHandle | None = None
         bindings = cache(self._bindings)
         self._app: Application[Result] = Application(
-            Layout(HSplit([self._upper, self._field, self._lower]), self._field),
+            Layout(HSplit([self._upper, self._field_row, self._lower]), self._field),
             key_bindings=DynamicKeyBindings(lambda: bindings(tuple(self._pressable()))),
             include_default_pygments_style=False,
             max_render_postpone_time=None,
@@ -107,6 +111,12 @@ class Stage(Generic[Result]):
         """Give the keyboard to the top page's field."""
         field = self.pages[-1].field if self.pages else None
         self._field.content = field.control if field else self._no_field
+
+    def redraw(self, after: float) -> None:
+        """Ask for one more frame, for a clock that is on the screen."""
+        if self._timer:
+            self._timer.cancel()
+        self._timer = self._loop.call_later(after, self._app.invalidate)
 
     def copy(self, text: str) -> None:
         self._terminal.copy(text)
@@ -213,14 +223,18 @@ class Stage(Generic[Result]):
     def _pasted(self, event: KeyPressEvent) -> None:
         self._notice = ("", "")
         page, text = self.pages[-1], event.data.replace("\r\n", "\n").replace("\r", "\n")
-        if len(text) > _LONGEST_PASTE and not page.takes_text:
-            self.complain(
-                f"That paste is too long: a line here takes {_LONGEST_PASTE:,} characters."
-            )
+        tall = self._field_is_tall()
+        what, most = ("text", _LONGEST_TEXT) if tall else ("line", _LONGEST_PASTE)
+        if len(text) > most and not page.takes_text:
+            self.complain(f"That paste is too long: a {what} here takes {most:,} characters.")
         elif page.field:
-            page.field.buffer.insert_text(plain(text).strip("\n").replace("\n", " "))
+            text = plain(text).strip("\n")
+            page.field.buffer.insert_text(text if tall else text.replace("\n", " "))
         else:
             page.pasted(text)
+
+    def _field_is_tall(self) -> bool:
+        return bool(self.pages and (field := self.pages[-1].field) and field.tall)
 
     def _key_done(self) -> None:
         self._in_burst = bool(self._app.key_processor.input_queue)
@@ -237,9 +251,11 @@ class Stage(Generic[Result]):
         body = page.rows(width, room)[:room]
         rows = [*head, *body, *[BLANK] * (room - len(body)), *foot][:height]
         fields = [at for at, row in enumerate(rows) if row[:1] == (FIELD,)]
-        at = fields[-1] if page.field and fields else len(rows)
-        self._field.height = int(at < len(rows))
-        for window, shown in ((self._upper, rows[:at]), (self._lower, rows[at + 1 :])):
+        at = end = fields[-1] + 1 if page.field and fields else len(rows)
+        while page.field and at - 1 in fields:
+            at -= 1
+        self._field_row.height = self._field.height = end - at
+        for window, shown in ((self._upper, rows[:at]), (self._lower, rows[end:])):
             set_in = [row if row[:1] == (FLUSH,) else (("", " "), *row) for row in shown]
             window.content = FormattedTextControl(fragments(set_in, width + 1))
             window.height = len(shown)

@@ -36,6 +36,12 @@ class Scene(NamedTuple):
     # Unwound when the person leaves the places.
     ending: ExitStack
 
+    def open(self, page: Page) -> None:
+        """Put a page that follows the journal on top of the others."""
+        self.stage.open(page)
+        if self.feed.live:
+            page.news(None)
+
 
 class _Tour:
     def __init__(self, here: Visit, ending: ExitStack) -> None:
@@ -57,6 +63,14 @@ class _Tour:
         if self._feed.live:
             self._made[at].news(None)
 
+    def go_to(self, name: str) -> None:
+        names = [place.name for place in PLACES]
+        if name in names:
+            self.go(names.index(name))
+            return
+        self._at = names.index("board")
+        self._scene.open(importlib.import_module(f"{__package__}.board").within(self._scene, name))
+
     def _news(self, events: Sequence[Event] | None) -> None:
         shown = self._scene.here.conversation
         if shown and any(event.conversation_deleted == shown for event in events or ()):
@@ -73,7 +87,8 @@ class _Tour:
         field = self.stage.pages[0].field
         if not (field and field.buffer.text):
             keys.append(Key(("left",), partial(self.go, self._at - 1)))
-            keys.append(Key(("right",), partial(self.go, self._at + 1), "←→ or alt+N", "places"))
+            label = "alt+N" if self.stage.pages[0].takes_arrows else "←→ or alt+N"
+            keys.append(Key(("right",), partial(self.go, self._at + 1), label, "places"))
         leave = Key(("escape", "c-c"), lambda: self.stage.leave(self._way_out), "esc", "leave")
         return [*keys, leave]
 
@@ -104,5 +119,5 @@ class _Tour:
 async def tour(name: str, here: Visit) -> Destination | None:
     with ExitStack() as ending:
         stay = _Tour(here, ending)
-        stay.go([place.name for place in PLACES].index(name))
+        stay.go_to(name)
         return await stay.stage.run()

@@ -1,0 +1,1 @@
+"""What the board place is made of: its columns, a task's page, its diff, and the history."""
