@@ -31,7 +31,9 @@ DESCRIPTOR: _descriptor.FileDescriptor
 
 @_typing.final
 class Trigger(_message.Message):
-    """What starts a run. It has one of once_at, cron, webhook and backlog, or backlog and cron."""
+    """What starts a run. It has one of once_at, cron, webhook and backlog, or backlog and cron.
+    One that came from a lead's card has none until it is edited, and can only be tested.
+    """
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -210,7 +212,6 @@ class Automation(_message.Message):
     FINISHED_FIELD_NUMBER: _builtins.int
     CURRENT_FIELD_NUMBER: _builtins.int
     OPEN_FIELD_NUMBER: _builtins.int
-    FULL_FIELD_NUMBER: _builtins.int
     LEFT_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """Unique on its engine."""
@@ -242,8 +243,6 @@ class Automation(_message.Message):
     """The key of the run that keeps the next from starting, if one does."""
     open: _builtins.int
     """Runs that are neither done nor cancelled."""
-    full: _builtins.bool
-    """So many are open that it starts no more."""
     left: _builtins.int
     """A backlog's items that were not yet taken, when it was last listed."""
     @_builtins.property
@@ -269,12 +268,11 @@ class Automation(_message.Message):
         finished: _builtins.int = ...,
         current: _builtins.str = ...,
         open: _builtins.int = ...,
-        full: _builtins.bool = ...,
         left: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["trigger", b"trigger"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["created", b"created", "current", b"current", "device", b"device", "due", b"due", "finished", b"finished", "full", b"full", "hash", b"hash", "id", b"id", "left", b"left", "name", b"name", "open", b"open", "problem", b"problem", "project", b"project", "queued", b"queued", "started", b"started", "state", b"state", "trigger", b"trigger", "url", b"url"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["created", b"created", "current", b"current", "device", b"device", "due", b"due", "finished", b"finished", "hash", b"hash", "id", b"id", "left", b"left", "name", b"name", "open", b"open", "problem", b"problem", "project", b"project", "queued", b"queued", "started", b"started", "state", b"state", "trigger", b"trigger", "url", b"url"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -407,7 +405,6 @@ class AddAutomationRequest(_message.Message):
     TRIGGER_FIELD_NUMBER: _builtins.int
     NAME_FIELD_NUMBER: _builtins.int
     TASK_FIELD_NUMBER: _builtins.int
-    CARD_FIELD_NUMBER: _builtins.int
     WORK_FIELD_NUMBER: _builtins.int
     YOLO_FIELD_NUMBER: _builtins.int
     ENVIRONMENT_FIELD_NUMBER: _builtins.int
@@ -417,8 +414,6 @@ class AddAutomationRequest(_message.Message):
     """When empty: the beginning of its brief."""
     task: _builtins.str
     """The key of the task whose brief and approach it freezes. That task's yolo is not taken over."""
-    card: _builtins.str
-    """Else the id of a lead's open card."""
     yolo: _builtins.bool
     """See Recipe.yolo."""
     @_builtins.property
@@ -440,14 +435,13 @@ class AddAutomationRequest(_message.Message):
         trigger: Global___Trigger | None = ...,
         name: _builtins.str = ...,
         task: _builtins.str = ...,
-        card: _builtins.str = ...,
         work: _tasks_pb2.AddTaskRequest | None = ...,
         yolo: _builtins.bool = ...,
         environment: _environment_pb2.Environment | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["environment", b"environment", "trigger", b"trigger", "work", b"work"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["card", b"card", "command_id", b"command_id", "environment", b"environment", "name", b"name", "task", b"task", "trigger", b"trigger", "work", b"work", "yolo", b"yolo"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["command_id", b"command_id", "environment", b"environment", "name", b"name", "task", b"task", "trigger", b"trigger", "work", b"work", "yolo", b"yolo"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -703,7 +697,7 @@ class AutomationRecord(_message.Message):
     SPONSOR_FIELD_NUMBER: _builtins.int
     FINGERPRINT_FIELD_NUMBER: _builtins.int
     TRUSTED_FIELD_NUMBER: _builtins.int
-    TAKEN_FIELD_NUMBER: _builtins.int
+    RECKONED_FIELD_NUMBER: _builtins.int
     ENTRIES_FIELD_NUMBER: _builtins.int
     EDITION_FIELD_NUMBER: _builtins.int
     QUESTION_FIELD_NUMBER: _builtins.int
@@ -713,8 +707,8 @@ class AutomationRecord(_message.Message):
     """The name of the device that enabled it."""
     fingerprint: _builtins.str
     """That device's fingerprint; empty for a local or ssh client."""
-    taken: _builtins.int
-    """When a due time was last taken."""
+    reckoned: _builtins.int
+    """When `due` was worked out."""
     entries: _builtins.int
     """The number of its history's newest entry."""
     edition: _builtins.int
@@ -742,14 +736,14 @@ class AutomationRecord(_message.Message):
         sponsor: _builtins.str = ...,
         fingerprint: _builtins.str = ...,
         trusted: _abc.Iterable[_builtins.str] | None = ...,
-        taken: _builtins.int = ...,
+        reckoned: _builtins.int = ...,
         entries: _builtins.int = ...,
         edition: _builtins.int = ...,
         question: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["automation", b"automation", "recipe", b"recipe"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["automation", b"automation", "edition", b"edition", "entries", b"entries", "fingerprint", b"fingerprint", "question", b"question", "recipe", b"recipe", "secret", b"secret", "sponsor", b"sponsor", "taken", b"taken", "trusted", b"trusted"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["automation", b"automation", "edition", b"edition", "entries", b"entries", "fingerprint", b"fingerprint", "question", b"question", "recipe", b"recipe", "reckoned", b"reckoned", "secret", b"secret", "sponsor", b"sponsor", "trusted", b"trusted"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
