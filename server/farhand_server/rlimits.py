@@ -1,7 +1,9 @@
-"""The limit on memory for a child process that reads what nobody has vouched for."""
+"""The child's end of `tools/child.py`: its order, its answer, and its limits."""
 
+import json
 import resource
 import sys
+from collections.abc import Callable
 
 MOST_MEMORY = 1 << 30
 
@@ -11,3 +13,9 @@ def limit_own_memory() -> None:
         hard = resource.getrlimit(resource.RLIMIT_AS)[1]
         most = MOST_MEMORY if hard == resource.RLIM_INFINITY else min(hard, MOST_MEMORY)
         resource.setrlimit(resource.RLIMIT_AS, (most, most))
+
+
+def answer_parent(answer: Callable[..., object]) -> None:
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    with open(int(sys.argv[1]), "rb") as order:
+        print(json.dumps(answer(**json.load(order))))

@@ -2,12 +2,11 @@
 
 import json
 import signal
-import sys
 from typing import Any
 
 from farhand_server.programs import schemas, source
 from farhand_server.programs.values import Mistake
-from farhand_server.rlimits import MOST_MEMORY, limit_own_memory
+from farhand_server.rlimits import MOST_MEMORY, answer_parent, limit_own_memory
 
 
 def describe(files: list[tuple[str, str]], tools: list[str]) -> list[dict[str, Any]]:
@@ -55,4 +54,4 @@ def _answer(job: str, seconds: float, arguments: dict[str, Any]) -> dict[str, An
 
 
 if __name__ == "__main__":
-    print(json.dumps(_answer(**json.load(sys.stdin))))
+    answer_parent(_answer)

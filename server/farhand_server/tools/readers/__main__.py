@@ -1,13 +1,10 @@
 """The child process: holds itself to limits, runs one reader, and prints its answer as JSON."""
 
 import importlib
-import json
 import os
-import resource
-import sys
 from typing import Any
 
-from farhand_server.rlimits import MOST_MEMORY, limit_own_memory
+from farhand_server.rlimits import MOST_MEMORY, answer_parent, limit_own_memory
 from farhand_server.tools.readers.pieces import Unreadable
 
 _LARGEST_FILE = 100 << 20
@@ -31,5 +28,4 @@ def _answer(reader: str, descriptor: int, options: dict[str, Any]) -> Any:
 
 
 if __name__ == "__main__":
-    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    print(json.dumps(_answer(**json.loads(sys.argv[1]))))
+    answer_parent(_answer)
