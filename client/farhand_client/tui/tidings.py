@@ -1,4 +1,4 @@
-"""Keeps the chat's count of notifications that nobody has seen, and calls the person for new ones."""
+"""Keeps the chat's count of unseen notifications, and calls the person for new ones."""
 
 from contextlib import suppress
 from typing import TYPE_CHECKING

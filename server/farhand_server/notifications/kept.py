@@ -120,7 +120,7 @@ def _send_no_more(change: Change, notification: Notification) -> None:
 
 
 def _repeats(made: Notification, old: Notification) -> bool:
-    """Whether an earlier one that still stands says the same, as of a run that fails each minute."""
+    """Whether an earlier one still says the same, as it does of a run that fails each minute."""
     if old.settled or (old.seen and not old.question):
         return False
     same = ("kind", "task", "conversation", "automation", "question", "text")
