@@ -143,13 +143,15 @@ def test_serve_on_a_terminal_tells_of_each_try_then_offers_to_outlast_a_reboot(
 def test_a_code_lasts_ten_minutes(devbox, laptop, relay):
     served = devbox.json("serve", "--relay", relay)
     devbox.run("engine", "stop")
+    until(lambda: not devbox.engines())
     with sqlite3.connect(devbox.home.state / "store.db") as store:
         store.execute("UPDATE pairing_code SET expires = expires - 10 * 60 * 1000")
     store.close()
-    until(lambda: "reached" not in devbox.run("devices").stderr)
+    devbox.start_engine()
+    until(lambda: devbox.home.log.read_text().count("The relay has the engine.") == 2)
     late = laptop.run("pair", served["name"], "--code", served["code"], "--relay", relay, code=1)
     assert "farhand serve" in late.stderr
-    assert devbox.json("devices", "log")[-1]["kind"] == "refused"
+    assert until(lambda: devbox.json("devices", "log"))[-1]["kind"] == "refused"
 
 
 def test_each_refusal_names_its_cause_and_its_fix(devbox, laptop, relay):

@@ -54,7 +54,8 @@ class Forked(subprocess.Popen):
             message = json.dumps(request, default=os.fspath).encode()
             socket.send_fds(self._nursery, [message], [theirs.fileno(), *streams])
         self._close_pipe_fds(*pipes)
-        assert (pid := self._news.recv(32)), "the nursery failed: see the captured stderr"
+        pid = self._news.recv(32)
+        assert pid, "the nursery failed: see the captured stderr"
         self.pid = int(pid)
 
     def poll(self, patience=0):

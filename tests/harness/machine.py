@@ -197,7 +197,10 @@ def _empty_store():
 def is_alive(process):
     try:
         process = process if isinstance(process, psutil.Process) else psutil.Process(process)
-        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+        # A killed process is a zombie before its other threads have let go of its sockets.
+        return process.is_running() and (
+            process.status() != psutil.STATUS_ZOMBIE or process.num_threads() > 1
+        )
     except psutil.NoSuchProcess:
         return False
 

@@ -160,6 +160,7 @@ async def test_nginx_spreads_names_and_outlives_a_relays_death_and_return(tmp_pa
         # nginx passes over a relay for a while after it has failed.
         while "refusals_total not_connected" not in await figures(one):
             assert await moving[0].says_hello(front)
+            await asyncio.sleep(0.1)
         assert await all_are_reached()
         assert all(machine.reports.empty() for machine in machines)
 
