@@ -28,7 +28,7 @@ from farhand_proto import events_pb2 as farhand__proto_dot_events__pb2
 from farhand_proto import roles_pb2 as farhand__proto_dot_roles__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1c\x66\x61rhand_proto/projects.proto\x12\nfarhand.v1\x1a!farhand_proto/conversations.proto\x1a\x1f\x66\x61rhand_proto/environment.proto\x1a\x1a\x66\x61rhand_proto/events.proto\x1a\x19\x66\x61rhand_proto/roles.proto\"\xad\x02\n\x07Version\x12\x0f\n\x07project\x18\x01 \x01(\t\x12\x0e\n\x06number\x18\x02 \x01(\r\x12\x0c\n\x04time\x18\x03 \x01(\x03\x12\x0e\n\x06\x64\x65vice\x18\x04 \x01(\t\x12\x0f\n\x07\x63hanges\x18\x05 \x01(\t\x12\x0e\n\x06\x66older\x18\x06 \x01(\t\x12\x33\n\x08settings\x18\x07 \x03(\x0b\x32!.farhand.v1.Version.SettingsEntry\x12\'\n\tdocuments\x18\x08 \x03(\x0b\x32\x14.farhand.v1.Document\x12!\n\x06skills\x18\t \x03(\x0b\x32\x11.farhand.v1.Skill\x12\x10\n\x08problems\x18\n \x03(\t\x1a/\n\rSettingsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"8\n\x08\x44ocument\x12\x0c\n\x04path\x18\x01 \x01(\t\x12\x0c\n\x04text\x18\x02 \x01(\t\x12\x10\n\x08patterns\x18\x03 \x03(\t\"w\n\x05Skill\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x13\n\x0b\x64\x65scription\x18\x02 \x01(\t\x12\x0c\n\x04path\x18\x03 \x01(\t\x12\x0e\n\x06\x66older\x18\x04 \x01(\t\x12\x0c\n\x04\x66ile\x18\x05 \x01(\t\x12\x0f\n\x07\x66oreign\x18\x06 \x01(\x08\x12\x0e\n\x06listed\x18\x07 \x01(\x08\"J\n\x0cSlashCommand\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05takes\x18\x02 \x01(\t\x12\x0f\n\x07summary\x18\x03 \x01(\t\x12\x0c\n\x04path\x18\x04 \x01(\t\"t\n\x12ShowProjectRequest\x12 \n\x05place\x18\x01 \x01(\x0b\x32\x11.farhand.v1.Place\x12\x0e\n\x06number\x18\x02 \x01(\r\x12,\n\x0b\x65nvironment\x18\x03 \x01(\x0b\x32\x17.farhand.v1.Environment\"C\n\x0fVersionsRequest\x12 \n\x05place\x18\x01 \x01(\x0b\x32\x11.farhand.v1.Place\x12\x0e\n\x06\x62\x65\x66ore\x18\x02 \x01(\r\"6\n\rVersionsReply\x12%\n\x08versions\x18\x01 \x03(\x0b\x32\x13.farhand.v1.Version\"a\n\x0f\x43ommandsRequest\x12 \n\x05place\x18\x01 \x01(\x0b\x32\x11.farhand.v1.Place\x12,\n\x0b\x65nvironment\x18\x02 \x01(\x0b\x32\x17.farhand.v1.Environment\";\n\rCommandsReply\x12*\n\x08\x63ommands\x18\x01 \x03(\x0b\x32\x18.farhand.v1.SlashCommand\"L\n\rAnchorRequest\x12\x12\n\ncommand_id\x18\x01 \x01(\t\x12\x14\n\x0c\x63onversation\x18\x02 \x01(\t\x12\x11\n\tworkspace\x18\x03 \x01(\t2\xa6\x02\n\x08Projects\x12\x41\n\x04Show\x12\x1e.farhand.v1.ShowProjectRequest\x1a\x13.farhand.v1.Version\"\x04\xc8\xf3\x18\x03\x12H\n\x08Versions\x12\x1b.farhand.v1.VersionsRequest\x1a\x19.farhand.v1.VersionsReply\"\x04\xc8\xf3\x18\x03\x12H\n\x08\x43ommands\x12\x1b.farhand.v1.CommandsRequest\x1a\x19.farhand.v1.CommandsReply\"\x04\xc8\xf3\x18\x03\x12\x43\n\x06\x41nchor\x12\x19.farhand.v1.AnchorRequest\x1a\x18.farhand.v1.Conversation\"\x04\xc8\xf3\x18\x03\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1c\x66\x61rhand_proto/projects.proto\x12\nfarhand.v1\x1a!farhand_proto/conversations.proto\x1a\x1f\x66\x61rhand_proto/environment.proto\x1a\x1a\x66\x61rhand_proto/events.proto\x1a\x19\x66\x61rhand_proto/roles.proto\"\xad\x02\n\x07Version\x12\x0f\n\x07project\x18\x01 \x01(\t\x12\x0e\n\x06number\x18\x02 \x01(\r\x12\x0c\n\x04time\x18\x03 \x01(\x03\x12\x0e\n\x06\x64\x65vice\x18\x04 \x01(\t\x12\x0f\n\x07\x63hanges\x18\x05 \x01(\t\x12\x0e\n\x06\x66older\x18\x06 \x01(\t\x12\x33\n\x08settings\x18\x07 \x03(\x0b\x32!.farhand.v1.Version.SettingsEntry\x12\'\n\tdocuments\x18\x08 \x03(\x0b\x32\x14.farhand.v1.Document\x12!\n\x06skills\x18\t \x03(\x0b\x32\x11.farhand.v1.Skill\x12\x10\n\x08problems\x18\n \x03(\t\x1a/\n\rSettingsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"8\n\x08\x44ocument\x12\x0c\n\x04path\x18\x01 \x01(\t\x12\x0c\n\x04text\x18\x02 \x01(\t\x12\x10\n\x08patterns\x18\x03 \x03(\t\"w\n\x05Skill\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x13\n\x0b\x64\x65scription\x18\x02 \x01(\t\x12\x0c\n\x04path\x18\x03 \x01(\t\x12\x0e\n\x06\x66older\x18\x04 \x01(\t\x12\x0c\n\x04\x66ile\x18\x05 \x01(\t\x12\x0f\n\x07\x66oreign\x18\x06 \x01(\x08\x12\x0e\n\x06listed\x18\x07 \x01(\x08\"J\n\x0cSlashCommand\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05takes\x18\x02 \x01(\t\x12\x0f\n\x07summary\x18\x03 \x01(\t\x12\x0c\n\x04path\x18\x04 \x01(\t\"t\n\x12ShowProjectRequest\x12 \n\x05place\x18\x01 \x01(\x0b\x32\x11.farhand.v1.Place\x12\x0e\n\x06number\x18\x02 \x01(\r\x12,\n\x0b\x65nvironment\x18\x03 \x01(\x0b\x32\x17.farhand.v1.Environment\"C\n\x0fVersionsRequest\x12 \n\x05place\x18\x01 \x01(\x0b\x32\x11.farhand.v1.Place\x12\x0e\n\x06\x62\x65\x66ore\x18\x02 \x01(\r\"6\n\rVersionsReply\x12%\n\x08versions\x18\x01 \x03(\x0b\x32\x13.farhand.v1.Version\"a\n\x0f\x43ommandsRequest\x12 \n\x05place\x18\x01 \x01(\x0b\x32\x11.farhand.v1.Place\x12,\n\x0b\x65nvironment\x18\x02 \x01(\x0b\x32\x17.farhand.v1.Environment\";\n\rCommandsReply\x12*\n\x08\x63ommands\x18\x01 \x03(\x0b\x32\x18.farhand.v1.SlashCommand\"7\n\x13RepositoriesRequest\x12 \n\x05place\x18\x01 \x01(\x0b\x32\x11.farhand.v1.Place\"z\n\x11RepositoriesReply\x12\x37\n\x05paths\x18\x01 \x03(\x0b\x32(.farhand.v1.RepositoriesReply.PathsEntry\x1a,\n\nPathsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"L\n\rAnchorRequest\x12\x12\n\ncommand_id\x18\x01 \x01(\t\x12\x14\n\x0c\x63onversation\x18\x02 \x01(\t\x12\x11\n\tworkspace\x18\x03 \x01(\t2\xfc\x02\n\x08Projects\x12\x41\n\x04Show\x12\x1e.farhand.v1.ShowProjectRequest\x1a\x13.farhand.v1.Version\"\x04\xc8\xf3\x18\x03\x12H\n\x08Versions\x12\x1b.farhand.v1.VersionsRequest\x1a\x19.farhand.v1.VersionsReply\"\x04\xc8\xf3\x18\x03\x12H\n\x08\x43ommands\x12\x1b.farhand.v1.CommandsRequest\x1a\x19.farhand.v1.CommandsReply\"\x04\xc8\xf3\x18\x03\x12T\n\x0cRepositories\x12\x1f.farhand.v1.RepositoriesRequest\x1a\x1d.farhand.v1.RepositoriesReply\"\x04\xc8\xf3\x18\x03\x12\x43\n\x06\x41nchor\x12\x19.farhand.v1.AnchorRequest\x1a\x18.farhand.v1.Conversation\"\x04\xc8\xf3\x18\x03\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -37,12 +37,16 @@ if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_VERSION_SETTINGSENTRY']._loaded_options = None
   _globals['_VERSION_SETTINGSENTRY']._serialized_options = b'8\001'
+  _globals['_REPOSITORIESREPLY_PATHSENTRY']._loaded_options = None
+  _globals['_REPOSITORIESREPLY_PATHSENTRY']._serialized_options = b'8\001'
   _globals['_PROJECTS'].methods_by_name['Show']._loaded_options = None
   _globals['_PROJECTS'].methods_by_name['Show']._serialized_options = b'\310\363\030\003'
   _globals['_PROJECTS'].methods_by_name['Versions']._loaded_options = None
   _globals['_PROJECTS'].methods_by_name['Versions']._serialized_options = b'\310\363\030\003'
   _globals['_PROJECTS'].methods_by_name['Commands']._loaded_options = None
   _globals['_PROJECTS'].methods_by_name['Commands']._serialized_options = b'\310\363\030\003'
+  _globals['_PROJECTS'].methods_by_name['Repositories']._loaded_options = None
+  _globals['_PROJECTS'].methods_by_name['Repositories']._serialized_options = b'\310\363\030\003'
   _globals['_PROJECTS'].methods_by_name['Anchor']._loaded_options = None
   _globals['_PROJECTS'].methods_by_name['Anchor']._serialized_options = b'\310\363\030\003'
   _globals['_VERSION']._serialized_start=168
@@ -65,8 +69,14 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_COMMANDSREQUEST']._serialized_end=1066
   _globals['_COMMANDSREPLY']._serialized_start=1068
   _globals['_COMMANDSREPLY']._serialized_end=1127
-  _globals['_ANCHORREQUEST']._serialized_start=1129
-  _globals['_ANCHORREQUEST']._serialized_end=1205
-  _globals['_PROJECTS']._serialized_start=1208
-  _globals['_PROJECTS']._serialized_end=1502
+  _globals['_REPOSITORIESREQUEST']._serialized_start=1129
+  _globals['_REPOSITORIESREQUEST']._serialized_end=1184
+  _globals['_REPOSITORIESREPLY']._serialized_start=1186
+  _globals['_REPOSITORIESREPLY']._serialized_end=1308
+  _globals['_REPOSITORIESREPLY_PATHSENTRY']._serialized_start=1264
+  _globals['_REPOSITORIESREPLY_PATHSENTRY']._serialized_end=1308
+  _globals['_ANCHORREQUEST']._serialized_start=1310
+  _globals['_ANCHORREQUEST']._serialized_end=1386
+  _globals['_PROJECTS']._serialized_start=1389
+  _globals['_PROJECTS']._serialized_end=1769
 # @@protoc_insertion_point(module_scope)

@@ -51,6 +51,11 @@ class ProjectsStub:
                 request_serializer=farhand__proto_dot_projects__pb2.CommandsRequest.SerializeToString,
                 response_deserializer=farhand__proto_dot_projects__pb2.CommandsReply.FromString,
                 _registered_method=True)
+        self.Repositories = channel.unary_unary(
+                '/farhand.v1.Projects/Repositories',
+                request_serializer=farhand__proto_dot_projects__pb2.RepositoriesRequest.SerializeToString,
+                response_deserializer=farhand__proto_dot_projects__pb2.RepositoriesReply.FromString,
+                _registered_method=True)
         self.Anchor = channel.unary_unary(
                 '/farhand.v1.Projects/Anchor',
                 request_serializer=farhand__proto_dot_projects__pb2.AnchorRequest.SerializeToString,
@@ -83,6 +88,13 @@ class ProjectsServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Repositories(self, request, context):
+        """Lists the git repositories that its tasks can work in.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def Anchor(self, request, context):
         """Gives a discussion a workspace, and with it tools. Refused during a turn.
         """
@@ -107,6 +119,11 @@ def add_ProjectsServicer_to_server(servicer, server):
                     servicer.Commands,
                     request_deserializer=farhand__proto_dot_projects__pb2.CommandsRequest.FromString,
                     response_serializer=farhand__proto_dot_projects__pb2.CommandsReply.SerializeToString,
+            ),
+            'Repositories': grpc.unary_unary_rpc_method_handler(
+                    servicer.Repositories,
+                    request_deserializer=farhand__proto_dot_projects__pb2.RepositoriesRequest.FromString,
+                    response_serializer=farhand__proto_dot_projects__pb2.RepositoriesReply.SerializeToString,
             ),
             'Anchor': grpc.unary_unary_rpc_method_handler(
                     servicer.Anchor,
@@ -196,6 +213,33 @@ class Projects:
             '/farhand.v1.Projects/Commands',
             farhand__proto_dot_projects__pb2.CommandsRequest.SerializeToString,
             farhand__proto_dot_projects__pb2.CommandsReply.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Repositories(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/farhand.v1.Projects/Repositories',
+            farhand__proto_dot_projects__pb2.RepositoriesRequest.SerializeToString,
+            farhand__proto_dot_projects__pb2.RepositoriesReply.FromString,
             options,
             channel_credentials,
             insecure,

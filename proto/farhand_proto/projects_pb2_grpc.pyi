@@ -40,6 +40,8 @@ class ProjectsStub:
     """Lists versions, newest first."""
     Commands: _grpc.UnaryUnaryMultiCallable[_projects_pb2.CommandsRequest, _projects_pb2.CommandsReply]
     """Lists the slash commands that prompt files and skills make. Send expands them."""
+    Repositories: _grpc.UnaryUnaryMultiCallable[_projects_pb2.RepositoriesRequest, _projects_pb2.RepositoriesReply]
+    """Lists the git repositories that its tasks can work in."""
     Anchor: _grpc.UnaryUnaryMultiCallable[_projects_pb2.AnchorRequest, _events_pb2.Conversation]
     """Gives a discussion a workspace, and with it tools. Refused during a turn."""
 
@@ -54,6 +56,8 @@ class ProjectsAsyncStub(ProjectsStub):
     """Lists versions, newest first."""
     Commands: _aio.UnaryUnaryMultiCallable[_projects_pb2.CommandsRequest, _projects_pb2.CommandsReply]  # type: ignore[assignment]
     """Lists the slash commands that prompt files and skills make. Send expands them."""
+    Repositories: _aio.UnaryUnaryMultiCallable[_projects_pb2.RepositoriesRequest, _projects_pb2.RepositoriesReply]  # type: ignore[assignment]
+    """Lists the git repositories that its tasks can work in."""
     Anchor: _aio.UnaryUnaryMultiCallable[_projects_pb2.AnchorRequest, _events_pb2.Conversation]  # type: ignore[assignment]
     """Gives a discussion a workspace, and with it tools. Refused during a turn."""
 
@@ -83,6 +87,14 @@ class ProjectsServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_projects_pb2.CommandsReply, _abc.Awaitable[_projects_pb2.CommandsReply]]:
         """Lists the slash commands that prompt files and skills make. Send expands them."""
+
+    @_abc_1.abstractmethod
+    def Repositories(
+        self,
+        request: _projects_pb2.RepositoriesRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_projects_pb2.RepositoriesReply, _abc.Awaitable[_projects_pb2.RepositoriesReply]]:
+        """Lists the git repositories that its tasks can work in."""
 
     @_abc_1.abstractmethod
     def Anchor(

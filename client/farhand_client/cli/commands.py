@@ -32,7 +32,7 @@ SECTIONS = {
         "models": "List the models that each provider offers.",
         "spend": "Show what was spent, by day, model and project.",
         "config": "Show and change settings.",
-        "project": "Show a project's instructions, skills and settings, and their versions.",
+        "project": "Show a project's instructions and settings; set it up for tasks.",
         "permissions": "List and drop the rules of a workspace.",
         "tools": "List the model's tools and MCP servers; trust or import servers.",
     },

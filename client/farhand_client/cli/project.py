@@ -4,6 +4,7 @@ import argparse
 import json
 from typing import Any
 
+from farhand_client.cli import project_work
 from farhand_client.cli.output import BOLD, print_json, print_table, styled
 from farhand_client.cli.parser import Parser, number
 from farhand_client.cli.target import resolve
@@ -32,13 +33,20 @@ def configure(parser: Parser) -> None:
         "version", nargs="?", type=number(int, most=2**32 - 1), help="its number, as why gives it"
     )
     parser.subcommand("history", "List the versions, newest first.", "farhand project history")
+    project_work.add_subcommands(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     target = resolve(args)
     link, place = target.link(), target.place(args.workspace)
-    if args.action == "history":
-        _history(args, link, place)
+    others = {
+        "history": _history,
+        "settings": project_work.show_settings,
+        "set": project_work.change_settings,
+        "repos": project_work.list_repositories,
+    }
+    if other := others.get(args.action):
+        other(args, link, place)
         return 0
 
     def ask(api: Api) -> tuple[Version, list[SlashCommand]]:

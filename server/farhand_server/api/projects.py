@@ -24,5 +24,10 @@ class ProjectsServicer:
     async def Commands(self, request: pb.CommandsRequest, caller: Caller) -> pb.CommandsReply:
         return await self.projects.commands(request, caller)
 
+    async def Repositories(
+        self, request: pb.RepositoriesRequest, caller: Caller
+    ) -> pb.RepositoriesReply:
+        return await self.projects.repositories(request, caller)
+
     async def Anchor(self, request: pb.AnchorRequest, command: Command) -> Conversation:
         return await self.projects.anchor(request, command)

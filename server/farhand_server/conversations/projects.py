@@ -1,5 +1,6 @@
 """What a message gets from its project, and what people are shown of that."""
 
+import asyncio
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -84,6 +85,17 @@ class Projects:
         variables = await self.opening.environments.of(request.environment, caller)
         survey = await self.survey(self._project(request.place, caller), variables)
         return api.CommandsReply(commands=[each.command for each in survey.prompts.values()])
+
+    async def repositories(
+        self, request: api.RepositoriesRequest, caller: Caller
+    ) -> api.RepositoriesReply:
+        from farhand_server.workspaces.repository.finding import repositories
+
+        if (root := self._project(request.place, caller).root) is None:
+            return api.RepositoriesReply()
+        tops = await asyncio.to_thread(lambda: list(repositories(root)))
+        paths = {as_text(str(top.relative_to(root))): as_text(str(top)) for top in tops}
+        return api.RepositoriesReply(paths=paths)
 
     async def survey(self, project: Project, variables: Mapping[str, str]) -> Survey:
         return await self.supplies.surveyor.survey(project.root, project.folder, variables)

@@ -1,4 +1,4 @@
-"""The tools that change the board. A public method is a tool, and its docstring is for the model."""
+"""The tools that change the board. A public method is a tool, with a docstring for the model."""
 
 from typing import Annotated, Literal
 

@@ -9,7 +9,7 @@ from farhand_client.cli.output import BOLD, DIM, columns, print_json, print_tabl
 from farhand_client.cli.target import command_line, resolve
 from farhand_client.link.link import Link
 from farhand_client.plain import literal, one_line, plain
-from farhand_client.tasks import feed, words
+from farhand_client.tasks import approach, feed, words
 from farhand_client.tasks.as_json import detail_json, entry_json, task_json
 from farhand_client.tasks.reading import detail_of, feed_of, tasks_of
 from farhand_client.words import clock
@@ -146,10 +146,13 @@ def next_steps(args: argparse.Namespace, link: Link, task: Task) -> list[str]:
 def _facts(detail: TaskDetail) -> list[tuple[str, str]]:
     task = detail.task
     column = words.COLUMNS.get(task.state, "")
+    at = detail.stage if task.state == Task.STATE_IN_PROGRESS else None
+    stages = approach.layout(detail.approach, at)
     return [
         ("State", ", ".join(filter(None, [column, words.standing(task)]))),
         ("Activity", words.activity(task) if words.has_begun(task) else task.activity),
         ("Allowance", words.allowance(task)),
+        ("Stages", stages if len(detail.approach.seats) > 1 else ""),
         ("Approach", task.approach + ", with no questions and no sandbox" * detail.yolo),
         ("Model", " ".join(filter(None, [task.model, detail.reasoning]))),
         ("After", ", ".join(task.after)),
