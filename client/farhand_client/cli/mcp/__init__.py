@@ -7,8 +7,8 @@ from farhand_client.cli.turn_options import add_model_options
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.epilog = (
-        "Examples:\n  claude mcp add farhand -- farhand mcp\n"
-        "  codex mcp add farhand -- farhand mcp --host devbox:app"
+        "Examples:\n  claude mcp add tasks -- farhand mcp\n"
+        "  codex mcp add tasks -- farhand mcp --host devbox:app"
     )
     parser.add_argument("--workspace", metavar="PATH", help="that project, if not the one here")
     add_model_options(parser)

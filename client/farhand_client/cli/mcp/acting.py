@@ -15,7 +15,7 @@ from farhand_client.tasks.words import state_named
 from farhand_proto import tasks_pb2 as pb
 from farhand_proto.inbox_pb2 import AnswerRequest
 from farhand_proto.wire import new_id
-from farhand_proto.work_pb2 import Brief, Effort, LineComment
+from farhand_proto.work_pb2 import Brief, Effort, LineComment, Task
 
 Checks = Annotated[
     list[str] | None, Field(description="Commands that must pass, in place of the project's.")
@@ -111,7 +111,7 @@ class Acting:
         request = pb.MoveTaskRequest(
             command_id=new_id(),
             key=key,
-            to=state_named(to) if to else None,
+            to=state_named(to) if to else Task.STATE_UNSPECIFIED,
             before=before,
             behind=behind,
             top=top,
@@ -193,7 +193,7 @@ class Acting:
             command_id=new_id(),
             key=key,
             text=text,
-            result=result,
+            result=result or 0,
             comments=[LineComment(**each.model_dump()) for each in lines or ()],
         )
         link = self._line.link

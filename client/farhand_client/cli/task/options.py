@@ -83,10 +83,12 @@ def keys_in(values: list[str] | None) -> list[str]:
 
 
 def request_of(args: argparse.Namespace, target: "Target", brief: str) -> "AddTaskRequest":
+    from farhand_proto.approaches_pb2 import Source
     from farhand_proto.tasks_pb2 import AddTaskRequest
     from farhand_proto.wire import new_id
     from farhand_proto.work_pb2 import Brief
 
+    source = (args.source or "").upper().replace("-", "_")
     return AddTaskRequest(
         command_id=new_id(),
         place=target.place(args.workspace),
@@ -96,7 +98,7 @@ def request_of(args: argparse.Namespace, target: "Target", brief: str) -> "AddTa
         model=args.model,
         reasoning=args.reasoning,
         checks=given(args.check),
-        source=args.source and f"SOURCE_{args.source.upper().replace('-', '_')}",
+        source=Source.Value(f"SOURCE_{source}") if source else None,
         allowance=allowance_of(args),
         yolo=args.yolo,
         build_on=args.build_on,
