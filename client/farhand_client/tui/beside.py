@@ -29,8 +29,11 @@ class Beside:
 
     @property
     def tasks(self) -> list[Task]:
-        """The most pressing first."""
-        return sorted(self._underway.tasks.values(), key=_pressing)
+        """The most pressing first. One that a person has paused is not pressing at all."""
+        tasks = (
+            task for task in self._underway.tasks.values() if task.status != Task.STATUS_PAUSED
+        )
+        return sorted(tasks, key=_pressing)
 
     @property
     def running(self) -> int:

@@ -96,10 +96,17 @@ def _about(question: Question, row: Conversation) -> str:
 def _open_key(scene: Scene, question: Question, row: Conversation) -> Key:
     if question.task:
         does = "review it on its page" if question.kind == "result" else "open its task"
-        return Key(("o",), partial(open_task, scene, question.task), "o", does, deliberate=True)
+        return Key(("o",), partial(_open_task, scene, question.task), "o", does, deliberate=True)
     there = Destination(conversation=row.id, workspace=row.workspace)
     leave = partial(scene.stage.leave, there)
     return Key(("o",), leave, "o", "open its conversation", deliberate=True)
+
+
+def _open_task(scene: Scene, key: str) -> None:
+    # The question's own page would take the task's with it when it is answered.
+    for reading in scene.stage.pages[1:2]:
+        scene.stage.close(reading)
+    open_task(scene, key)
 
 
 make = Inbox

@@ -174,7 +174,7 @@ class Blocks:
             top = max(0, min(top + step, starts[-1] - self._fit))
             at = bisect_right(starts, top + (self._fit - 1) * (step > 0)) - 1
         elif starts[at + 1] > top + self._fit if step > 0 else starts[at] < top:
-            top += step * self._STEP  # There is more of this one to read.
+            top += step * min(self._STEP, self._fit)  # There is more of this one to read.
         else:
             at = max(0, min(at + step, last))
             # As much of it as fits, from the side on which it is entered.
@@ -186,7 +186,7 @@ class Blocks:
 
     def _settle(self, at: int, top: int) -> None:
         starts = self._starts
-        top = max(starts[at] + 2 - self._fit, min(top, starts[at + 1] - 1))
+        top = max(starts[at] - max(0, self._fit - 2), min(top, starts[at + 1] - 1))
         self._at, self._top = at, max(0, min(top, starts[-1] - self._fit))
         self.chosen, self._lead = self._names[at], self._top - starts[at]
 

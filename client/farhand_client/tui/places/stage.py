@@ -246,9 +246,17 @@ class Stage(Generic[Result]):
         sentence, style = (page.doing, DIM) if page.doing else self._notice
         notice = prose(sentence, style, width)[:_MOST_NOTICE_ROWS] if sentence else [BLANK]
         head = self.header(width)
-        foot = [*notice, *hints([(key.label, key.does) for key in self._keys()], width)]
-        room = max(1, height - len(head) - len(foot))
-        body = page.rows(width, room)[:room]
+
+        def lay_out(foot: list[Line]) -> tuple[int, list[Line], list[Line]]:
+            room = max(1, height - len(head) - len(foot))
+            return room, page.rows(width, room)[:room], foot
+
+        def footer() -> list[Line]:
+            return [*notice, *hints([(key.label, key.does) for key in self._keys()], width)]
+
+        room, body, foot = lay_out(footer())
+        if foot != (newer := footer()):  # Drawing has moved the cursor, on which keys depend.
+            room, body, foot = lay_out(newer)
         rows = [*head, *body, *[BLANK] * (room - len(body)), *foot][:height]
         fields = [at for at, row in enumerate(rows) if row[:1] == (FIELD,)]
         at = end = fields[-1] + 1 if page.field and fields else len(rows)

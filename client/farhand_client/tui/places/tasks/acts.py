@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, TypeVar
 
+from farhand_client.amounts import usd
 from farhand_client.errors import Failure
 from farhand_client.link.api import Api
 from farhand_client.plain import one_line
@@ -25,7 +26,7 @@ from farhand_proto.work_pb2 import Effort, Task
 T = TypeVar("T")
 
 _AMOUNT = re.compile(
-    r"[\s,+]*(?:and\s+)?(\$?)\s*(\d+(?:\.\d+)?|\.\d+)\s*"
+    r"[\s,+]*(?:and\s+)?(\$?)\s*(\d+(?:\.\d+|,\d\d?)?|\.\d+)\s*"
     r"(assignments?|a|minutes?|mins?|m|hours?|h|dollars?|usd|\$(?![\d.]))?(?![a-z\d])",
     re.IGNORECASE,
 )
@@ -35,7 +36,7 @@ def effort_of(typed: str) -> Effort:
     """Such as "15m $2 3 assignments"."""
     more, at = Effort(), 0
     while found := _AMOUNT.match(typed, at):
-        unit, size = (found[1] or found[3] or "").lower()[:1], float(found[2])
+        unit, size = (found[1] or found[3] or "").lower()[:1], float(found[2].replace(",", "."))
         if not unit or (found[1] and found[3]) or size > 1e6 or (unit == "a" and size % 1):
             break
         if unit == "a":
@@ -43,7 +44,7 @@ def effort_of(typed: str) -> Effort:
         elif unit in "mh":
             more.minutes += size * (60 if unit == "h" else 1)
         else:
-            more.usd += size
+            more.usd += usd(found[2])
         at = found.end()
     if typed[at:].strip() or more == Effort():
         raise Failure("Give each amount with its unit, such as: 15m $2 3 assignments")

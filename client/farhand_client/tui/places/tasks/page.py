@@ -1,4 +1,4 @@
-"""A task's page: a pinned head, its feed, result, team and brief, and all that can be done to it."""
+"""A task's page: a pinned head, its feed, result, team and brief, and what can be done to it."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -32,7 +32,7 @@ class TaskPage(Page):
     def __init__(self, scene: Scene, key: str) -> None:
         self._scene, self._stage = scene, scene.stage
         self._reading: Reading | None = None
-        self._story = Story(scene, key, lambda asked: self._reading and self._reading.check(asked))
+        self._story = Story(scene, key, self._asked)
         self._sections = Sections(self._story)
         self._acts = Acts(scene)
         self._scrolls = {tab: Blocks(from_end=tab == "Feed") for tab in _TABS}
@@ -155,6 +155,10 @@ class TaskPage(Page):
 
     def _review(self, number: int) -> None:
         self._stage.open(Review(self._scene, self._story, self._acts, self._remarks_on, number))
+
+    def _asked(self, waiting: list[Question]) -> None:
+        if self._reading:
+            self._reading.check(waiting)
 
     def _read(self, question: Question) -> None:
         about = one_line(f"{question.kind} · {question.task} · {self._story.task.title}")

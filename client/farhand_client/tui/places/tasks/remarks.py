@@ -1,5 +1,6 @@
-"""The unsent line comments on one result. They wait on disk, so that no key and no crash loses one."""
+"""The unsent line comments on one result. They wait on disk, where no key or crash loses one."""
 
+import hashlib
 from contextlib import suppress
 
 from google.protobuf.message import DecodeError
@@ -17,7 +18,8 @@ Spot = tuple[str, int, bool]
 class Remarks:
     def __init__(self, here: Visit, key: str, result: TaskResult) -> None:
         self._home = here.home
-        name = f"{key}-{result.number}-{result.hash}".encode().hex()[:160]
+        result_name = f"{key}-{result.number}-{result.hash}".encode()
+        name = hashlib.sha256(result_name).hexdigest()
         self._path = here.home.client / "remarks" / here.link.road.key / name
         self.texts: dict[Spot, str] = {}
         with suppress(OSError, DecodeError):

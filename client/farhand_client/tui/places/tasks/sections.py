@@ -157,9 +157,9 @@ class Sections:
         at = len(plan.stages) if over else detail.stage if words.has_begun(task) else -1
         spans: list[Span] = []
         for index, stage in enumerate(plan.stages):
-            style, sign = (GOOD, "✓") if index < at else (DIM, "○")
-            style, sign = (f"{BOLD} {ACCENT}", "●") if index == at else (style, sign)
-            said = f"{sign} {one_line(approach.stage_words(stage))}"
+            style, how = (GOOD, "✓") if index < at else (DIM, "○")
+            style, how = (f"{BOLD} {ACCENT}", "●") if index == at else (style, how)
+            said = f"{how} {one_line(approach.stage_words(stage))}"
             spans += [(DIM, " → "), (style, said.replace(" ", "\N{NO-BREAK SPACE}"))]
         rows = self._head((ACCENT, "≡"), f"{plan.name} · {approach.mode(plan)}")
         yield Entry("layout", [*rows, *wrap(spans[1:], self._width, INDENT, INDENT), BLANK])
