@@ -9,6 +9,7 @@ from farhand_client.link.follow import older
 from farhand_client.link.link import Link
 from farhand_client.notes import boxes, listed, progress, saved
 from farhand_client.plain import literal, one_line, plain
+from farhand_client.tasks.card import as_text as card_text
 from farhand_client.words import count, dollars, duration, enum_word, timestamp
 from farhand_proto.events_pb2 import (
     Conversation,
@@ -200,6 +201,10 @@ def _entries(events: Iterable[Event]) -> Iterator[_Entry]:
                 back = event.rewound
                 where = f"to before {quoted[back.to]}" if back.to in quoted else "an earlier rewind"
                 yield _Entry("aside", f"{back.device} rewound {where}. {back.text}")
+            case "card":
+                card = event.card
+                text = "" if card.state else literal(card_text(card))
+                yield _Entry("aside", f"card: {card.outcome or 'proposed'}", block=text)
             case "briefed":
                 yield _Entry("aside", "the model was told of its project", block=event.briefed.text)
             case "program_output":

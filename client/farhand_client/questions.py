@@ -36,6 +36,15 @@ def question_json(question: Question) -> dict[str, Any]:
     }
 
 
+def in_full(question: Question) -> Question:
+    """A card's question only names it. This makes its text all that would be approved."""
+    if question.HasField("card") and "\n" not in question.text:
+        from farhand_client.tasks.card import as_text
+
+        question.text += f"\n{as_text(question.card)}"
+    return question
+
+
 def open_questions(link: Link) -> list[Question]:
     """All of them, oldest first."""
     request = InboxRequest()
@@ -44,5 +53,5 @@ def open_questions(link: Link) -> list[Question]:
         reply = link.call(lambda api: api.inbox.List(request))
         questions += reply.questions
         if not reply.next_page:
-            return questions
+            return [*map(in_full, questions)]
         request.page = reply.next_page

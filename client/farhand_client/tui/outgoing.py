@@ -94,6 +94,7 @@ class Outgoing:
         request.command_id = new_id()
         request.model, request.reasoning = as_text(terms.model), terms.reasoning
         request.yolo, request.no_compact, request.debug = terms.yolo, terms.no_compact, terms.debug
+        request.lead = request.lead or shown.lead
         if not shown.stored:
             request.place.CopyFrom(shown.place)
         files = [] if request.shell or request.compact else self._files.take()

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from farhand_client.link.outbox import Outbox
-from farhand_client.tui import checklist
+from farhand_client.tui import checklist, proposal
 from farhand_client.tui.activity import Activity
 from farhand_client.tui.attention import Attention
 from farhand_client.tui.beside import Beside
@@ -86,6 +86,7 @@ def assemble(start: Start, screen: Screen, box: Box) -> Parts:
     activity = Activity(screen, box, view)
     screen.above = [view.tail, activity.rows, outgoing.rows, files.rows, card.rows, menu.rows]
     screen.above[1:1] = [standing.rows, lambda *_: checklist.live(view.shown.replica), beside.rows]
+    screen.above.insert(-1, lambda width, _: proposal.reminder(view.shown.replica.card, width))
     screen.below = [suggestions.rows, Status(start, screen, connection, view, beside).rows]
     leaving = Leaving(screen, connection, view, outgoing, files)
     return Parts(

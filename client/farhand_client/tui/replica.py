@@ -1,5 +1,6 @@
 """What a conversation is doing now, and what it has used, folded from its events."""
 
+from farhand_proto.cards_pb2 import Card
 from farhand_proto.conversations_pb2 import DescribeReply
 from farhand_proto.events_pb2 import (
     Checklist,
@@ -46,6 +47,8 @@ class Replica:
         self.waits_until = 0
         self.tool: ToolStarted | None = None
         self.questions: dict[str, Question] = {}
+        # The lead's, while it is open.
+        self.card: Card | None = None
         # The command ids of the messages that it holds.
         self.messages: set[str] = set()
         # By the numbers of their MessageQueued events.
@@ -88,6 +91,8 @@ class Replica:
                 self.tool = None
             case "checklist":
                 self.tracking = True
+            case "card":
+                self.card = event.card if event.card.state == Card.STATE_OPEN else None
             case "question_asked":
                 self.questions[event.question_asked.id] = event.question_asked
             case "question_closed":

@@ -26,6 +26,8 @@ class Shown:
         self.conversation = Conversation()
         self.stored = self.needs_provider = self.interrupt_next_turn = False
         self.device = self.branch = ""
+        # Conversation.lead, as the next message will have it.
+        self.lead = ""
         # Why no turn could start, when it was opened.
         self.problem = ""
         self.window = self.jobs = self.orders = 0
@@ -67,6 +69,7 @@ class Shown:
 
     def take(self, reply: OpenReply) -> None:
         self.conversation, self.device = reply.conversation, reply.device
+        self.lead = self.lead if reply.new else reply.conversation.lead
         self.branch, self.window = reply.branch, reply.window
         self.needs_provider, self.problem = reply.needs_provider, reply.problem
         self.opened_at, self._clock_ahead = self.opened_at or reply.now, reply.now - now()

@@ -47,6 +47,7 @@ class Status:
         fields = [
             _Field(f"{BOLD} reverse {BAD}", " YOLO " if yolo else ""),
             _Field(f"{BOLD} {ACCENT}", "NORMAL" if self._screen.vi_is_navigating else ""),
+            _Field(f"{BOLD} {ACCENT}", shown.lead and f"{one_line(shown.lead)} lead"),
             self._machine(),
             self._workspace(shown),
             self._model(shown),

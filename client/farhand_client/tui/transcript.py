@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from farhand_client.notes import listed, saved
 from farhand_client.plain import one_line
-from farhand_client.tui import checklist, entries
+from farhand_client.tui import checklist, entries, proposal
 from farhand_client.tui.lines import ACCENT, ASIDE, BAD, BLANK, DIM, WIDEST_PROSE, Line, prose, wrap
 from farhand_client.tui.markdown.stream import MarkdownStream
 from farhand_client.words import clock, count, tokens
@@ -116,6 +116,8 @@ class Transcript:
                 yield from self._recalled(list(event.recalled.notes), width)
             case "checklist":
                 self._checklist = event.checklist
+            case "card":
+                yield from (*self._apart(), *proposal.entry(event.card, width))
             case "rewound":
                 yield from self._apart()
                 rewound = event.rewound
@@ -230,7 +232,7 @@ class Transcript:
             self._calls += 1
         # Its answer, its checklist or its note has said it all.
         is_saved = (done.name, done.summary) == ("remember", "saved")
-        if is_saved or (done.name in ("ask", "track") and not done.failed):
+        if is_saved or (done.name in ("ask", "track", "propose_approach") and not done.failed):
             return
         yield from self._apart(call=True)
         yield from entries.result(done, width, with_diff=done.diff != self.printed_diff)

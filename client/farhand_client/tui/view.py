@@ -109,7 +109,7 @@ class View:
             # Merged, because a row that a shell command began has no model yet.
             if conversation is not shown.conversation:
                 shown.conversation.MergeFrom(conversation)
-            shown.stored = True
+            shown.stored, shown.lead = True, shown.lead or conversation.lead
             self._screen.spawn(lambda: self._watch(shown), vital=True)
 
     def of_engine(self, event: Event) -> None:
@@ -118,6 +118,7 @@ class View:
             self._gone(shown, f"Conversation {shown.conversation.id} was deleted.")
         elif shown.stored and event.conversation_changed.id == shown.conversation.id:
             shown.conversation.title = event.conversation_changed.title
+            shown.lead = event.conversation_changed.lead
             self.anchored(shown, event.conversation_changed)
 
     def anchored(self, shown: Shown, row: Conversation) -> None:

@@ -137,6 +137,8 @@ class History:
             case "briefed":
                 self.show(event.number)
                 self.entries.append(_told(event, event.briefed.text))
+            case "card" if event.card.outcome:
+                self.unseen.append(_told(event, prompt("card", outcome=event.card.outcome)))
             case "rewound":
                 self._rewind(event)
             case _ if self.turn:

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from farhand_proto.events_pb2 import Delta, Event, Reply, Usage
+from farhand_proto.events_pb2 import Allowance, Delta, Event, Reply, Usage
 from farhand_server.errors import Refusal
 from farhand_server.providers.model import Model, ModelError, Provider, Sink
 from farhand_server.settings.files import Loaded
@@ -27,8 +27,9 @@ class Meter:
     spent: float = 0
     # A call whose cost is unknown is missing from that.
     lost_count: bool = False
-    # limits.turn_usd, and what counts towards it so far.
+    # The cap on one turn, its setting, and what counts towards it so far.
     turn_usd: float = 0
+    turn_setting: str = ""
     spent_in_turn: float = 0
 
     async def reply(self, model: Model, entries: Sequence[Event], live: Sink) -> Reply:
@@ -68,7 +69,7 @@ class Meter:
         if self.turn_usd and self.spent_in_turn >= self.turn_usd:
             raise OverBudget(
                 f"This turn has cost {_dollars(self.spent_in_turn)}, which reaches the "
-                f"{_dollars(self.turn_usd)} of limits.turn_usd. Send a message to go on."
+                f"{_dollars(self.turn_usd)} of {self.turn_setting}. Send a message to go on."
             )
         loaded, today = self.settings(), self.ledger.today()
         limits = loaded.settings.limits
@@ -94,6 +95,10 @@ class Meter:
             counted = usage.tokens_in + usage.tokens_out
             capped = counted or round(model.size(entries) / BYTES_A_TOKEN)
         self.ledger.add(self.account, usage, capped)
+
+
+def setting_of(allowance: Allowance, part: str) -> str:
+    return f"teams.lead_{part}" if part in allowance.of_lead else f"limits.turn_{part}"
 
 
 def _dollars(amount: float) -> str:

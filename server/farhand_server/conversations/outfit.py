@@ -13,7 +13,7 @@ from farhand_server.agents.calls import Bounds, Calls
 from farhand_server.agents.compaction import Compactor
 from farhand_server.agents.history import Turn
 from farhand_server.agents.loop import take_turn
-from farhand_server.agents.meter import Meter
+from farhand_server.agents.meter import Meter, setting_of
 from farhand_server.agents.recalling import Recaller, with_orders
 from farhand_server.agents.requests import Requests
 from farhand_server.agents.tracking import Tracker
@@ -115,6 +115,7 @@ class Outfit:
             meter.spent = supplies.ledger.cost_of(self._id, started.since)
         if started.allowance.usd:
             meter.turn_usd = started.allowance.usd
+            meter.turn_setting = setting_of(started.allowance, "usd")
             meter.spent_in_turn = supplies.ledger.cost_of(self._id, turn.time)
         return meter
 

@@ -58,6 +58,10 @@ class Questions:
             raise NotFound(f'There is no question {typed[:40]}. See "farhand inbox".')
         return Question.FromString(row.body), row.closed and QuestionClosed.FromString(row.closed)
 
+    def open_in(self, conversation: str) -> list[Question]:
+        rows = self._store.rows(_OPEN.where(questions.c.conversation == conversation))
+        return [Question.FromString(row.body) for row in rows]
+
     async def page(self, page: str) -> InboxReply:
         query = _OPEN.where(tuple_(questions.c.asked, questions.c.id) > read_page(page or "0:"))
 

@@ -87,6 +87,7 @@ class Reach:
             allows=lambda access: isinstance(judge(access, scope), Allow),
             duty=duty,
             desk=supplies.desks.board(self._row, history, means),
+            propose=supplies.desks.proposer(self._row, history, means),
             crew=supplies.desks.crews.get(self._id),
         )
         # A change that tightens counts at once, and one that loosens from the next message.

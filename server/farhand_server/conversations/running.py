@@ -10,7 +10,7 @@ from farhand_proto.wire import as_text, now
 from farhand_server.agents import contract
 from farhand_server.agents.agent import Recorder
 from farhand_server.agents.history import Turn
-from farhand_server.agents.meter import OverBudget
+from farhand_server.agents.meter import OverBudget, setting_of
 from farhand_server.conversations.environments import Means
 from farhand_server.conversations.outfit import Outfit
 from farhand_server.errors import Refusal
@@ -48,8 +48,9 @@ class Runner:
             return pb.STOP_FAILED, f"The engine failed with {error!r}. Its log has more."
         if stop == pb.STOP_TURN_CAP:
             cause = f"The turn took all {turn.started.max_steps} of its steps."
+            setting = setting_of(turn.started.allowance, "steps")
             is_allowance = turn.started.max_steps == turn.started.allowance.steps
-            return stop, cause + " The setting is limits.turn_steps." * is_allowance
+            return stop, cause + f" The setting is {setting}." * is_allowance
         return stop, lateness(turn) if stop == pb.STOP_DEADLINE else ""
 
     async def _work(self, turn: Turn, means: Means) -> pb.Stop.ValueType | None:
@@ -88,6 +89,5 @@ def _deadline(turn: Turn) -> float:
 
 def lateness(turn: Turn) -> str:
     is_allowance = _deadline(turn) != turn.started.deadline
-    return (
-        "The turn reached its time limit." + " The setting is limits.turn_minutes." * is_allowance
-    )
+    setting = setting_of(turn.started.allowance, "minutes")
+    return "The turn reached its time limit." + f" The setting is {setting}." * is_allowance

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from farhand_proto.events_pb2 import Conversation
+from farhand_proto.events_pb2 import Conversation, TurnStarted
 from farhand_proto.home import Home
 from farhand_server.agents.history import History
 from farhand_server.conversations.adjusting import Adjusting
@@ -22,7 +22,7 @@ from farhand_server.providers.http import Http
 from farhand_server.providers.searches import Searches
 from farhand_server.settings.files import SettingsFiles
 from farhand_server.store.ledger import Ledger
-from farhand_server.tools.desk import Crew, Desk
+from farhand_server.tools.desk import Crew, Desk, Proposer
 from farhand_server.tools.mcp.pool import Pool
 from farhand_server.workspaces.attachments import Attachments
 from farhand_server.workspaces.snapshots import Snapshots
@@ -35,6 +35,9 @@ class Desks:
     board: Callable[[Conversation, History, Means], Desk | None] = lambda *_: None
     # By the id of a seat's conversation.
     crews: dict[str, Crew] = field(default_factory=dict)
+    # Gives a chat's turn a lead's duty and allowance, or takes them away.
+    bind: Callable[[Conversation, TurnStarted], None] = lambda *_: None
+    proposer: Callable[[Conversation, History, Means], Proposer | None] = lambda *_: None
 
 
 @dataclass(frozen=True)

@@ -40,6 +40,7 @@ class Turns:
     ) -> None:
         self._store = records.store
         self._changed = changed
+        self._bind = supplies.desks.bind
         self.row = row
         self.history = history
         self.recorder = JournalRecorder(records, row, history, self.void)
@@ -102,6 +103,8 @@ class Turns:
     ) -> None:
         if means.provider:
             self.row.model, self.row.reasoning = started.model, started.reasoning
+        if means.provider and not self.row.task:
+            self._bind(self.row, started)
         self.row.archived = False
         self.recorder.append(change, Event(user_message=message))
         self.recorder.append(change, Event(turn_started=started))

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from farhand_proto.work_pb2 import Verdict
+from farhand_server.tools.blueprint import Proposal
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,12 @@ class Desk(Protocol):
     async def tasks(self, key: str) -> str: ...
 
     async def items(self, state: str) -> str: ...
+
+
+class Proposer(Protocol):
+    """A lead's way to its card. It answers in words for the model, and raises Refusal."""
+
+    async def __call__(self, proposal: Proposal) -> str: ...
 
 
 class Crew(Protocol):
