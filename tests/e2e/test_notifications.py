@@ -79,9 +79,10 @@ def test_word_reaches_the_chat_the_desktop_and_a_phone_and_is_put_away(devbox, m
 
 def test_doctor_names_a_known_machine_that_runs_another_version(machine, monkeypatch):
     Machines(machine.home).remember(SshMachine("old", ""))
+    versions = {"here": "", "old": "0.0.9", "same": checks.VERSION, "new": "99.0.0"}
     rows = [
         {"name": name, "road": "ssh", "error": None, "round_trip_ms": 1, "version": version}
-        for name, version in dict(here="", old="0.0.9", same=checks.VERSION, new="99.0.0").items()
+        for name, version in versions.items()
     ]
     monkeypatch.setattr(machines, "survey", lambda home: rows)
     old, same, new = checks._known_machines(machine.home)

@@ -108,7 +108,7 @@ def _connect(args: argparse.Namespace, link: Link) -> int:
         url=secret("URL:") if args.url == "-" else as_text(args.url),
         token=secret("Token:") if args.token_stdin else "",
         content=args.content,
-        only=[f"KIND_{word.upper()}" for word in args.only or ()],
+        only=[pb.Notification.Kind.Value(f"KIND_{word.upper()}") for word in args.only or ()],
     )
 
     def connect(api: Api) -> pb.NotificationTarget:

@@ -11,6 +11,7 @@ from farhand_client.tui.places.live import Loaded, touches
 from farhand_client.tui.places.page import Key, Page
 from farhand_client.tui.places.rows import INDENT, Cell, age, columns, folder
 from farhand_client.tui.places.scrolling import Choices
+from farhand_client.tui.places.tasks.page import open_task
 from farhand_client.tui.places.tour import Scene
 from farhand_proto import notifications_pb2 as pb
 from farhand_proto.events_pb2 import Event
@@ -24,7 +25,7 @@ _NONE = 'Nothing new. "farhand notifications connect" sends word to a phone or a
 
 class Notifications(Page):
     def __init__(self, scene: Scene) -> None:
-        self._stage, self._link = scene.stage, scene.here.link
+        self._scene, self._stage, self._link = scene, scene.stage, scene.here.link
         self._choices = Choices[Notification](lambda each: each.id)
         self._listed = Loaded(self._stage, self._load, self._show)
         self._all = False
@@ -40,7 +41,10 @@ class Notifications(Page):
             return []
         keys = []
         if chosen := self._choices.chosen:
-            if chosen.conversation:
+            if chosen.task:
+                page = partial(open_task, self._scene, chosen.task)
+                keys.append(Key(("enter",), page, "enter", "open its task"))
+            elif chosen.conversation:
                 there = Destination(conversation=chosen.conversation)
                 keys.append(Key(("enter",), partial(self._stage.leave, there), "enter", "open"))
             if reply.may_mark and not chosen.dismissed:

@@ -93,8 +93,10 @@ class _Tour:
         return [*keys, leave]
 
     def _header(self, width: int) -> list[Line]:
-        for numbers, others in ((True, True), (False, True), (True, False)):
-            if width_of(names := self._names(numbers=numbers, others=others)) <= width:
+        every = len(PLACES)
+        fewer = ((True, named) for named in range(every - 1, 0, -1))
+        for numbers, named in ((True, every), (False, every), *fewer):
+            if width_of(names := self._names(numbers=numbers, named=named)) <= width:
                 break
         machine = clip(((DIM, one_line(self._feed.link.machine)),), width)
         gap = width - width_of(names) - width_of(machine)
@@ -103,11 +105,13 @@ class _Tour:
             return [top, *prose(self._feed.trouble, BAD, width)]
         return [top, BLANK if gap >= 0 else (("", " " * (width - width_of(machine))), *machine)]
 
-    def _names(self, *, numbers: bool, others: bool) -> Line:
+    def _names(self, *, numbers: bool, named: int) -> Line:
+        """`named` is how many places have their names: this one, and those nearest to it."""
+        nearest = sorted(range(len(PLACES)), key=lambda at: abs(at - self._at))[:named]
         spans: list[Span] = []
         for at, place in enumerate(PLACES):
             style = f"{BOLD} underline {ACCENT}" if at == self._at else ""
-            name = place.name.title() if others or at == self._at else ""
+            name = place.name.title() if at in nearest else ""
             spans += [
                 (DIM, f"{place.keys[1]} " * numbers),
                 (style, name),
