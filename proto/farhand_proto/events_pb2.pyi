@@ -350,6 +350,7 @@ class UserMessage(_message.Message):
     PIN_FIELD_NUMBER: _builtins.int
     EXPANDED_FIELD_NUMBER: _builtins.int
     REPAIR_FIELD_NUMBER: _builtins.int
+    TO_FIELD_NUMBER: _builtins.int
     text: _builtins.str
     """The words."""
     device: _builtins.str
@@ -374,6 +375,8 @@ class UserMessage(_message.Message):
     """If the text is a slash command from a prompt file or a skill: what the model gets in its place."""
     repair: _builtins.bool
     """With from_engine: it asks the model to repair a program's output."""
+    to: _builtins.str
+    """"claude" or "codex", if it is for that agent's own thread. `expanded` has the words for it."""
     @_builtins.property
     def attachments(self) -> _containers.RepeatedCompositeFieldContainer[Global___Attachment]:
         """Files that came with it."""
@@ -397,10 +400,11 @@ class UserMessage(_message.Message):
         pin: Global___Pin | None = ...,
         expanded: _builtins.str = ...,
         repair: _builtins.bool = ...,
+        to: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["pin", b"pin"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["attachments", b"attachments", "command_id", b"command_id", "compact", b"compact", "device", b"device", "expanded", b"expanded", "fingerprint", b"fingerprint", "from_engine", b"from_engine", "pin", b"pin", "queued", b"queued", "repair", b"repair", "shell", b"shell", "text", b"text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["attachments", b"attachments", "command_id", b"command_id", "compact", b"compact", "device", b"device", "expanded", b"expanded", "fingerprint", b"fingerprint", "from_engine", b"from_engine", "pin", b"pin", "queued", b"queued", "repair", b"repair", "shell", b"shell", "text", b"text", "to", b"to"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1029,6 +1033,8 @@ class Reply(_message.Message):
     CUT_FIELD_NUMBER: _builtins.int
     SAW_FIELD_NUMBER: _builtins.int
     NATIVE_FIELD_NUMBER: _builtins.int
+    WINDOWS_FIELD_NUMBER: _builtins.int
+    CONTEXT_FIELD_NUMBER: _builtins.int
     text: _builtins.str
     """What it said, as Markdown."""
     reasoning: _builtins.str
@@ -1039,6 +1045,8 @@ class Reply(_message.Message):
     """
     saw: _builtins.int
     """The newest event that the request knew of. Later messages came too late for this reply."""
+    context: _builtins.int
+    """If not 0, the tokens that the next request begins with, where `usage` is not one call's."""
     @_builtins.property
     def calls(self) -> _containers.RepeatedCompositeFieldContainer[Global___ToolCall]:
         """The tools that it called, in order."""
@@ -1051,6 +1059,10 @@ class Reply(_message.Message):
     def native(self) -> Global___Native:
         """What the provider needs to be sent back with this reply. Clients have no use for it."""
 
+    @_builtins.property
+    def windows(self) -> _containers.RepeatedCompositeFieldContainer[Global___UsageWindow]:
+        """The usage windows of claude or codex, as they now stand."""
+
     def __init__(
         self,
         *,
@@ -1061,14 +1073,50 @@ class Reply(_message.Message):
         cut: _builtins.bool = ...,
         saw: _builtins.int = ...,
         native: Global___Native | None = ...,
+        windows: _abc.Iterable[Global___UsageWindow] | None = ...,
+        context: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["native", b"native", "usage", b"usage"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["calls", b"calls", "cut", b"cut", "native", b"native", "reasoning", b"reasoning", "saw", b"saw", "text", b"text", "usage", b"usage"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["calls", b"calls", "context", b"context", "cut", b"cut", "native", b"native", "reasoning", b"reasoning", "saw", b"saw", "text", b"text", "usage", b"usage", "windows", b"windows"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Reply: _TypeAlias = Reply  # noqa: Y015
+
+@_typing.final
+class UsageWindow(_message.Message):
+    """A span of time in which a subscription may use only so much."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    AGENT_FIELD_NUMBER: _builtins.int
+    NAME_FIELD_NUMBER: _builtins.int
+    PERCENT_FIELD_NUMBER: _builtins.int
+    RESETS_FIELD_NUMBER: _builtins.int
+    agent: _builtins.str
+    """"claude" or "codex"."""
+    name: _builtins.str
+    """Its length, such as "5h" or "7d", and then a model's name if it binds only that."""
+    percent: _builtins.float
+    """How much is used, from 0 to 100."""
+    resets: _builtins.int
+    """When it begins anew."""
+    def __init__(
+        self,
+        *,
+        agent: _builtins.str = ...,
+        name: _builtins.str = ...,
+        percent: _builtins.float = ...,
+        resets: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent", b"agent", "name", b"name", "percent", b"percent", "resets", b"resets"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___UsageWindow: _TypeAlias = UsageWindow  # noqa: Y015
 
 @_typing.final
 class Native(_message.Message):
@@ -1078,19 +1126,29 @@ class Native(_message.Message):
 
     ORIGIN_FIELD_NUMBER: _builtins.int
     DATA_FIELD_NUMBER: _builtins.int
+    THREAD_FIELD_NUMBER: _builtins.int
+    TOOLS_FIELD_NUMBER: _builtins.int
     origin: _builtins.str
     """The wire format, URL and model that made them. No other is sent them."""
     data: _builtins.bytes
     """As that wire format's module encodes them."""
+    thread: _builtins.str
+    """If the origin is "claude" or "codex": the id of the conversation there."""
+    @_builtins.property
+    def tools(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The tools that it was begun with, if the program cannot be given others."""
+
     def __init__(
         self,
         *,
         origin: _builtins.str = ...,
         data: _builtins.bytes = ...,
+        thread: _builtins.str = ...,
+        tools: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["data", b"data", "origin", b"origin"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["data", b"data", "origin", b"origin", "thread", b"thread", "tools", b"tools"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

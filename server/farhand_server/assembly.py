@@ -9,6 +9,8 @@ from urllib.parse import quote
 
 from farhand_proto.home import Home
 from farhand_proto.version import VERSION
+from farhand_server.agents.native.programs import Natives
+from farhand_server.api.agents import AgentsServicer
 from farhand_server.api.conversations import ConversationsServicer
 from farhand_server.api.devices import DevicesServicer
 from farhand_server.api.drafting import DraftingServicer
@@ -34,6 +36,7 @@ from farhand_server.conversations.journal import Journals
 from farhand_server.conversations.kept import KeptRequests
 from farhand_server.conversations.library import Library
 from farhand_server.conversations.messages import Messages
+from farhand_server.conversations.natives import NativeDesk
 from farhand_server.conversations.opening import Opening
 from farhand_server.conversations.programs import Programs
 from farhand_server.conversations.projects import Projects
@@ -94,7 +97,8 @@ async def run_engine(
     if (lender := handed.get("FARHAND_LENDER")) and Path(lender).is_dir():
         home.lender = Home(Path(lender))
     borrowed = borrowed_providers(home.lender)
-    catalog = Catalog(store, http, SettingsFiles(home.lender or home), borrowed)
+    natives = Natives(SettingsFiles(home.lender or home))
+    catalog = Catalog(store, http, SettingsFiles(home.lender or home), borrowed, natives)
     environments = Environments(catalog, handed)
     attachments = Attachments(home)
     homes = filter(None, (home, home.lender))
@@ -123,6 +127,7 @@ async def run_engine(
         Adjusting(store, journals, settings),
         catalog.searches,
         attachments,
+        natives,
     )
     roster = Roster(records, supplies)
 
@@ -159,6 +164,7 @@ async def run_engine(
     api.add(SpendServicer(ledger, settings))
     api.add(UpkeepServicer(checks, log_file, lambda: catalog.keys(environments.lent)))
     api.add(InboxServicer(records.questions, Answers(records, roster, rules, environments)))
+    api.add(AgentsServicer(NativeDesk(natives, environments, rows, roster)))
     api.add(ProvidersServicer(catalog, environments))
     api.add(DevicesServicer(serving, changes, activity, environments, user_service))
     api.add(FilesServicer(attachments, rows, closed))

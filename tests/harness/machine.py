@@ -37,6 +37,8 @@ class Machine:
             "TERM": "xterm-256color",
             # No test may ask the usual ports of model servers, which are not its own.
             "FARHAND_DISCOVER": "0",
+            # Nor may one find a claude or a codex that it did not bring.
+            "FARHAND_AGENTS": "/nonexistent",
             **environment,
         }
         self.home = Home(Path(self.environment["FARHAND_HOME"]))

@@ -104,6 +104,8 @@ class ScriptedModel(ThreadingHTTPServer):
         # For each request: its body, its headers, when it came, and its wire format.
         self.bodies, self.headers, self.times, self.apis = [], [], [], []
         self.checks_requests = True
+        # Sent with each streamed reply.
+        self.reply_headers = {}
         # For each path that is no model's, a function from the request to the answer.
         self.routes = {}
         # The same for a GET, from the query.
@@ -132,6 +134,11 @@ class ScriptedModel(ThreadingHTTPServer):
         if price:
             row["pricing"] = {"prompt": str(price[0] / 1e6), "completion": str(price[1] / 1e6)}
         self.models = [each for each in map(_row, self.models) if each["id"] != name] + [row]
+
+    def forget(self):
+        """For the next test, where several share one model."""
+        self.bodies, self.headers, self.times, self.apis = [], [], [], []
+        self._replies, self.reply_headers = queue.SimpleQueue(), {}
 
     def script(self, *replies):
         for reply in replies:
@@ -246,7 +253,7 @@ class _Handler(BaseHTTPRequestHandler):
         if route := self.server.routes.get(self.path):
             self._answer(route(json.loads(body)))
             return
-        api = APIS[self.path.rpartition("/")[2]]
+        api = APIS[self.path.partition("?")[0].rpartition("/")[2]]
         self.server.apis.append(api)
         self.server.times.append(time.perf_counter())
         self.server.headers.append(self.headers)
@@ -288,6 +295,8 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_response(200)
         self.send_header("Content-Type", "text/event-stream")
         self.send_header("Transfer-Encoding", "chunked")
+        for name, text in self.server.reply_headers.items():
+            self.send_header(name, text)
         self.end_headers()
         for piece in render(api, parts):
             if piece is CUT:

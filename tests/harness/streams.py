@@ -63,6 +63,7 @@ class MessagesStream:
             "output_tokens": 1,
         }
         message = {"type": "message", "role": "assistant", "content": [], "usage": usage}
+        message["id"] = f"msg_{next(_numbers)}"
         return [{"type": "message_start", "message": message}, {"type": "ping"}]
 
     def text(self, text):

@@ -26,7 +26,7 @@ PROTOS = sorted(Path(farhand_proto.__file__).parent.glob("*.proto"))
 
 # What each role may call beyond the one below it. A new method must be put in its place here.
 ALLOWED = {
-    "watch": "Notifications/List "
+    "watch": "Agents/Show Notifications/List "
     "Conversations/Open Conversations/List Conversations/Watch Conversations/History "
     "Inbox/List Engine/Status Engine/Ping Engine/Watch Conversations/Describe Spend/Report "
     "Providers/ListModels Library/Overview Library/Search Orders/List Drafting/Diff Upkeep/Manual",

@@ -48,6 +48,11 @@ class Briefing:
         duty = self._recorder.history.last_turn.duty.instructions
         return f"{usual}\n\n{duty}" if duty else usual
 
+    def for_a_program(self, started: TurnStarted, *, discussion: bool) -> str:
+        """What joins the system prompt that claude or codex has of its own."""
+        usual = _system_prompt(self.pinned, None if discussion else self._workspace, "native")
+        return f"{usual}\n\n{started.duty.instructions}".rstrip()
+
     def shelf(self, loaded: Loaded) -> Shelf | None:
         skills = self.pinned.listed_skills
         return Shelf(skills, self._fence(loaded)) if skills else None
@@ -116,12 +121,12 @@ class Briefing:
 
 
 @functools.lru_cache(32)
-def _system_prompt(pinned: Pinned, workspace: Path | None) -> str:
+def _system_prompt(pinned: Pinned, workspace: Path | None, opening: str = "system") -> str:
     project = pinned.settings.project
     documents = [each for each in pinned.version.documents if not each.patterns]
     if project.instructions.strip():
         documents.append(Document(path="project.instructions", text=project.instructions.strip()))
-    parts = [prompt("system", workspace=workspace) if workspace else prompt("discussion")]
+    parts = [prompt(opening, workspace=workspace) if workspace else prompt("discussion")]
     if documents:
         parts.append(prompt("instructions", files=_framed(documents)))
     if workspace and project.setup:

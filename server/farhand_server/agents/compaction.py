@@ -9,8 +9,9 @@ from farhand_server.agents.agent import Recorder
 from farhand_server.agents.history import add_usage
 from farhand_server.agents.meter import BYTES_A_TOKEN
 from farhand_server.agents.prompt import prompt
+from farhand_server.agents.records import as_record, ends
 from farhand_server.agents.requests import Requests
-from farhand_server.providers.attachments import image_type, text_with_paths
+from farhand_server.providers.attachments import image_type
 from farhand_server.providers.model import Model, ModelError
 from farhand_server.providers.transcript import IMAGE_BYTES
 from farhand_server.settings.schema import Compaction
@@ -22,7 +23,6 @@ _TAIL, _PART, _SUMMARY, _WORTHWHILE = 0.15, 0.5, 0.15, 0.1
 _RESULTS, _STEP = 0.35, 0.45
 _SMALLEST_WINDOW, _USUAL_WINDOW = 4096, 128_000
 _SMALLEST_PART = 1000
-_LONGEST_RESULT = 4000
 
 
 @dataclass
@@ -58,7 +58,7 @@ class Compactor:
         # Each call that is still to come keeps a share.
         share = room * 2 / (len(history.turn.open_calls) + 1)
         most = max(round(share * BYTES_A_TOKEN), _SMALLEST_PART // 2)
-        return _ends(result, most, prompt("left_out"))
+        return ends(result, most, prompt("left_out"))
 
     async def make_room(self, model: Model) -> None:
         """Compact, if the next request would pass the threshold."""
@@ -130,7 +130,7 @@ class Compactor:
         self._say(f"Summarising the history, which has about {before:,} tokens.")
         # A note is recalled again if it is needed, and one that is forgotten must not live on.
         past = history.reminders.without(history.entries[:start], lambda _: True)
-        record = "\n\n".join(map(_as_record, past))
+        record = "\n\n".join(map(as_record, past))
         summary, usage = await self._summarise(record, window, wish)
         told = Event(user_message=UserMessage(text=summary))
         was, size = self.model.size(history.entries), self.model.size([told, *kept])
@@ -161,7 +161,7 @@ class Compactor:
             if not reply.text.strip():
                 raise ModelError(f"{model.provider.name} answered with an empty summary.")
             add_usage(usage, reply.usage)
-            summary, done = _ends(reply.text.strip(), longest), done + len(part)
+            summary, done = ends(reply.text.strip(), longest), done + len(part)
         return summary, usage
 
     def _say(self, text: str) -> None:
@@ -204,22 +204,3 @@ def _since_reply(entries: Sequence[Event], after: int = 0) -> float:
     """The weight of what has come since the last reply, and after this event."""
     new = itertools.takewhile(lambda entry: not entry.HasField("reply"), reversed(entries))
     return sum(_weight(entry) for entry in new if entry.number > after)
-
-
-def _as_record(entry: Event) -> str:
-    if entry.HasField("user_message"):
-        speaker = "FARHAND" if entry.user_message.from_engine else "USER"
-        return f"{speaker}: {text_with_paths(entry.user_message)}"
-    if entry.HasField("tool_result"):
-        return f"RESULT of {entry.tool_result.name}: {_ends(entry.tool_result.text)}"
-    calls = (f"AGENT calls {call.name} {_ends(call.arguments)}" for call in entry.reply.calls)
-    return "\n".join([*([f"AGENT: {entry.reply.text}"] if entry.reply.text else []), *calls])
-
-
-def _ends(text: str, most: int = _LONGEST_RESULT, gap: str = "[…]") -> str:
-    """`most` is in bytes, which stand for tokens in any script better than letters do."""
-    if len(data := text.encode()) <= most:
-        return text
-    return f"\n{gap}\n".join(
-        end.decode(errors="ignore") for end in (data[: most // 2], data[-most // 2 :])
-    )

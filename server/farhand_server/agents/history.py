@@ -9,6 +9,7 @@ from farhand_proto.events_pb2 import Event, Question, ToolCall, TurnStarted, Usa
 from farhand_server.agents.briefs import Briefs
 from farhand_server.agents.points import Points
 from farhand_server.agents.prompt import prompt
+from farhand_server.agents.records import recent
 from farhand_server.agents.reminders import Reminders
 from farhand_server.tools.belt import LoadCapability
 from farhand_server.tools.crew import HANDOVERS
@@ -23,6 +24,8 @@ class Turn:
     time: int
     # The `shell` or `compact` message, if that is all that the turn is for.
     errand: Event | None = None
+    # The program whose own thread it is in, if its message was for one.
+    aside: str = ""
     steps: int = 0
     usage: Usage = field(default_factory=lambda: Usage(cost_usd=0))
     # A model call is under way; a reply came without its cost; the newest replies that were cut.
@@ -61,6 +64,11 @@ class History:
         self.ended = Event()
         # The id of this conversation in claude or codex.
         self.native_id = ""
+        # The newest event that took entries away. A program's conversation still has them.
+        self.rewritten = 0
+        # The entries of each @ thread. During its turn they are `entries`, and these are put by.
+        self.asides: dict[str, list[Event]] = {}
+        self._put_by: tuple[list[Event], int] = [], 0
         # The newest turn that had a model's steps, and the newest message that began one.
         self.last_turn = TurnStarted()
         self.request = 0
@@ -105,7 +113,7 @@ class History:
                 self.points.mark(event, self.entries, self.context, self.request)
             if self.turn:
                 self.turn.fingerprints.add(message.fingerprint)
-            if not (message.shell or message.compact):
+            if not (message.shell or message.compact or message.to):
                 self.entries.append(event)
 
     def apply(self, event: Event) -> None:
@@ -128,7 +136,7 @@ class History:
                 self._start_turn(event)
             case "turn_ended":
                 done = event.turn_ended.stop == pb.STOP_DONE
-                if self.turn and not self.turn.errand:
+                if self.turn and not (self.turn.errand or self.turn.aside):
                     self.wakeable = done and not self.turn.started.headless
                 self._end_turn(up_to=event.number)
                 self.ended = event
@@ -158,6 +166,10 @@ class History:
         if message.shell or message.compact:
             turn.errand = first
             return
+        if message.to:
+            turn.aside, self._put_by, self.steps = message.to, (self.entries, self.context), 0
+            self.entries = [*self.asides.get(message.to, ()), first]
+            return
         self.last_turn = turn.started
         if not message.from_engine:
             self.request, self._held, self.steps = first.number, 0, 0
@@ -169,6 +181,8 @@ class History:
                 self.show(event.reply.saw)
                 self.entries.append(event)
                 turn.open_calls, turn.handed = list(event.reply.calls), False
+                if not turn.aside:
+                    self.native_id = event.reply.native.thread or self.native_id
                 turn.steps += 1
                 self.steps += 1
                 turn.cuts = turn.cuts + 1 if event.reply.cut else 0
@@ -176,7 +190,7 @@ class History:
                 turn.uncounted |= not usage.HasField("cost_usd")
                 if not event.reply.cut or event.reply.HasField("usage"):
                     add_usage(self.usage, usage)
-                    self.context = usage.tokens_in + usage.tokens_out
+                    self.context = event.reply.context or usage.tokens_in + usage.tokens_out
             case "compacted":
                 self._compact(turn, event)
             case "checklist":
@@ -188,6 +202,7 @@ class History:
             case "recalled":
                 self.show(event.number)
                 if gone := set(event.recalled.withdrawn):
+                    self.rewritten = event.number
                     self.entries = self.reminders.without(self.entries, lambda n: n.version in gone)
                 self.entries += self.reminders.told(event.number, list(event.recalled.notes))
             case "tool_started":
@@ -231,8 +246,16 @@ class History:
     def _end_turn(self, up_to: int) -> None:
         if self.turn:
             self._close_calls(self.turn)
+            if self.turn.aside:
+                self._leave_aside(self.turn)
         self.show(up_to)
         self.turn = None
+
+    def _leave_aside(self, turn: Turn) -> None:
+        new = self.entries[len(self.asides.get(turn.aside, ())) :]
+        self.asides[turn.aside], (self.entries, self.context) = self.entries, self._put_by
+        copy = prompt("aside", agent=turn.aside, record=recent(new or self.asides[turn.aside]))
+        self.entries.append(_told(Event(number=self.newest), copy))
 
     def _close_calls(self, turn: Turn) -> None:
         """A failed write can leave a hole in a journal, and every call must have a result."""
@@ -249,6 +272,7 @@ class History:
         text = self.reminders.with_checklist(compacted.summary)
         summary = _told(event, prompt("summarised", summary=text))
         self.entries = [summary, *(entry for entry in self.entries if entry.number in kept)]
+        self.rewritten = event.number
         self.context, self.summary = compacted.tokens_after, event.number
         add_usage(turn.usage, compacted.usage)
         add_usage(self.usage, compacted.usage)
@@ -260,6 +284,11 @@ class History:
             self.entries, self.wakeable = point.entries[: point.length], False
             self.context, self.request, undoing.earlier = point.context, point.request, point.former
             self.reminders.rewind(event.number, point.since)
+            self.rewritten = event.number
+            self.asides = {
+                name: [entry for entry in entries if entry.number < event.rewound.to]
+                for name, entries in self.asides.items()
+            }
         elif event.rewound.files:
             self.entries.append(_told(event, prompt("rewound", what=event.rewound.text)))
 

@@ -75,7 +75,7 @@ class Meter:
         limits = loaded.settings.limits
         if loaded.lost_limits and provider.paid:
             raise Refusal(f"{loaded.lost_limits} No money is spent until that is mended.")
-        if limits.daily_usd and today.usd >= limits.daily_usd and not provider.preset.local:
+        if limits.daily_usd and today.usd >= limits.daily_usd and not provider.is_free:
             raise OverBudget(
                 f"Today's calls have cost {_dollars(today.usd)}, which reaches the daily limit of "
                 f'{_dollars(limits.daily_usd)}. "farhand config set limits.daily_usd N" changes it.'
@@ -86,6 +86,10 @@ class Meter:
                 f"reaches the daily cap of {limits.daily_tokens:,}. "
                 '"farhand config set limits.daily_tokens N" changes it.'
             )
+
+    def add(self, model: Model, usage: Usage) -> None:
+        """What a model used outside any reply."""
+        self._add(model, (), usage)
 
     def _add(self, model: Model, entries: Sequence[Event], usage: Usage) -> None:
         self.spent += usage.cost_usd

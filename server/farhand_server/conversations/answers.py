@@ -40,7 +40,7 @@ class Answers:
         if turn and turn.started.duty.check:
             means = means or await self.environments.for_commands(request.environment, caller)
             turns = await self.roster.get(question.conversation)
-        elif turn and means is None:
+        elif turn and (means is None or turn.aside):
             model, effort = turn.started.model, turn.started.reasoning
             means = await self.environments.means(model, effort, request.environment, caller)
             turns = await self.roster.get(question.conversation)

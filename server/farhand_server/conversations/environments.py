@@ -77,7 +77,8 @@ class Environments:
         return Means(None, self._catalog.without_keys(variables), variables)
 
     async def has_a_provider(self, given: Environment, caller: Caller) -> bool:
-        return bool(self._catalog.names(await self.searched(given, caller)))
+        searched = await self.searched(given, caller)
+        return bool(self._catalog.names(searched) or await self._catalog.agents(searched))
 
 
 def _is_local(given: Environment, caller: Caller) -> bool:

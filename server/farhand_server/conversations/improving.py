@@ -10,7 +10,6 @@ from farhand_server.agents.prompt import prompt
 from farhand_server.conversations.opening import Opening
 from farhand_server.conversations.supplies import Supplies
 from farhand_server.errors import Invalid, Refusal
-from farhand_server.providers.formats import open_model
 from farhand_server.providers.model import ModelError
 from farhand_server.store.ledger import Account
 from farhand_server.store.receipts import Command
@@ -36,7 +35,7 @@ class Improving:
         assert means.provider
         account = Account(name, supplies.rows.project_of(name) or row.workspace, means.model)
         meter = Meter(supplies.ledger, account, supplies.settings.load)
-        model = open_model(supplies.http, means.provider, prompt("improve"), ())
+        model = supplies.natives.bare_model(supplies.http, means.provider, prompt("improve"))
         draft = Event(user_message=UserMessage(text=request.text))
         try:
             reply = await meter.reply(model, [draft], lambda *_: None)

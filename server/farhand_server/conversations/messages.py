@@ -1,6 +1,7 @@
 """Sending a message, which starts, steers or follows a turn, and interrupting one."""
 
 import math
+import re
 from dataclasses import dataclass
 
 from farhand_proto import conversations_pb2 as api
@@ -14,12 +15,14 @@ from farhand_server.conversations.roster import Roster
 from farhand_server.conversations.rows import check_no_seat
 from farhand_server.conversations.turns import Turns, taken_off, turn_of
 from farhand_server.errors import Invalid, Refusal
+from farhand_server.providers.model import NATIVE
 from farhand_server.store.receipts import Command
 from farhand_server.store.store import Change
 from farhand_server.tools.jobs import MOST_RUNNING
 from farhand_server.workspaces.attachments import Attachments
 
 _LONGEST_TIMEOUT = 366 * 24 * 3600
+_ADDRESSED = re.compile(rf"@({'|'.join(NATIVE)})(?:[:,]?\s+(.*))?", re.DOTALL | re.IGNORECASE)
 _MOST_QUEUED = 100
 _MOST_QUEUED_BYTES = 16 * MIB
 
@@ -36,7 +39,7 @@ class Messages:
         self, request: api.SendRequest, command: Command, program: pb.Program | None = None
     ) -> api.SendReply:
         message, caller = self._message(request, command), command.caller
-        may_steer = not (request.queue or request.shell or request.compact)
+        may_steer = not (request.queue or request.shell or request.compact or message.to)
         # Looking a model up takes time, in which the conversation may change. So look at the
         # conversation again after it, and await nothing from that look until the commit.
         means = project = None
@@ -103,7 +106,9 @@ class Messages:
         elif not turns.history.turn:
             self.opening.furnish(turns.row)
             turns.start(change, taken_off(event), turn_of(queued), means)
-        elif turns.can_be_steered and not (queued.message.shell or queued.message.compact):
+        elif turns.can_be_steered and not (
+            queued.message.shell or queued.message.compact or queued.message.to
+        ):
             turns.steer(change, taken_off(event))
         else:
             raise Refusal("That cannot go until this turn has ended. It stays on the queue.")
@@ -152,7 +157,12 @@ class Messages:
             raise Invalid("A cap on cost is a number of US dollars.")
         if request.shell + request.compact + bool(request.attachments) > 1:
             raise Invalid("A shell command, a compaction and files each need their own message.")
+        to, words = ("", "") if request.shell or request.compact else _addressed(request.text)
+        if to and not (words or request.attachments):
+            raise Invalid(f"Write it as: @{to} TEXT")
         return pb.UserMessage(
+            to=to,
+            expanded=words,
             text=request.text,
             device=command.caller.name,
             fingerprint=command.caller.fingerprint,
@@ -167,7 +177,10 @@ class Messages:
     ) -> Means:
         if request.shell:
             return await self.environments.for_commands(request.environment, command.caller)
-        means = await self.opening.means(row, request, command.caller)
+        if to := not request.compact and _addressed(request.text)[0]:
+            means = await self.environments.means(to, "", request.environment, command.caller)
+        else:
+            means = await self.opening.means(row, request, command.caller)
         if request.max_cost and means.provider and not means.provider.price_known:
             raise Refusal(
                 f"The price of {means.model} is unknown, so --max-cost cannot be kept. Cap the run "
@@ -202,6 +215,12 @@ class Messages:
         if event := turns.history.queued.get(request.number):
             return turns, event
         raise Refusal("That message is no longer on the queue.")
+
+
+def _addressed(text: str) -> tuple[str, str]:
+    """The program whose own thread a message is for, if any, and the words for it."""
+    found = _ADDRESSED.fullmatch(text)
+    return (found[1].lower(), found[2] or "") if found else ("", "")
 
 
 def _first_words(message: pb.UserMessage) -> str:

@@ -4,6 +4,7 @@ import asyncio
 import functools
 from collections.abc import Callable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from farhand_proto.events_pb2 import STOP_DONE, Conversation, QuestionClosed, Stop
 from farhand_server.agents import contract
@@ -28,6 +29,9 @@ from farhand_server.settings.files import Loaded
 from farhand_server.store.ledger import Account
 from farhand_server.tools.jobs import Jobs
 
+if TYPE_CHECKING:
+    from farhand_server.agents.native.turn import NativeTurn
+
 
 class Outfit:
     def __init__(
@@ -41,6 +45,7 @@ class Outfit:
         self._briefing = Briefing(supplies.versions, supplies.surveyor, recorder, self._workspace)
         self._model: Model | None = None
         self._makings: object = None
+        self._native: NativeTurn | None = None
         self.snapshots = supplies.snapshots.of(self._workspace)
         self.tracker = Tracker(self.snapshots, recorder, enabled=not row.task)
         self._memory = Keeper(supplies.notes, supplies.orders, row, recorder.record, self._answer)
@@ -49,20 +54,23 @@ class Outfit:
     async def take_turn(self, turn: Turn, means: Means) -> Stop.ValueType | None:
         supplies, recorder, started = self._supplies, self._recorder, turn.started
         await asyncio.shield(supplies.sandbox)
-        bounds = functools.partial(self.reach.bounds, turn, means)
+        bounds: Callable[[], Bounds] = functools.partial(self.reach.bounds, turn, means)
         if (provider := means.provider) is None:
             calls = Calls(recorder, self.tracker, bounds)
             if started.duty.check:
                 return STOP_DONE if await calls.finish(turn) else None
             await calls.run_for_the_user(turn)
             return STOP_DONE
-        model = functools.partial(self._model_of, provider, bounds)
+        model: Callable[[], Model] = functools.partial(self._model_of, provider, bounds)
+        native = self._native_for(turn, provider, bounds) if provider.native else None
+        if native:
+            model, bounds = native.model, native.bounds
         impatient = started.headless and not self._is_seat
         requests = Requests(recorder, self._meter(turn), impatient, self._keeper(turn))
         compaction = self._settings().settings.compaction
-        if started.no_compact:
+        if started.no_compact or native:  # A program makes its own room.
             compaction = compaction.model_copy(update={"enabled": False})
-        bare_model = functools.partial(open_model, supplies.http, provider, tools=())
+        bare_model = functools.partial(supplies.natives.bare_model, supplies.http, provider)
         compactor = Compactor(recorder, requests, model(), bare_model, compaction)
         if turn.errand:
             await compactor.on_request(turn.errand.user_message.text)
@@ -73,15 +81,38 @@ class Outfit:
             self._memory,
             lambda: self._settings().settings.memory,
             started.window,
-            contract.wants_notes(turn),
+            contract.wants_notes(turn) and not turn.aside,
         )
         self._briefing.begin(started, provider)
         if turn.open_calls:  # After a restart, the call that waited needs its server.
             await self.reach.equipment.prepare(turn, means)
         brief = functools.partial(self._brief, turn, means)
-        return await take_turn(
-            turn, recorder.history, model, requests, calls, compactor, recaller, brief
+        loop = functools.partial(
+            take_turn, turn, recorder.history, model, requests, calls, compactor, recaller
         )
+        return await (native.take(loop, brief, requests) if native else loop(brief))
+
+    def let_go(self) -> None:
+        """The turn is over."""
+        if self._native:
+            self._native.close()
+
+    def _native_for(
+        self, turn: Turn, provider: Provider, bounds: Callable[[], Bounds]
+    ) -> "NativeTurn":
+        from farhand_server.agents.native.turn import NativeTurn
+
+        def system() -> str:
+            usual = self._briefing.for_a_program(turn.started, discussion=self._discussion)
+            return with_orders(usual, self._memory.binding())
+
+        if not (self._native and self._native.turn is turn):
+            compacts = self._settings().settings.compaction.enabled and not turn.started.no_compact
+            natives, recorder = self._supplies.natives, self._recorder
+            self._native = NativeTurn(
+                natives, recorder, turn, provider, bounds, system, self._native, compacts=compacts
+            )
+        return self._native
 
     def _answer(self) -> QuestionClosed | None:
         turn = self._recorder.history.turn

@@ -57,7 +57,7 @@ class Projects:
         root = None if row.scratch else governing(row)
         variables = await self.opening.environments.of(environment, caller)
         survey = await self.supplies.surveyor.survey(root, row.folder, variables)
-        if not message.compact:
+        if not (message.compact or message.to):
             expanded = await with_manual(message.text) or expand(survey.prompts, message.text)
             message.expanded = as_text(expanded)
         message.pin.CopyFrom(await self.supplies.versions.pin(survey.version, caller.name))

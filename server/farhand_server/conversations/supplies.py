@@ -8,6 +8,7 @@ from pathlib import Path
 from farhand_proto.events_pb2 import Conversation, TurnStarted
 from farhand_proto.home import Home
 from farhand_server.agents.history import History
+from farhand_server.agents.native.programs import Natives
 from farhand_server.conversations.adjusting import Adjusting
 from farhand_server.conversations.environments import Means
 from farhand_server.conversations.kept import KeptRequests
@@ -61,4 +62,5 @@ class Supplies:
     adjusting: Adjusting
     searches: Searches
     attachments: Attachments
+    natives: Natives
     desks: Desks = field(default_factory=Desks)

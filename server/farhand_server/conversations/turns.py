@@ -69,7 +69,7 @@ class Turns:
 
     @property
     def can_be_steered(self) -> bool:
-        return bool(self.history.turn and not self.history.turn.errand)
+        return bool((turn := self.history.turn) and not (turn.errand or turn.aside))
 
     def refit(self) -> None:
         """The row has another workspace now."""
@@ -101,7 +101,7 @@ class Turns:
     def start(
         self, change: Change, message: UserMessage, started: TurnStarted, means: Means
     ) -> None:
-        if means.provider:
+        if means.provider and not message.to:
             self.row.model, self.row.reasoning = started.model, started.reasoning
         if means.provider and not self.row.task:
             self._bind(self.row, started)
@@ -219,7 +219,7 @@ class Turns:
 
     def _go(self, change: Change, means: Means) -> None:
         assert self.history.turn
-        if means.provider and not self.history.turn.errand:
+        if means.provider and self.can_be_steered:
             self.means = means
         self.recorder.set_state(change, pb.STATE_RUNNING)
         self._task = asyncio.create_task(self._run(self.history.turn, means, self._task))
@@ -245,6 +245,7 @@ class Turns:
         self._store.commit(change)
 
     def _let_go(self) -> None:
+        self.outfit.let_go()
         if self._task and self._task is not asyncio.current_task():
             self._task.cancel()
         if self._deadline:

@@ -18,7 +18,7 @@ from farhand_server.conversations.environments import Environments
 from farhand_server.conversations.supplies import Supplies
 from farhand_server.conversations.toolbox import Toolbox
 from farhand_server.errors import Invalid, Refusal
-from farhand_server.life import mcp_check, web_check
+from farhand_server.life import agents_check, mcp_check, web_check
 from farhand_server.permissions.deny import check_rule
 from farhand_server.permissions.sandbox import NoSandbox
 from farhand_server.providers.catalog import Catalog, Variables
@@ -51,9 +51,13 @@ class Checks:
         searched = await self.environments.searched(request.environment, caller)
         settings, loaded = self._settings(request.directory, searched[0])
         written = await self._instructions(request.directory, searched[0]) if loaded else []
-        store, sandbox, providers = await asyncio.gather(
-            self._store(), self._sandbox(loaded), self._providers(searched, loaded)
+        store, sandbox, providers, agents = await asyncio.gather(
+            self._store(),
+            self._sandbox(loaded),
+            self._providers(searched, loaded),
+            self.supplies.natives.states(searched),
         )
+        providers += agents_check.findings(agents)
         providers += await mcp_check.findings(self.toolbox, request, caller)
         providers += await web_check.findings(self.catalog.searches, searched[0])
         providers += [finding for look in self.also for finding in look()]

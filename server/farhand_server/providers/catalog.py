@@ -1,10 +1,10 @@
 """Which model a turn gets, and which there are to choose from."""
 
 import asyncio
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import islice
+from typing import Protocol
 
 from farhand_proto.providers_pb2 import ConnectReply, ConnectRequest, DisconnectReply
 from farhand_server.errors import Invalid, NotFound, Refusal
@@ -12,24 +12,38 @@ from farhand_server.providers.connections import Connections
 from farhand_server.providers.discovery import Found, discover
 from farhand_server.providers.http import Http
 from farhand_server.providers.lists import Listing, Lists
-from farhand_server.providers.model import MACHINE, ModelError, Provider
+from farhand_server.providers.model import MACHINE, NATIVE, ModelError, Provider
 from farhand_server.providers.offers import EFFORTS, Offer
 from farhand_server.providers.search_services import SERVICES
 from farhand_server.providers.searches import Searches
 from farhand_server.providers.trial import check_key, tried
-from farhand_server.providers.variables import Variables, first, names_a_provider, provider_settings
+from farhand_server.providers.variables import (
+    SECRET,
+    Variables,
+    first,
+    names_a_provider,
+    provider_settings,
+)
 from farhand_server.settings.files import SettingsFiles
 from farhand_server.store.receipts import Command
 from farhand_server.store.store import Change, Store
 
 __all__ = ["Catalog", "Variables", "names_a_provider", "provider_settings"]
 
-# Kept from commands: the presets' keys, other services' keys, and the relay's token.
-_SECRET = re.compile(
-    "(OPENROUTER|OPENAI|AZURE_OPENAI|ANTHROPIC|GEMINI|DEEPSEEK|MISTRAL|GROQ|XAI|ZAI|MOONSHOT"
-    "|MINIMAX|DASHSCOPE|TOGETHER|FIREWORKS|BRAVE|BRAVE_SEARCH|TAVILY)_API_KEY"
-    "|ANTHROPIC_AUTH_TOKEN|FARHAND_RELAY_TOKEN"
-)
+
+class Programs(Protocol):
+    """claude and codex. A stored provider of the same name comes before either."""
+
+    async def usable(
+        self, environments: Sequence[Variables], *, fresh: bool = False
+    ) -> dict[str, Listing]:
+        """Those that are installed and signed in."""
+
+    async def provider(
+        self, name: str, environments: Sequence[Variables], *, fresh: bool = False
+    ) -> tuple[Provider, Listing]: ...
+
+    def default(self, name: str, environments: Sequence[Variables]) -> str: ...
 
 
 class Catalog:
@@ -39,7 +53,9 @@ class Catalog:
         http: Http,
         settings_files: SettingsFiles,
         borrowed: Sequence[Provider] = (),
+        programs: Programs | None = None,
     ) -> None:
+        self._programs = programs
         self._http = http
         self._settings_files = settings_files
         self._connections = Connections(store, http, borrowed)
@@ -57,6 +73,10 @@ class Catalog:
         wanted, source = (wanted.strip(), "") if wanted.strip() else self._standing(environments)
         name, _, model = wanted.partition("/")
         provider = self._connections.find(name.lower(), environments) if name or not model else None
+        if provider is None and not wanted:
+            name = next(iter(await self.agents(environments)), "")
+        if provider is None and name.lower() in NATIVE and self._programs:
+            return await _run_by(self._programs, name.lower(), model, effort, source, environments)
         if provider is None:
             raise await self._no_provider(wanted, source, environments)
         model, offer = await self._offer(provider, model or provider.model, effort, source)
@@ -77,8 +97,10 @@ class Catalog:
             provider = self._connections.find(name.lower(), environments)
         except Invalid:
             return ""
+        if provider is None and model:
+            return f"{name.lower()}/{model}" if name.lower() in NATIVE else ""
         if provider is None:
-            return ""
+            return self._programs.default(name.lower(), environments) if self._programs else ""
         provider = replace(provider, model=model or provider.model)
         return _default_model(provider, self._lists.kept(provider))
 
@@ -102,9 +124,21 @@ class Catalog:
                 return replace(found, problem=str(error))
             return found
 
-        if not (names := self._connections.names(environments)):
+        names = self._connections.names(environments)
+        agents, listed = await asyncio.gather(
+            self.agents(environments, fresh=refresh), asyncio.gather(*map(listing, names))
+        )
+        if not (names or agents):
             raise await self._no_provider("", "", environments)
-        return dict(zip(names, await asyncio.gather(*map(listing, names)), strict=True))
+        return dict(zip(names, listed, strict=True)) | agents
+
+    async def agents(
+        self, environments: Sequence[Variables], *, fresh: bool = False
+    ) -> dict[str, Listing]:
+        """The models of claude and of codex, where they are installed and signed in."""
+        found = await self._programs.usable(environments, fresh=fresh) if self._programs else {}
+        stored = self._connections.names(environments) if found else ()
+        return {name: listing for name, listing in found.items() if name not in stored}
 
     def names(self, environments: Sequence[Variables]) -> list[str]:
         return self._connections.names(environments)
@@ -114,7 +148,7 @@ class Catalog:
         keys = {provider.key for provider in self._connections.stored()}
         if searcher := self.searches.connected:
             keys.add(searcher.provider.key)
-        return keys | {value for name, value in variables.items() if _SECRET.fullmatch(name)}
+        return keys | {value for name, value in variables.items() if SECRET.fullmatch(name)}
 
     async def running(self, environments: Sequence[Variables]) -> list[Found]:
         return await discover(self._http, environments)
@@ -123,7 +157,7 @@ class Catalog:
         """`variables` as a command may see them."""
         # A short one is a local server's dummy, which an unrelated variable may happen to equal.
         keys = {key for key in self.keys(variables) if len(key) >= 16}
-        return {n: v for n, v in variables.items() if not _SECRET.fullmatch(n) and v not in keys}
+        return {n: v for n, v in variables.items() if not SECRET.fullmatch(n) and v not in keys}
 
     async def connect(
         self, request: ConnectRequest, environments: Sequence[Variables], command: Command
@@ -185,7 +219,7 @@ class Catalog:
         self, wanted: str, source: str, environments: Sequence[Variables]
     ) -> Refusal:
         name, slash, _ = wanted.partition("/")
-        if not (names := self._connections.names(environments)):
+        if not (names := [*self.names(environments), *await self.agents(environments)]):
             offers = "".join(
                 f' {found.preset.title} is running there: "{found.command}" uses it.'
                 for found in await self.running(environments)
@@ -203,6 +237,26 @@ class Catalog:
             f'{MACHINE} has no provider "{name}", only {", ".join(names)}. Run "farhand connect '
             f'{name}", or choose another with --model PROVIDER/MODEL.{_blame(source)}'
         )
+
+
+async def _run_by(
+    programs: Programs,
+    name: str,
+    wanted: str,
+    effort: str,
+    source: str,
+    environments: Sequence[Variables],
+) -> Provider:
+    """A kept list may say yes. Only a new one may say no."""
+    for fresh in (False, True):
+        provider, listing = await programs.provider(name, environments, fresh=fresh)
+        model = wanted or provider.model
+        if not (objection := _objection(listing, provider, model, effort)):
+            model = model if model in listing.offers else listing.aliases.get(model.lower(), model)
+            return replace(
+                provider, model=model, effort=effort, offer=listing.find(model) or Offer()
+            )
+    raise Refusal(objection + _blame(source))
 
 
 def _only_model(listing: Listing) -> str:

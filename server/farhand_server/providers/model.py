@@ -2,7 +2,7 @@
 
 import os
 import shlex
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 from urllib.parse import urlsplit
@@ -13,9 +13,20 @@ from farhand_server.providers.offers import Offer
 from farhand_server.providers.presets import CUSTOM, Preset
 
 MACHINE = os.uname().nodename
+# The programs that can be agents.
+NATIVE = ("claude", "codex")
 
 # Takes live text as it comes.
 Sink = Callable[[Delta.Part.ValueType, str], None]
+
+
+@dataclass(frozen=True)
+class Native:
+    """An installed claude or codex, and the variables that it runs with."""
+
+    name: str
+    path: str
+    variables: Mapping[str, str] = field(repr=False, hash=False)
 
 
 @dataclass(frozen=True)
@@ -35,6 +46,9 @@ class Provider:
     stall_seconds: float = 120
     # The variable that gave its key, if it is not a stored one.
     key_source: str = ""
+    # The program that stands in for a server, and whether a subscription pays for its calls.
+    native: Native | None = None
+    subscribed: bool = False
 
     @property
     def window(self) -> int:
@@ -47,7 +61,11 @@ class Provider:
 
     @property
     def paid(self) -> bool:
-        return not self.preset.local and (self.price_known or not self.on_loopback)
+        return not self.is_free and (self.price_known or not self.on_loopback)
+
+    @property
+    def is_free(self) -> bool:
+        return self.preset.local or self.subscribed
 
     @property
     def connect_command(self) -> str:

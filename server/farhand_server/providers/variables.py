@@ -12,6 +12,12 @@ from farhand_server.providers.presets import PRESETS, Preset
 
 Variables = Mapping[str, str]
 
+# Kept from commands: the presets' keys, other services' keys, sign-ins, and the relay's token.
+SECRET = re.compile(
+    "(OPENROUTER|OPENAI|AZURE_OPENAI|ANTHROPIC|GEMINI|DEEPSEEK|MISTRAL|GROQ|XAI|ZAI|MOONSHOT"
+    "|MINIMAX|DASHSCOPE|TOGETHER|FIREWORKS|BRAVE|BRAVE_SEARCH|TAVILY)_API_KEY"
+    "|ANTHROPIC_AUTH_TOKEN|FARHAND_RELAY_TOKEN|CLAUDE_CODE_OAUTH_TOKEN|CODEX_(API_KEY|ACCESS_TOKEN)"
+)
 _SETTINGS = {
     "FARHAND_MODEL",
     "FARHAND_DISCOVER",

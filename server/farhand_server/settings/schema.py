@@ -52,6 +52,18 @@ class Providers(_Table):
     )
 
 
+class Agents(_Table):
+    bill_keys: bool = Field(
+        default=False, description="leave API keys in the environment of claude and codex"
+    )
+    warn_percent: Amount = Field(
+        default=50, le=100, description="the use of a subscription's window to warn at; 0 for never"
+    )
+    pause_percent: Amount = Field(
+        default=60, le=100, description="the use of such a window to pause at; 0 for never"
+    )
+
+
 class OpenRouter(_Table):
     routing: Literal["simple", "latency", "price"] = Field(
         default="simple", description="how OpenRouter picks a model's host"
@@ -138,6 +150,7 @@ class Settings(_Table):
     limits: Limits = Field(default_factory=Limits)
     compaction: Compaction = Field(default_factory=Compaction)
     providers: Providers = Field(default_factory=Providers)
+    agents: Agents = Field(default_factory=Agents)
     openrouter: OpenRouter = Field(default_factory=OpenRouter)
     permissions: Permissions = Field(default_factory=Permissions)
     sandbox: Sandbox = Field(default_factory=Sandbox)

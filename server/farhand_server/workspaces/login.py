@@ -15,7 +15,19 @@ log = logging.getLogger(__name__)
 
 _PATIENCE_SECONDS = 5
 _FRESH_SECONDS = 30
-_GIVEN = ("HOME", "USER", "LOGNAME", "LANG", "LC_", "TZ", "TMPDIR", "XDG_", "DBUS_", "FARHAND_HOME")
+_GIVEN = (
+    "HOME",
+    "USER",
+    "LOGNAME",
+    "LANG",
+    "LC_",
+    "TZ",
+    "TMPDIR",
+    "XDG_",
+    "DBUS_",
+    "FARHAND_HOME",
+    "FARHAND_AGENTS",
+)
 _DEFAULT_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
 

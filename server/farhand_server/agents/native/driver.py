@@ -1,0 +1,87 @@
+"""What the engine needs of each program: one interface over two protocols."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Protocol
+
+from farhand_proto.events_pb2 import Native as Thread
+from farhand_proto.events_pb2 import Reply, ToolResult, Usage, UsageWindow
+from farhand_server.agents.native.channel import Channel
+from farhand_server.providers.model import Provider, Sink, ToolSchema
+from farhand_server.providers.offers import Offer
+
+
+@dataclass(frozen=True)
+class Survey:
+    """What a program says of itself when it is asked nothing that uses quota."""
+
+    version: str = ""
+    # Why it cannot be used, with the fix.
+    problem: str = ""
+    # A subscription pays for its calls.
+    subscribed: bool = False
+    default: str = ""
+    offers: dict[str, Offer] = field(default_factory=dict)
+    # Other names that it takes for those, in lower case.
+    aliases: dict[str, str] = field(default_factory=dict)
+    # The name in the price book, for a model that has another there.
+    priced_as: Mapping[str, str] = field(default_factory=dict)
+    windows: Sequence[UsageWindow] = ()
+
+
+@dataclass(frozen=True)
+class Setup:
+    """All that a turn is held to. It is passed again on each resume, as neither program keeps it."""
+
+    provider: Provider
+    folder: Path
+    system: str
+    tools: Sequence[ToolSchema]
+    compacts: bool = True
+    # False for a question of the engine's own, which leaves no conversation behind.
+    is_kept: bool = True
+
+
+@dataclass(frozen=True)
+class Said:
+    text: str
+    # The media type and the base64 of each picture.
+    images: Sequence[tuple[str, str]] = ()
+
+
+@dataclass(frozen=True)
+class Ears:
+    live: Sink
+    # For something that the person should know, such as that a call is tried again.
+    notice: Callable[[str], None]
+
+
+class Lost(Exception):
+    """The program cannot go on with that conversation."""
+
+
+class Driver(Protocol):
+    channel: Channel
+    # The model's window in tokens, once the program has told it.
+    window: int
+
+    async def open(self, thread: Thread | None) -> Thread:
+        """Begin a conversation, or resume one. Raises Lost."""
+
+    async def step(self, results: Sequence[ToolResult], said: Sequence[Said], ears: Ears) -> Reply:
+        """Answer the last reply's calls, and read on to the next calls or the last word."""
+
+    async def settle(self) -> Usage:
+        """The turn ends on a call. Returns what was used and is in no reply."""
+
+
+def outer_name(name: str) -> str:
+    """Both programs keep the prefix of MCP tools for servers of their own."""
+    return f"use__{name.removeprefix('mcp__')}" if name.startswith("mcp__") else name
+
+
+def window_name(minutes: int) -> str:
+    if minutes and not minutes % (24 * 60):
+        return f"{minutes // (24 * 60)}d"
+    return f"{minutes // 60}h" if minutes and not minutes % 60 else f"{minutes}m"
