@@ -1,4 +1,4 @@
-"""What a client may ask about claude and codex: their state, a pause's end, a way to their screen."""
+"""What a client may ask about claude and codex: their state, a pause's end, their own screen."""
 
 import os
 from dataclasses import dataclass

@@ -9,8 +9,8 @@ from typing import Any
 
 from farhand_proto.wire import MIB, as_text
 from farhand_server.providers.model import MACHINE, ModelError, Native
+from farhand_server.threads import wait_out
 from farhand_server.tools import process
-from farhand_server.tools.threads import wait_out
 
 Json = dict[str, Any]
 

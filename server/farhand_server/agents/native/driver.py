@@ -32,7 +32,7 @@ class Survey:
 
 @dataclass(frozen=True)
 class Setup:
-    """All that a turn is held to. It is passed again on each resume, as neither program keeps it."""
+    """All that a turn is held to. It is passed on each resume, as neither program keeps it."""
 
     provider: Provider
     folder: Path

@@ -66,7 +66,8 @@ class Windows:
         window = max(full, key=lambda each: each.resets)
         text = (
             f"{agent} on {MACHINE} has used {window.percent:.0f}% of its {window.name} window, so "
-            f'it is paused until {_when(window)}. /continue or "farhand usage --continue" goes on now.'
+            f"it is paused until {_when(window)}. "
+            '/continue or "farhand usage --continue" goes on now.'
         )
         if not waits:
             raise OverBudget(text)
