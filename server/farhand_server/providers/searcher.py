@@ -9,12 +9,10 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlsplit
 
-import aiohttp
-
 from farhand_proto.version import VERSION
 from farhand_proto.wire import MIB
 from farhand_server.errors import Invalid, Refusal
-from farhand_server.providers.http import start_of
+from farhand_server.late import import_apart
 from farhand_server.providers.model import MACHINE, Provider
 from farhand_server.providers.refusals import cause
 from farhand_server.providers.search_services import SERVICES, Request, Service
@@ -91,6 +89,11 @@ class Searcher:
             raise self._stranger()
 
     async def _send(self, request: Request, variables: Variables) -> _Answer:
+        await import_apart("farhand_server.providers.session")
+        import aiohttp
+
+        from farhand_server.providers.session import start_of
+
         provider, (header, spelling) = self.provider, self.service.key_header
         headers = {"User-Agent": f"farhand/{VERSION}", "Accept": "application/json"}
         if provider.key:

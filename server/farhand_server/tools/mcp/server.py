@@ -1,11 +1,11 @@
 """One server's life: started on need, let go when idle, and started again after any failure."""
 
 import asyncio
-import importlib
 import logging
 from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from farhand_server.late import import_apart
 from farhand_server.tools.mcp.files import MOST_SECONDS
 from farhand_server.tools.mcp.launch import Launch
 from farhand_server.tools.mcp.wire import Fault, Line, Listed, Lost, Unheard
@@ -52,7 +52,7 @@ class _Run:
             await asyncio.wait(earlier)
         try:
             # The SDK takes most of a second to import.
-            await asyncio.to_thread(importlib.import_module, f"{__package__}.session")
+            await import_apart(f"{__package__}.session")
             from farhand_server.tools.mcp.session import connect
 
             self.begun.set()

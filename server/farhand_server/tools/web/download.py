@@ -3,41 +3,24 @@
 import asyncio
 import socket
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import aiohttp
 from aiohttp.abc import AbstractResolver, ResolveResult
 
 from farhand_proto.version import VERSION
-from farhand_proto.wire import MIB
 from farhand_server.permissions.access import Access
 from farhand_server.tools.tool import BadCall, Failure
 from farhand_server.tools.web.addresses import Address, Target, target_of
+from farhand_server.tools.web.downloaded import MOST_BYTES, MOST_PDF_BYTES, Download
 from farhand_server.tools.web.guard import MACHINE, Guard
 
 SECONDS = 30
 MOST_REDIRECTS = 10
-# Of the body once it is decompressed.
-MOST_BYTES, MOST_PDF_BYTES = 5 * MIB, 25 * MIB
 _REDIRECTS = (301, 302, 303, 307, 308)
 _HEADERS = {
     "User-Agent": f"farhand/{VERSION}",
     "Accept": "text/markdown, text/html;q=0.9, */*;q=0.8",
 }
-
-
-@dataclass(frozen=True)
-class Download:
-    # Where the redirects ended.
-    target: Target
-    status: int
-    media_type: str
-    charset: str
-    body: bytes
-    # There was more than `body`.
-    cut: bool
-    location: str
-    retry_after: str
 
 
 async def download(target: Target, guard: Guard, allows: Callable[[Access], bool]) -> Download:

@@ -8,6 +8,7 @@ from typing import Self
 from pydantic import Field
 
 from farhand_proto.wire import MIB
+from farhand_server.late import import_apart
 from farhand_server.permissions.access import Access
 from farhand_server.settings.schema import Web
 from farhand_server.tools import documents
@@ -15,7 +16,7 @@ from farhand_server.tools.readers.child import read_bytes_apart
 from farhand_server.tools.readers.pieces import PIECE
 from farhand_server.tools.tool import Context, Failure, Result, Tool, count
 from farhand_server.tools.web.addresses import target_of
-from farhand_server.tools.web.download import MOST_BYTES, MOST_PDF_BYTES, Download, download
+from farhand_server.tools.web.downloaded import MOST_BYTES, MOST_PDF_BYTES, Download
 from farhand_server.tools.web.guard import Guard
 
 _HTML = ("text/html", "application/xhtml+xml")
@@ -61,6 +62,9 @@ class WebFetch(Tool):
         target = target_of(self.url)
         key = context.workspace, str(target.url.with_fragment(None))
         if not (self.offset and (page := _KEPT.get(key))):
+            await import_apart("farhand_server.tools.web.download")
+            from farhand_server.tools.web.download import download
+
             got = await download(target, self._guard, context.allows)
             if got.status >= 300:
                 return await _refused(got)
