@@ -174,10 +174,13 @@ class Machine:
             with contextlib.suppress(psutil.NoSuchProcess):
                 engine.kill()
             until(lambda engine=engine: not is_alive(engine), "the engine's end")
-        # An engine that is killed in its first moments leaves its sandbox's trial behind.
-        for engine in {*engines, *self._forked_engines}:
-            for trial in Path("/tmp").glob(f"farhand-trial-{engine.pid}-*"):
-                shutil.rmtree(trial, ignore_errors=True)
+        # What a killed process leaves there, Farhand sweeps up only after an hour.
+        ended = (process.pid for process in self._started if process.poll() is not None)
+        pids = {*ended, *(engine.pid for engine in engines)}
+        for folder in Path("/tmp").glob("farhand-*-*-*"):
+            _, purpose, pid, *_ = folder.name.split("-")
+            if purpose in ("trial", "link") and pid in map(str, pids):
+                shutil.rmtree(folder, ignore_errors=True)
 
 
 def remove_sockets(home):

@@ -4,13 +4,13 @@ import asyncio
 import functools
 import shutil
 import socket
-import tempfile
 import threading
 from collections.abc import Coroutine
 from typing import Any, TypeVar
 
 from farhand_client.link.road import Endpoint
 from farhand_client.link.silence import Grace, Heard
+from farhand_proto.passing import passing_folder
 from farhand_relay.stream import Pipe, Stream, splice
 
 T = TypeVar("T")
@@ -34,8 +34,7 @@ def run(work: Coroutine[Any, Any, T]) -> T:
 
 def carry(stream: Stream, grace: Grace) -> Endpoint:
     """A socket whose first connection is spliced to `stream`, which was opened through `run`."""
-    # Not TMPDIR, whose path may be too long for a socket.
-    folder = tempfile.mkdtemp(prefix="farhand-link-", dir="/tmp")
+    folder = passing_folder("link")
     path = f"{folder}/link.sock"
     listener = socket.socket(socket.AF_UNIX)
     listener.setblocking(False)

@@ -6,11 +6,11 @@ import shutil
 import socket
 import subprocess
 import sys
-import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
 from farhand_proto.home import Home
+from farhand_proto.passing import passing_folder
 from farhand_server.permissions.places import spell
 from farhand_server.permissions.sandbox import seatbelt, seccomp
 from farhand_server.permissions.sandbox.bounds import Mechanism
@@ -77,9 +77,11 @@ def _probe() -> Sandbox | NoSandbox:
 def fault(mechanism: Mechanism) -> str:
     """What is wrong with the sandbox, or "" if it holds."""
     try:
-        # Not TMPDIR, whose path may be too long for a socket.
-        with tempfile.TemporaryDirectory(prefix="farhand-trial-", dir="/tmp") as folder:
-            return _try(Sandbox(mechanism), Path(folder).resolve())
+        folder = passing_folder("trial")
+        try:
+            return _try(Sandbox(mechanism), folder.resolve())
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
     except (OSError, subprocess.TimeoutExpired) as error:
         return getattr(error, "strerror", None) or f"no answer in {_SECONDS} s"
 

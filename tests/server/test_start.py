@@ -1,0 +1,32 @@
+"""What a start costs, and what it leaves in the system's temporary folder."""
+
+import os
+import subprocess
+import sys
+
+from farhand_proto import passing
+
+# Each would add a twentieth of a second or more to every start. See farhand_server/late.py.
+HEAVY = {"aiohttp", "alembic", "cryptography", "genai_prices", "jsonschema", "mcp", "PIL", "yaml"}
+
+
+def test_the_engine_starts_without_the_libraries_that_can_wait():
+    code = "import sys, farhand_server.assembly; print(*sys.modules)"
+    imported = subprocess.check_output([sys.executable, "-P", "-c", code], text=True).split()
+    assert "sqlalchemy" in imported
+    assert not HEAVY & set(imported)
+
+
+def test_folders_that_killed_processes_left_are_swept_and_no_others(tmp_path, monkeypatch):
+    monkeypatch.setattr(passing, "_PARENT", tmp_path)
+    names = ("farhand-link-1-old", "farhand-link-2-in-use", "farhand-demo-old", "mine")
+    for name in names:
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "file").touch()
+    (tmp_path / "farhand-link-3-pointer").symlink_to("mine")
+    for path in tmp_path.iterdir():
+        if "in-use" not in path.name:
+            os.utime(path, (0, 0), follow_symlinks=False)
+    made = passing.passing_folder("link")
+    assert made.stat().st_mode & 0o777 == 0o700
+    assert [name for name in names if (tmp_path / name / "file").exists()] == list(names[1:])
