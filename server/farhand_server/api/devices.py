@@ -34,6 +34,7 @@ class DevicesServicer:
         return await self.serving.stop(command)
 
     async def List(self, request: pb.DevicesRequest, caller: Caller) -> pb.DevicesReply:
+        await self.serving.resumed.wait()
         reply = pb.DevicesReply(devices=self.changes.rows())
         if uplink := self.serving.uplink:
             reply.name, reply.relay, reply.problem = (

@@ -51,6 +51,8 @@ class Serving:
         self._proxies: Mapping[str, str] = {}
         self.uplink: Uplink | None = None
         self.name = ""
+        # Until then, having no uplink does not mean that the engine is not serving.
+        self.resumed = asyncio.Event()
 
     def devices_start(self) -> str:
         row = self._store.row(select(schema.serving.c.workspace))
@@ -58,10 +60,13 @@ class Serving:
 
     async def resume(self, environment: Callable[[], Awaitable[Mapping[str, str]]]) -> None:
         """Serve as the last run did, if it did."""
-        async with self._changing:
-            if self._store.row(select(schema.serving)):
-                self._proxies = await environment()
-                await self._dial_as_stored()
+        try:
+            async with self._changing:
+                if self._store.row(select(schema.serving)):
+                    self._proxies = await environment()
+                    await self._dial_as_stored()
+        finally:
+            self.resumed.set()
 
     async def serve(
         self, request: ServeRequest, variables: Mapping[str, str], command: Command
