@@ -553,6 +553,7 @@ class EditAutomationRequest(_message.Message):
     YOLO_FIELD_NUMBER: _builtins.int
     NEW_SECRET_FIELD_NUMBER: _builtins.int
     ENVIRONMENT_FIELD_NUMBER: _builtins.int
+    CRITERIA_FIELD_NUMBER: _builtins.int
     command_id: _builtins.str
     """See the head of this file."""
     id: _builtins.str
@@ -589,6 +590,10 @@ class EditAutomationRequest(_message.Message):
     def environment(self) -> _environment_pb2.Environment:
         """Where provider keys are looked for."""
 
+    @_builtins.property
+    def criteria(self) -> _tasks_pb2.Words:
+        """Its criteria."""
+
     def __init__(
         self,
         *,
@@ -606,10 +611,11 @@ class EditAutomationRequest(_message.Message):
         yolo: _builtins.bool | None = ...,
         new_secret: _builtins.bool = ...,
         environment: _environment_pb2.Environment | None = ...,
+        criteria: _tasks_pb2.Words | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_yolo", b"_yolo", "allowance", b"allowance", "checks", b"checks", "environment", b"environment", "trigger", b"trigger", "yolo", b"yolo"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_yolo", b"_yolo", "allowance", b"allowance", "checks", b"checks", "criteria", b"criteria", "environment", b"environment", "trigger", b"trigger", "yolo", b"yolo"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_yolo", b"_yolo", "allowance", b"allowance", "checks", b"checks", "command_id", b"command_id", "environment", b"environment", "id", b"id", "model", b"model", "name", b"name", "new_secret", b"new_secret", "outcome", b"outcome", "reasoning", b"reasoning", "seat", b"seat", "task", b"task", "trigger", b"trigger", "yolo", b"yolo"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_yolo", b"_yolo", "allowance", b"allowance", "checks", b"checks", "command_id", b"command_id", "criteria", b"criteria", "environment", b"environment", "id", b"id", "model", b"model", "name", b"name", "new_secret", b"new_secret", "outcome", b"outcome", "reasoning", b"reasoning", "seat", b"seat", "task", b"task", "trigger", b"trigger", "yolo", b"yolo"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__yolo: _TypeAlias = _typing.Literal["yolo"]  # noqa: Y015
     _WhichOneofArgType__yolo: _TypeAlias = _typing.Literal["_yolo", b"_yolo"]  # noqa: Y015
