@@ -20,7 +20,7 @@ async def to_completion(work: Callable[[], T], threads: Executor | None = None) 
         raise
 
 
-async def wait_out(task: asyncio.Task[Any]) -> None:
+async def wait_out(task: asyncio.Future[Any]) -> None:
     """Wait for a task's end. A cancellation is held back until then."""
     cancelled = None
     while not task.done():

@@ -36,7 +36,7 @@ def read(name: str, typed: str) -> Adjustment:
         case "checkpoint":
             found.checkpoint = word == "on"
         case "usd":
-            found.allowance.usd = _dollars(word)
+            found.allowance.usd = usd(word)
         case _:
             if not (word.isdecimal() and len(word) < 9 and 1 <= int(word) <= _COUNTS[name]):
                 raise Failure(f"{name} is a whole number from 1 to {_COUNTS[name]:,}.")

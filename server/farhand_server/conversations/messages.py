@@ -9,6 +9,7 @@ from farhand_proto import events_pb2 as pb
 from farhand_proto.wire import MAX_MESSAGE_BYTES, MIB, now
 from farhand_server.agents.history import History
 from farhand_server.conversations.environments import Environments, Means
+from farhand_server.conversations.leading import check_lead
 from farhand_server.conversations.opening import Opening
 from farhand_server.conversations.projects import Projects
 from farhand_server.conversations.roster import Roster
@@ -58,6 +59,8 @@ class Messages:
         started = means and self._started(request, message, means, row)
         if started and program:
             started.program.CopyFrom(program)
+        if is_appointing := request.lead not in ("", (turns.row if turns else row).lead):
+            check_lead(row, request.lead, in_a_turn=bool(turns and turns.history.turn))
         change = Change()
         if turns is None:
             if project is None:
@@ -82,6 +85,7 @@ class Messages:
         else:
             assert means and started
             self.opening.furnish(turns.row)
+            turns.row.lead = request.lead if is_appointing else turns.row.lead
             turns.start(change, message, started, means)
         if question := turn and turn.open_question:
             reply.question.CopyFrom(question)

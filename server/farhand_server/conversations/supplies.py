@@ -36,8 +36,8 @@ class Desks:
     board: Callable[[Conversation, History, Means], Desk | None] = lambda *_: None
     # By the id of a seat's conversation.
     crews: dict[str, Crew] = field(default_factory=dict)
-    # Gives a chat's turn a lead's duty and allowance, or takes them away.
-    bind: Callable[[Conversation, TurnStarted], None] = lambda *_: None
+    # Gives a chat's turn a lead's duty and allowance, or takes them away. True for an aside.
+    bind: Callable[[Conversation, TurnStarted, bool], None] = lambda *_: None
     proposer: Callable[[Conversation, History, Means], Proposer | None] = lambda *_: None
 
 

@@ -104,7 +104,7 @@ class Turns:
         if means.provider and not message.to:
             self.row.model, self.row.reasoning = started.model, started.reasoning
         if means.provider and not self.row.task:
-            self._bind(self.row, started)
+            self._bind(self.row, started, bool(message.to))
         self.row.archived = False
         self.recorder.append(change, Event(user_message=message))
         self.recorder.append(change, Event(turn_started=started))
