@@ -922,6 +922,7 @@ class TurnStarted(_message.Message):
     ALLOWANCE_FIELD_NUMBER: _builtins.int
     PROGRAM_FIELD_NUMBER: _builtins.int
     DUTY_FIELD_NUMBER: _builtins.int
+    ASIDE_FIELD_NUMBER: _builtins.int
     model: _builtins.str
     """PROVIDER/MODEL."""
     yolo: _builtins.bool
@@ -948,6 +949,8 @@ class TurnStarted(_message.Message):
     """The fingerprint of the paired device that started it; empty for a local or ssh client."""
     window: _builtins.int
     """The model's window in tokens; 0 if unknown."""
+    aside: _builtins.bool
+    """It is in an @ thread, so its model does not become the conversation's."""
     @_builtins.property
     def allowance(self) -> Global___Allowance:
         """The caps of the version that its message pins."""
@@ -979,10 +982,11 @@ class TurnStarted(_message.Message):
         allowance: Global___Allowance | None = ...,
         program: Global___Program | None = ...,
         duty: _work_pb2.Duty | None = ...,
+        aside: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["allowance", b"allowance", "duty", b"duty", "program", b"program"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["allowance", b"allowance", "deadline", b"deadline", "debug", b"debug", "device", b"device", "duty", b"duty", "fingerprint", b"fingerprint", "headless", b"headless", "max_cost", b"max_cost", "max_steps", b"max_steps", "model", b"model", "no_compact", b"no_compact", "program", b"program", "reasoning", b"reasoning", "since", b"since", "window", b"window", "yolo", b"yolo"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["allowance", b"allowance", "aside", b"aside", "deadline", b"deadline", "debug", b"debug", "device", b"device", "duty", b"duty", "fingerprint", b"fingerprint", "headless", b"headless", "max_cost", b"max_cost", "max_steps", b"max_steps", "model", b"model", "no_compact", b"no_compact", "program", b"program", "reasoning", b"reasoning", "since", b"since", "window", b"window", "yolo", b"yolo"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -31,6 +31,7 @@ SECTIONS = {
         "disconnect": "Forget a provider and its key.",
         "models": "List the models that each provider offers.",
         "spend": "Show what was spent, by day, model and project.",
+        "usage": "Show how much of claude's and codex's windows is used.",
         "config": "Show and change settings.",
         "project": "Show a project's instructions and settings; set it up for tasks.",
         "permissions": "List and drop the rules of a workspace.",

@@ -19,7 +19,7 @@ _ELSEWHERE = {
     "resume": ("continue", "attach"),
     "task": ("tasks", "board"),
     "config": ("settings",),
-    "spend": ("cost", "usage", "stats"),
+    "spend": ("cost", "stats"),
     "engine status": ("status",),
     "engine start": ("start",),
     "engine stop": ("stop",),

@@ -52,6 +52,8 @@ COMMANDS = (
     Command("newer", "", "Read on from a search hit", "reading.newer"),
     Command("status", "", "Show the machine, workspace, model and context", "reports.status"),
     Command("cost", "", "Show what this conversation has used", "money.cost"),
+    Command("usage", "", "Show how much of each subscription is used", "usage.show"),
+    Command("continue", "", "End a pause for a subscription's usage", "usage.go_on"),
     Command("budget", "[daily] [USD|off]", "Show or set a cap", "money.budget", ("daily", "off")),
     Command("remember", "[SCOPE:] TEXT", "Save a note for later conversations", "keeping.remember"),
     Command("memory", "", "Browse and edit the notes", "keeping.memory"),

@@ -10,6 +10,7 @@ from farhand_proto.events_pb2 import (
     ToolStarted,
     TurnStarted,
     Usage,
+    UsageWindow,
     UserMessage,
 )
 
@@ -54,6 +55,8 @@ class Replica:
         # By the numbers of their MessageQueued events.
         self.queue: dict[int, UserMessage] = {}
         self.totals = Totals()
+        # The newest usage windows of claude and of codex.
+        self.windows: dict[str, list[UsageWindow]] = {}
         # The version that the newest message was sent under.
         self.pin = Pin()
         # The agent's checklist, and whether the running turn has set it.
@@ -85,6 +88,8 @@ class Replica:
                 self.turn, self.since = event.turn_started, event.time
             case "notice" | "reply":
                 self.waits_until = event.notice.until
+                if windows := list(event.reply.windows):
+                    self.windows[windows[0].agent] = windows
             case "tool_started":
                 self.tool = event.tool_started
             case "tool_result":
@@ -132,7 +137,9 @@ class Replica:
             case "reply" if not event.reply.cut or event.reply.HasField("usage"):
                 usage = event.reply.usage
                 self.totals.add(usage)
-                self.totals.context = usage.tokens_in + usage.tokens_out or self.totals.context
+                context = event.reply.context or usage.tokens_in + usage.tokens_out
+                if context and not (self.turn and self.turn.aside):
+                    self.totals.context = context
             case "compacted":
                 self.totals.add(event.compacted.usage)
                 self.totals.context = event.compacted.tokens_after

@@ -75,7 +75,7 @@ class Shown:
         self.opened_at, self._clock_ahead = self.opened_at or reply.now, reply.now - now()
 
     def learn(self, news: Event) -> None:
-        if news.turn_started.model:
+        if news.turn_started.model and not news.turn_started.aside:
             turn, row = news.turn_started, self.conversation
             row.model, row.reasoning, self.window = turn.model, turn.reasoning, turn.window
         elif news.HasField("turn_ended"):

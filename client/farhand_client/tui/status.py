@@ -103,6 +103,11 @@ class Status:
             fields.append(_Field(DIM, cost(totals.usage)))
         if (usage := totals.usage).tokens_cached and usage.tokens_in:
             fields.append(_Field(DIM, f"{usage.tokens_cached / usage.tokens_in:.0%} cached"))
+        for agent, windows in shown.replica.windows.items():
+            if current := [each for each in windows if each.resets > shown.now()]:
+                fullest = max(current, key=lambda each: each.percent)
+                used = one_line(f"{fullest.percent:.0f}% of {fullest.name}")
+                fields.append(_Field(DIM, f"{one_line(agent)} {used}"))
         return fields
 
 

@@ -40,6 +40,8 @@ class Messages:
         self, request: api.SendRequest, command: Command, program: pb.Program | None = None
     ) -> api.SendReply:
         message, caller = self._message(request, command), command.caller
+        if not (request.shell or request.compact or program):
+            _address(message)
         may_steer = not (request.queue or request.shell or request.compact or message.to)
         # Looking a model up takes time, in which the conversation may change. So look at the
         # conversation again after it, and await nothing from that look until the commit.
@@ -52,7 +54,7 @@ class Messages:
         await self.projects.prepare(message, row, request.environment, caller)
         turns = await self._existing(request)
         if not (may_steer and turns and turns.can_be_steered):
-            means = await self._means(row, request, command)
+            means = await self._means(row, request, command, message.to)
             turns = await self._existing(request)
         self.roster.check_open()
         caller.check()
@@ -161,12 +163,7 @@ class Messages:
             raise Invalid("A cap on cost is a number of US dollars.")
         if request.shell + request.compact + bool(request.attachments) > 1:
             raise Invalid("A shell command, a compaction and files each need their own message.")
-        to, words = ("", "") if request.shell or request.compact else _addressed(request.text)
-        if to and not (words or request.attachments):
-            raise Invalid(f"Write it as: @{to} TEXT")
         return pb.UserMessage(
-            to=to,
-            expanded=words,
             text=request.text,
             device=command.caller.name,
             fingerprint=command.caller.fingerprint,
@@ -177,11 +174,11 @@ class Messages:
         )
 
     async def _means(
-        self, row: pb.Conversation, request: api.SendRequest, command: Command
+        self, row: pb.Conversation, request: api.SendRequest, command: Command, to: str
     ) -> Means:
         if request.shell:
             return await self.environments.for_commands(request.environment, command.caller)
-        if to := not request.compact and _addressed(request.text)[0]:
+        if to:
             means = await self.environments.means(to, "", request.environment, command.caller)
         else:
             means = await self.opening.means(row, request, command.caller)
@@ -198,6 +195,7 @@ class Messages:
         started = pb.TurnStarted(device=message.device, fingerprint=message.fingerprint)
         if request.shell:
             return started
+        started.aside = bool(message.to)
         since = request.since if 0 < request.since < now() else now()
         for name in ("yolo", "max_steps", "max_cost", "no_compact", "headless", "debug"):
             setattr(started, name, getattr(request, name))
@@ -221,10 +219,12 @@ class Messages:
         raise Refusal("That message is no longer on the queue.")
 
 
-def _addressed(text: str) -> tuple[str, str]:
-    """The program whose own thread a message is for, if any, and the words for it."""
-    found = _ADDRESSED.fullmatch(text)
-    return (found[1].lower(), found[2] or "") if found else ("", "")
+def _address(message: pb.UserMessage) -> None:
+    """If it is for a program's own thread, say whose, and which words it gets."""
+    if found := _ADDRESSED.fullmatch(message.text):
+        message.to, message.expanded = found[1].lower(), found[2] or ""
+        if not (message.expanded or message.attachments):
+            raise Invalid(f"Write it as: @{message.to} TEXT")
 
 
 def _first_words(message: pb.UserMessage) -> str:

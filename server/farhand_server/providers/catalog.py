@@ -97,7 +97,7 @@ class Catalog:
             provider = self._connections.find(name.lower(), environments)
         except Invalid:
             return ""
-        if provider is None and model:
+        if provider is None and model not in ("", "default"):
             return f"{name.lower()}/{model}" if name.lower() in NATIVE else ""
         if provider is None:
             return self._programs.default(name.lower(), environments) if self._programs else ""
@@ -228,7 +228,8 @@ class Catalog:
             return Refusal(
                 f"There is no model on {MACHINE} yet.{offers} {'Or run' if offers else 'Run'} "
                 '"farhand connect openrouter", or export OPENROUTER_API_KEY, or OPENAI_API_KEY '
-                "(with OPENAI_BASE_URL for another server)."
+                "(with OPENAI_BASE_URL for another server). With a subscription, sign in to claude "
+                "or codex there."
             )
         if not (slash and name):
             example = f"{names[0]}/{wanted.lstrip('/')}"

@@ -12,6 +12,7 @@ from farhand_client.tui.places.dialogs import Ask, Dialog, Pick
 from farhand_client.tui.places.page import Field
 from farhand_client.tui.places.stage import Stage
 from farhand_proto import providers_pb2 as pb
+from farhand_proto.agents_pb2 import ShowAgentsReply, ShowAgentsRequest
 from farhand_proto.settings_pb2 import SetRequest
 from farhand_proto.wire import new_id
 
@@ -26,6 +27,25 @@ class Connecting:
 
     def use_known(self, known: pb.ModelList) -> None:
         self._pick(known.provider, (model.name for model in known.models), self._save_model)
+
+    def use_subscription(self) -> None:
+        def rpc(api: Api) -> ShowAgentsReply:
+            return api.agents.Show(ShowAgentsRequest(environment=api.environment))
+
+        def found(reply: ShowAgentsReply) -> None:
+            if not (ready := [(each.name, each.path) for each in reply.agents if not each.problem]):
+                self._stage.complain(Failure(" ".join(each.problem for each in reply.agents)))
+                return
+            self._stage.open(
+                Pick(
+                    self._stage,
+                    "Which program?",
+                    ready,
+                    lambda _, a: self._save_model(a, "default"),
+                )
+            )
+
+        self._stage.do("Asking claude and codex…", rpc, found)
 
     def use_server(self, server: pb.RunningServer) -> None:
         def use(provider: str, model: str) -> None:

@@ -111,6 +111,7 @@ class ModelPage(Page):
             if preset.browser_sign_in
         ]
         ways += [_Way(p.title, "paste a key", partial(connecting.ask_key, p), p) for p in hosted]
+        ways.append(_Way("A subscription", "through claude or codex", connecting.use_subscription))
         ways.append(_Way("Another server", "any with OpenAI's chat API", connecting.ask_url))
         if self._first or self._have.failure:
             demo = partial(self._stage.leave, Outcome(demo=True))

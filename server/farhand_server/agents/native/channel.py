@@ -86,6 +86,8 @@ class Channel(asyncio.Protocol):
                         self._add,
                         errors,
                         feed=feed,
+                        # If the engine dies, the end of its input would send it back to the model.
+                        descriptors=[ours],
                     )
                     how = f"exited with status {status}"
                     errors.close()

@@ -69,7 +69,7 @@ async def survey(native: Native) -> Survey:
 
 def attaching(thread: str, *, read_only: bool) -> list[str]:
     limits = ["--tools", "Read,Grep,Glob", "--strict-mcp-config"] * read_only
-    return ["--resume", thread, *limits]
+    return ["--setting-sources", "user", *limits, "--resume", thread]
 
 
 class Claude:

@@ -99,11 +99,13 @@ class Codex:
         self._setup = setup
         self._tools = {outer_name(tool.name): tool for tool in setup.tools}
         self._patches = "edit" in self._tools
+        # Without an environment, it can touch no file.
+        self._places = [{"environmentId": "local", "cwd": str(setup.folder)}] * self._patches
         self._thread = self._turn = ""
         # The request that waits for each call's result, and each patch's changes.
         self._waiting: dict[str, object] = {}
         self._changes: dict[str, list[Json]] = {}
-        # It counts a model call only once that call's tools have run, so a reply has the last one's.
+        # It counts a model call only once its tools have run, so a reply has the one before.
         self._reply = Reply(usage=Usage())
         self._counted = 0
 
@@ -139,7 +141,11 @@ class Codex:
                 for n, t in self._tools.items()
             ]
             begun = await rpc.call(
-                "thread/start", **terms, dynamicTools=tools, ephemeral=not setup.is_kept
+                "thread/start",
+                **terms,
+                dynamicTools=tools,
+                environments=self._places,
+                ephemeral=not setup.is_kept,
             )
             self._thread = begun["thread"]["id"]
             return Thread(thread=self._thread, tools=self._tools, data=digest)
@@ -184,14 +190,12 @@ class Codex:
 
     async def _say(self, items: list[Json]) -> None:
         """During a turn, codex takes this as steering."""
-        setup, effort = self._setup, self._setup.provider.effort
-        # Without an environment, it has no tool that touches a file.
-        places = [{"environmentId": "local", "cwd": str(setup.folder)}] * self._patches
+        effort = self._setup.provider.effort
         begun = await self._rpc.call(
             "turn/start",
             threadId=self._thread,
             input=items,
-            environments=places,
+            environments=self._places,
             effort=None if effort == "auto" else effort,
         )
         self._turn = begun["turn"]["id"]
