@@ -8,7 +8,7 @@ run: .venv/.installed
 	@$(BIN)/farhand $(ARGS)
 
 test: .venv/.installed-dev
-	$(BIN)/pytest -n 5 --dist worksteal $(ARGS)
+	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -n 5 --dist worksteal $(ARGS)
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

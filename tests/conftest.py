@@ -1,3 +1,4 @@
+import gc
 import os
 import sys
 
@@ -66,11 +67,38 @@ def pytest_configure(config):
     from harness import forking
 
     forking.enabled = sys.platform == "linux" and not config.getoption("cold")
+    config.addinivalue_line("markers", "lengthy: takes ten seconds or more, so it begins first")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    # It makes much that lives for the whole run, and little to free.
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def pytest_collection_modifyitems(config, items):
     if not config.getoption("captures"):
         items[:] = [item for item in items if item.name != "test_captures_of_real_servers"]
+    if workers := getattr(config, "workerinput", {}).get("workercount"):
+        items[:] = _lengthy_first(items, workers)
+
+
+def _lengthy_first(items, workers):
+    """xdist deals each worker an equal run of the list. Each run begins with lengthy tests."""
+    lengthy = [item for item in items if item.get_closest_marker("lengthy")]
+    rest = [item for item in items if not item.get_closest_marker("lengthy")]
+    dealt = []
+    for worker in range(workers):
+        share = (len(items) - len(dealt)) // (workers - worker)
+        own = lengthy[worker::workers]
+        room = max(share - len(own), 0)
+        dealt, rest = dealt + own + rest[:room], rest[room:]
+    return dealt + rest
 
 
 def pytest_ignore_collect(collection_path, config):

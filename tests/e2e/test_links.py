@@ -78,6 +78,7 @@ def test_a_reply_goes_on_after_a_cut_and_machines_tells_how_things_stand(road, m
     assert len(road.laptop.json("machines")) == 1
 
 
+@pytest.mark.lengthy
 def test_a_frozen_engine_or_link_is_noticed_on_every_road_and_waited_out(tmp_path, model):
     # All at once, since each must sit out the heartbeat.
     gate = Gate()
@@ -102,6 +103,7 @@ def test_a_frozen_engine_or_link_is_noticed_on_every_road_and_waited_out(tmp_pat
 
 
 @remote_roads
+@pytest.mark.lengthy
 @pytest.mark.timeout(280)
 def test_200_cuts_at_random_bytes_lose_and_repeat_nothing(road, model, monkeypatch):
     for name, value in road.laptop.environment.items():
@@ -201,8 +203,8 @@ def test_a_slow_link_is_not_taken_for_dead_and_one_that_slept_is_at_once(
         calling.start()
         assert "relay" in troubles.get()
         road.proxy.mend()
-        # Only a waking ends so long a pause.
-        until(lambda: slept.put(True) or not calling.is_alive())
+        # Only a waking ends so long a pause. Each drops the link, so the call needs time between.
+        until(lambda: slept.put(True) or calling.join(1) or not calling.is_alive())
         link.close()
 
 

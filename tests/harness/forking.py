@@ -14,8 +14,9 @@ import sys
 from pathlib import Path
 
 ENGINE = (
-    *("farhand_server.assembly", "farhand_server.permissions.denied_commands", "aiohttp"),
-    *("farhand_server.devices.door", "farhand_relay.machine", "tomlkit", "yaml"),
+    *("farhand_server.assembly", "farhand_server.permissions.denied_commands", "yaml"),
+    *("farhand_server.devices.door", "farhand_relay.machine", "tomlkit"),
+    *("farhand_server.providers.session", "farhand_server.tools.web.download"),
 )
 COMMAND = (
     *("farhand_client.cli.main", "farhand_client.cli.target", "farhand_client.link.link"),

@@ -53,6 +53,7 @@ def test_a_newer_farhand_is_preferred_to_an_older_one_before_it(far):
     assert far.echoes(far.start(farhand=False).road(confirm=never).dial(first=True))
 
 
+@pytest.mark.lengthy
 def test_this_version_is_installed_over_the_same_connection(far, monkeypatch):
     far.skip_if_the_system_has("uv")
     # No index is needed: pip fetches nothing, and this environment's libraries are on the path.
