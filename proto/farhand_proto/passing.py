@@ -1,4 +1,4 @@
-"""Private folders for a socket that is needed for a moment, which a kill does not leave for good."""
+"""Private folders for a socket that is needed for a moment. What a kill leaves is swept up."""
 
 import contextlib
 import functools
