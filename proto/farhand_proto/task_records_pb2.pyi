@@ -4,6 +4,7 @@ isort:skip_file
 How the engine stores a task: all that its runner needs to go on after a restart. No call sends it."""
 
 from collections import abc as _abc
+from farhand_proto import approaches_pb2 as _approaches_pb2
 from farhand_proto import events_pb2 as _events_pb2
 from farhand_proto import tasks_pb2 as _tasks_pb2
 from farhand_proto import work_pb2 as _work_pb2
@@ -127,6 +128,26 @@ class TaskRecord(_message.Message):
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
+    @_typing.final
+    class SetAsideEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     DETAIL_FIELD_NUMBER: _builtins.int
     ROUND_FIELD_NUMBER: _builtins.int
     FEEDBACK_FIELD_NUMBER: _builtins.int
@@ -147,8 +168,10 @@ class TaskRecord(_message.Message):
     LANDING_FIELD_NUMBER: _builtins.int
     SEED_FIELD_NUMBER: _builtins.int
     FINGERPRINTS_FIELD_NUMBER: _builtins.int
-    COMMAND_FIELD_NUMBER: _builtins.int
+    CHECKING_FIELD_NUMBER: _builtins.int
     SET_ASIDE_FIELD_NUMBER: _builtins.int
+    CATCHING_UP_FIELD_NUMBER: _builtins.int
+    CAUGHT_FROM_FIELD_NUMBER: _builtins.int
     feedback: _builtins.str
     """Why the work has come back to that stage."""
     closing: _builtins.bool
@@ -159,8 +182,12 @@ class TaskRecord(_message.Message):
     """The newest report of a stage that works or plans."""
     found: _builtins.bool
     """A seat said that it found something."""
-    set_aside: _builtins.str
-    """The tree that belongs in the task's own worktree, while it is being set up on another."""
+    checking: _builtins.str
+    """The tree that the checks are running on. New files beside it are theirs."""
+    catching_up: _builtins.str
+    """The branch onto whose tip the work is to be put, as delivery has sent it back."""
+    caught_from: _builtins.str
+    """The work as it was before that."""
     @_builtins.property
     def detail(self) -> _tasks_pb2.TaskDetail:
         """What people are shown."""
@@ -222,8 +249,8 @@ class TaskRecord(_message.Message):
         """The paired devices that have directed it."""
 
     @_builtins.property
-    def command(self) -> Global___Assignment:
-        """The check or set-up command that is under way."""
+    def set_aside(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """For a worktree that is being set up anew, the tree that belongs in it."""
 
     def __init__(
         self,
@@ -248,12 +275,14 @@ class TaskRecord(_message.Message):
         landing: Global___TaskLanding | None = ...,
         seed: _tasks_pb2.TaskResult | None = ...,
         fingerprints: _abc.Iterable[_builtins.str] | None = ...,
-        command: Global___Assignment | None = ...,
-        set_aside: _builtins.str = ...,
+        checking: _builtins.str = ...,
+        set_aside: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+        catching_up: _builtins.str = ...,
+        caught_from: _builtins.str = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["command", b"command", "detail", b"detail", "landing", b"landing", "question", b"question", "seed", b"seed"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["detail", b"detail", "landing", b"landing", "question", b"question", "seed", b"seed"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["checks", b"checks", "closing", b"closing", "command", b"command", "conflicts", b"conflicts", "conversations", b"conversations", "detail", b"detail", "feedback", b"feedback", "fingerprints", b"fingerprints", "found", b"found", "guidance", b"guidance", "landing", b"landing", "passed", b"passed", "question", b"question", "rejections", b"rejections", "report", b"report", "round", b"round", "seed", b"seed", "set_aside", b"set_aside", "subject", b"subject", "told", b"told", "verdicts", b"verdicts", "worktrees", b"worktrees"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["catching_up", b"catching_up", "caught_from", b"caught_from", "checking", b"checking", "checks", b"checks", "closing", b"closing", "conflicts", b"conflicts", "conversations", b"conversations", "detail", b"detail", "feedback", b"feedback", "fingerprints", b"fingerprints", "found", b"found", "guidance", b"guidance", "landing", b"landing", "passed", b"passed", "question", b"question", "rejections", b"rejections", "report", b"report", "round", b"round", "seed", b"seed", "set_aside", b"set_aside", "subject", b"subject", "told", b"told", "verdicts", b"verdicts", "worktrees", b"worktrees"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -272,12 +301,16 @@ class Assignment(_message.Message):
     ENDED_FIELD_NUMBER: _builtins.int
     REPORTED_FIELD_NUMBER: _builtins.int
     REPORT_FIELD_NUMBER: _builtins.int
-    DECISION_FIELD_NUMBER: _builtins.int
+    VERDICT_FIELD_NUMBER: _builtins.int
     PARTS_FIELD_NUMBER: _builtins.int
     TREE_FIELD_NUMBER: _builtins.int
     BASE_FIELD_NUMBER: _builtins.int
     MERGED_FIELD_NUMBER: _builtins.int
     REMINDED_FIELD_NUMBER: _builtins.int
+    STAGE_FIELD_NUMBER: _builtins.int
+    KIND_FIELD_NUMBER: _builtins.int
+    FIRST_FIELD_NUMBER: _builtins.int
+    SHARE_FIELD_NUMBER: _builtins.int
     seat: _builtins.str
     """The seat."""
     text: _builtins.str
@@ -292,8 +325,6 @@ class Assignment(_message.Message):
     """It has handed over, or a person has accepted its last message."""
     report: _builtins.str
     """Its report, or else its last message."""
-    decision: _work_pb2.Verdict.Decision.ValueType
-    """Its verdict's decision."""
     tree: _builtins.str
     """The tree of its worktree as its newest turn began, if it may not change it."""
     base: _builtins.str
@@ -302,6 +333,18 @@ class Assignment(_message.Message):
     """That worktree's changes have been merged back."""
     reminded: _builtins.bool
     """It was reminded to give a verdict."""
+    stage: _builtins.str
+    """The stage that it is part of."""
+    kind: _approaches_pb2.Stage.Kind.ValueType
+    """What it is to do. A member of a supervised stage works."""
+    first: _builtins.int
+    """The event of its conversation after which its newest turn began."""
+    share: _builtins.float
+    """The part of the task's US dollars that this turn may spend, if that is its cap."""
+    @_builtins.property
+    def verdict(self) -> _work_pb2.Verdict:
+        """A review: what it judges, and its decision once it has one."""
+
     @_builtins.property
     def parts(self) -> _containers.RepeatedCompositeFieldContainer[Global___Assignment]:
         """The work that it has assigned in turn."""
@@ -316,16 +359,20 @@ class Assignment(_message.Message):
         ended: _builtins.bool = ...,
         reported: _builtins.bool = ...,
         report: _builtins.str = ...,
-        decision: _work_pb2.Verdict.Decision.ValueType = ...,
+        verdict: _work_pb2.Verdict | None = ...,
         parts: _abc.Iterable[Global___Assignment] | None = ...,
         tree: _builtins.str = ...,
         base: _builtins.str = ...,
         merged: _builtins.bool = ...,
         reminded: _builtins.bool = ...,
+        stage: _builtins.str = ...,
+        kind: _approaches_pb2.Stage.Kind.ValueType = ...,
+        first: _builtins.int = ...,
+        share: _builtins.float = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["verdict", b"verdict"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["base", b"base", "begun", b"begun", "conversation", b"conversation", "decision", b"decision", "ended", b"ended", "merged", b"merged", "parts", b"parts", "reminded", b"reminded", "report", b"report", "reported", b"reported", "seat", b"seat", "text", b"text", "tree", b"tree"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["base", b"base", "begun", b"begun", "conversation", b"conversation", "ended", b"ended", "first", b"first", "kind", b"kind", "merged", b"merged", "parts", b"parts", "reminded", b"reminded", "report", b"report", "reported", b"reported", "seat", b"seat", "share", b"share", "stage", b"stage", "text", b"text", "tree", b"tree", "verdict", b"verdict"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -363,6 +410,7 @@ class Guidance(_message.Message):
     AUTHOR_FIELD_NUMBER: _builtins.int
     CARRIED_FIELD_NUMBER: _builtins.int
     DELIVERED_FIELD_NUMBER: _builtins.int
+    FINGERPRINT_FIELD_NUMBER: _builtins.int
     entry: _builtins.int
     """Its event in the feed."""
     text: _builtins.str
@@ -373,6 +421,8 @@ class Guidance(_message.Message):
     """The seat that wrote it, if no person did."""
     delivered: _builtins.bool
     """A model has read it."""
+    fingerprint: _builtins.str
+    """The paired device that gave it, if one did."""
     @_builtins.property
     def carried(self) -> _containers.ScalarMap[_builtins.str, _builtins.int]:
         """The message that carries it, in each conversation that it was put in, until one has been read."""
@@ -386,10 +436,11 @@ class Guidance(_message.Message):
         author: _builtins.str = ...,
         carried: _abc.Mapping[_builtins.str, _builtins.int] | None = ...,
         delivered: _builtins.bool = ...,
+        fingerprint: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["author", b"author", "carried", b"carried", "delivered", b"delivered", "entry", b"entry", "seat", b"seat", "text", b"text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["author", b"author", "carried", b"carried", "delivered", b"delivered", "entry", b"entry", "fingerprint", b"fingerprint", "seat", b"seat", "text", b"text"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -306,7 +306,7 @@ class Effort(_message.Message):
     usd: _builtins.float
     """US dollars, as far as prices are known."""
     steps: _builtins.int
-    """Model calls. No allowance caps them."""
+    """Model calls. In an allowance, 0 is no cap."""
     tokens_in: _builtins.int
     """Tokens sent."""
     tokens_out: _builtins.int

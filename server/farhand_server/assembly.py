@@ -24,6 +24,7 @@ from farhand_server.api.projects import ProjectsServicer
 from farhand_server.api.providers import ProvidersServicer
 from farhand_server.api.server import Api
 from farhand_server.api.settings import PermissionsServicer, SettingsServicer, SpendServicer
+from farhand_server.api.tasks import BoardsServicer, TasksServicer
 from farhand_server.api.tools import ToolsServicer
 from farhand_server.api.transfers import FilesServicer, PortsServicer
 from farhand_server.api.upkeep import UpkeepServicer
@@ -74,6 +75,7 @@ from farhand_server.settings.files import SettingsFiles
 from farhand_server.store.ledger import Ledger
 from farhand_server.store.receipts import Receipts
 from farhand_server.store.store import Store
+from farhand_server.tasks.assembly import build_tasks
 from farhand_server.tools.mcp.pool import Pool
 from farhand_server.tools.mentions import Mentions
 from farhand_server.workspaces.attachments import Attachments
@@ -153,6 +155,8 @@ async def run_engine(
     notifications, targets, courier = listen(records, rows, environments)
     shutout.also.append(targets.shut_out)
     checks.also.append(targets.findings)
+    answers = Answers(records, roster, rules, environments)
+    tasks = build_tasks(projects, answers, shutout)
 
     api.add(ConversationsServicer(rows, journals, roster, opening, messages, rewinding))
     api.add(LibraryServicer(Library(records, supplies, roster), rows, kept))
@@ -163,7 +167,9 @@ async def run_engine(
     api.add(PermissionsServicer(configuring))
     api.add(SpendServicer(ledger, settings))
     api.add(UpkeepServicer(checks, log_file, lambda: catalog.keys(environments.lent)))
-    api.add(InboxServicer(records.questions, Answers(records, roster, rules, environments)))
+    api.add(InboxServicer(records.questions, answers))
+    api.add(TasksServicer(tasks))
+    api.add(BoardsServicer(tasks))
     api.add(AgentsServicer(NativeDesk(natives, environments, rows, roster)))
     api.add(ProvidersServicer(catalog, environments))
     api.add(DevicesServicer(serving, changes, activity, environments, user_service))
@@ -179,6 +185,8 @@ async def run_engine(
 
     for row in rows.in_a_turn():
         await roster.settle(row)
+    await tasks.runs.recover()
+    await tasks.queue.recover()
     if user_service.path.exists():  # An upgrade may have moved the engine to another Python.
         user_service.write()
     home.stopped.unlink(missing_ok=True)
@@ -196,6 +204,7 @@ async def run_engine(
     await run.over.wait()
     watching.cancel()
     resuming.cancel()
+    await tasks.runs.close()
     await roster.stop_running()
     await asyncio.gather(server.stop(_GRACE_SECONDS), listeners.stop(grace=_GRACE_SECONDS))
     await serving.close()

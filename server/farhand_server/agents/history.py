@@ -62,6 +62,9 @@ class History:
         self.newest = 0
         # The newest TurnEnded event.
         self.ended = Event()
+        # The known part of the newest turn's cost, and the result of the newest `shell` message.
+        self.turn_usd = 0.0
+        self.errand_result = pb.ToolResult()
         # The id of this conversation in claude or codex.
         self.native_id = ""
         # The newest event that took entries away. A program's conversation still has them.
@@ -156,6 +159,7 @@ class History:
         self._end_turn(up_to=0)
         turn = self.turn = Turn(event.turn_started, event.number, event.time)
         turn.fingerprints.add(turn.started.fingerprint)
+        self.turn_usd = 0
         first = self.unseen[-1] if self.unseen else Event()
         self.show(event.number)
         message = first.user_message
@@ -187,6 +191,7 @@ class History:
                 self.steps += 1
                 turn.cuts = turn.cuts + 1 if event.reply.cut else 0
                 add_usage(turn.usage, usage := event.reply.usage)
+                self.turn_usd += usage.cost_usd
                 turn.uncounted |= not usage.HasField("cost_usd")
                 if not event.reply.cut or event.reply.HasField("usage"):
                     add_usage(self.usage, usage)
@@ -229,7 +234,7 @@ class History:
 
     def _add_result(self, turn: Turn, event: Event) -> None:
         if turn.errand:
-            command = turn.errand.user_message.text
+            command, self.errand_result = turn.errand.user_message.text, event.tool_result
             event = _told(event, prompt("shell", command=command, output=event.tool_result.text))
         self.entries.append(event)
         self.reminders.end_call(event)

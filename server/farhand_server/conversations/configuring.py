@@ -48,8 +48,9 @@ class Configuring:
             _check(key, typed)
         path = files.set(key, typed, project.path if request.project else None)
         change = self._announced()
-        if request.project and key == "shell.prelude" and typed is not None:  # It is their own.
-            rules = [trust_rule(value_of(key, typed))]
+        if request.project and key in ("shell.prelude", "project.setup") and typed is not None:
+            own = value_of(key, typed)  # The user's own commands need no question.
+            rules = [trust_rule(each, key) for each in ([own] if isinstance(own, str) else own)]
             self.supplies.rules.add(change, project.path, rules, command.caller.fingerprint)
         # The file is written. Another mistake in it is for the next look to tell of.
         row = api.Setting(key=key, source=str(path))

@@ -105,9 +105,13 @@ class Opening:
     def store(self, change: Change, row: Conversation, project: Project, first_words: str) -> None:
         """Make a draft real."""
         self.furnish(row)
-        title = " ".join(first_words[: 8 * _LONGEST_TITLE].split())
-        row.title = title if len(title) <= _LONGEST_TITLE else title[: _LONGEST_TITLE - 1] + "…"
+        row.title = as_title(first_words)
         row.created = row.updated = now()
         index_title(change, row.id, row.title)
         names = [column.name for column in conversations.c if column.name != "project"]
         change.add(_INSERT, {n: getattr(row, n) for n in names} | {"project": project.key})
+
+
+def as_title(words: str) -> str:
+    title = " ".join(words[: 8 * _LONGEST_TITLE].split())
+    return title if len(title) <= _LONGEST_TITLE else title[: _LONGEST_TITLE - 1] + "…"

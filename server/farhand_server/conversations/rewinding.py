@@ -10,6 +10,7 @@ from farhand_server.agents.history import History
 from farhand_server.agents.tracking import files_changed
 from farhand_server.conversations.diffs import diffs
 from farhand_server.conversations.roster import Roster
+from farhand_server.conversations.rows import check_no_seat
 from farhand_server.errors import Invalid, NotFound
 from farhand_server.store.receipts import Command
 from farhand_server.store.store import Change
@@ -43,6 +44,7 @@ class Rewinding:
         if not (request.messages or request.files):
             raise Invalid("Rewind the conversation, the files or both.")
         turns = await self.roster.get(request.conversation)
+        check_no_seat(turns.row)
         history, store = turns.history, turns.outfit.snapshots
         with turns.held("rewind"):
             if not (point := history.points.by_number.get(request.to)):

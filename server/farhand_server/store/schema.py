@@ -256,7 +256,8 @@ passages = Table(
     Index("passages_by_conversation", "conversation", "number"),
 )
 
-# `row` is a Task and `record` a TaskRecord. `rank` orders a column.
+# `row` is a Task and `record` a TaskRecord. `rank` orders a column. A paired device has had a hand
+# in one that is `directed`.
 tasks = Table(
     "tasks",
     metadata,
@@ -266,6 +267,7 @@ tasks = Table(
     Column("rank", Float, nullable=False),
     Column("status", Integer, nullable=False),
     Column("blocked", Boolean, nullable=False),
+    Column("directed", Boolean, nullable=False),
     Column("milestone", Text, nullable=False),
     Column("conversation", Text, nullable=False),
     Column("automation", Text, nullable=False),

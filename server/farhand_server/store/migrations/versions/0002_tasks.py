@@ -19,6 +19,7 @@ def upgrade() -> None:
         Column("rank", Float, nullable=False),
         Column("status", Integer, nullable=False),
         Column("blocked", Boolean, nullable=False),
+        Column("directed", Boolean, nullable=False),
         Column("milestone", Text, nullable=False),
         Column("conversation", Text, nullable=False),
         Column("automation", Text, nullable=False),
