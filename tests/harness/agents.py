@@ -19,7 +19,7 @@ _numbers = itertools.count(1)
 
 
 def install(machine, model, names=("claude", "codex")):
-    """Give a machine these programs, signed in with dummies. Call it before its engine starts."""
+    """Give a machine these programs, signed in with dummies, before it has run any turn."""
     folder = machine.user_home / "agents"
     folder.mkdir()
     for name in names:

@@ -4,7 +4,6 @@ import argparse
 import os
 import re
 import shlex
-import sys
 
 from farhand_client.cli.output import print_json
 from farhand_client.cli.parser import Parser
@@ -52,8 +51,7 @@ def run(args: argparse.Namespace) -> int:
         print_json({"directory": reply.directory, "command": list(reply.words)})
         return 0
     words = _through(args, target, reply)
-    sys.stdout.flush()
-    os.execv(words[0], words)
+    return os.execv(words[0], words)
 
 
 def _through(args: argparse.Namespace, target: Target, reply: AttachReply) -> list[str]:

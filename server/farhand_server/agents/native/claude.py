@@ -1,6 +1,5 @@
 """Drives `claude` over its stream-json control protocol. Its built-in tools are off."""
 
-import json
 import uuid
 from collections.abc import Sequence
 from dataclasses import replace
@@ -28,6 +27,7 @@ _VARIABLES = {
     "CLAUDE_AGENT_SDK_MCP_NO_PREFIX": "1",
     "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",
     "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",
+    "CLAUDE_CODE_DISABLE_NONSTREAMING_FALLBACK": "1",
     "ENABLE_TOOL_SEARCH": "false",
     "MAX_MCP_OUTPUT_TOKENS": "200000",
     "MCP_TOOL_TIMEOUT": str(2**31 - 1),
@@ -61,7 +61,8 @@ async def survey(native: Native) -> Survey:
         found.aliases[whole[row["value"]].lower()] = row["value"]
     # Where "default" is another name for a listed model, people should see which.
     default = found.aliases.get(whole.get("default", "").lower()) or next(iter(found.offers))
-    if default != "default" and found.offers.pop("default", None):
+    if default != "default":
+        found.offers.pop("default", None)
         found.aliases["default"] = default
     found.aliases.update({name.lower(): name for name in found.offers})
     return replace(found, default=default, priced_as=whole)
@@ -126,12 +127,14 @@ class Claude:
         self._tools.answer(results)
         return await self._read(ears)
 
-    async def settle(self) -> Usage:
-        return Usage()
+    async def settle(self) -> Reply:
+        return Reply()
 
     async def _read(self, ears: Ears) -> Reply:
-        reply, counts, is_streaming = Reply(usage=Usage()), {}, False
-        while is_streaming or not reply.calls:
+        reply, is_streaming = Reply(usage=Usage()), False
+        counts: Json = {}
+        # It may ask for the first call's result while the rest of the reply is still coming.
+        while is_streaming or not any(call.id in self._tools.waiting for call in reply.calls):
             message = await self.channel.receive()
             event = message.get("event")
             match message["type"], event["type"] if isinstance(event, dict) else "":
@@ -150,8 +153,11 @@ class Claude:
                     is_streaming = False
                 case "assistant", _ if not message.get("error"):
                     self._take(message["message"]["content"], reply)
-                    if message["message"].get("stop_reason") and not is_streaming:
-                        _count(reply, message["message"].get("usage") or {})
+                case "user", _:  # A call that it has refused itself must not run.
+                    done = _answered(message["message"]["content"])
+                    kept = [call for call in reply.calls if call.id not in done]
+                    reply.ClearField("calls")
+                    reply.calls.extend(kept)
                 case "rate_limit_event", _:
                     reply.windows.extend(_windows(message["rate_limit_info"]))
                 case "system", _ if message.get("subtype") == "api_retry":
@@ -171,19 +177,7 @@ class Claude:
                     self.window = max((count(u.get("contextWindow")) for u in used), default=0)
                     reply.ClearField("calls")
                     break
-        # It tells of its windows just after a reply, before it asks for that reply's results.
-        while reply.calls and not self._tools.waiting and not self._is_refused(reply, message):
-            message = await self.channel.receive()
-            if message["type"] == "control_request":
-                self._tools.serve(message)
-            elif message["type"] == "rate_limit_event":
-                reply.windows.extend(_windows(message["rate_limit_info"]))
         return reply
-
-    @staticmethod
-    def _is_refused(reply: Reply, message: Json) -> bool:
-        """Whether claude has answered the last call itself, as a rule of its own makes it do."""
-        return message["type"] in ("user", "result") and reply.calls[-1].id in json.dumps(message)
 
     def _take(self, blocks: list[Json], reply: Reply) -> None:
         for block in blocks:
@@ -248,6 +242,10 @@ def _count(reply: Reply, counts: Json) -> None:
     )
     add_usage(reply.usage, usage)
     reply.context = usage.tokens_in + usage.tokens_out
+
+
+def _answered(content: str | list[Json]) -> set[str]:
+    return {block.get("tool_use_id", "") for block in content if isinstance(block, dict)}
 
 
 def _blocks(said: Said) -> list[Json]:

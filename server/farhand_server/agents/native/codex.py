@@ -41,6 +41,7 @@ _CONFIG = {
     **{f"features.{name}": False for name in _FEATURES_OFF},
     # From inside a script, the model would poll for a result that waits for a person.
     "features.code_mode": {"direct_only_tool_namespaces": ["functions"]},
+    "features.unbounded_connection_retries": False,
     "agents.enabled": False,
     "web_search": "disabled",
     "notify": [],
@@ -179,14 +180,14 @@ class Codex:
         reply, self._reply = self._reply, Reply(usage=Usage())
         return reply
 
-    async def settle(self) -> Usage:
+    async def settle(self) -> Reply:
         if self._waiting:
             with contextlib.suppress(ModelError, TimeoutError):
                 async with asyncio.timeout(_SETTLING_SECONDS):
                     await self._rpc.call("turn/interrupt", threadId=self._thread, turnId=self._turn)
                     while True:
                         self._hear(await self._rpc.next(), _DEAF)
-        return self._reply.usage
+        return self._reply
 
     async def _say(self, items: list[Json]) -> None:
         """During a turn, codex takes this as steering."""
@@ -205,17 +206,17 @@ class Codex:
         assert self.proposal
         patch, self.proposal = self.proposal.id, None
         self._rpc.answer(self._waiting.pop(patch), decision="accept")
-        with contextlib.suppress(Ended):
-            while True:
-                message = await self._rpc.next()
-                item = message.get("params", {}).get("item", {})
-                if message.get("method") == "item/completed" and item["id"] == patch:
-                    return bool(item["status"] == "completed")
-                if "id" in message or message["method"] == "turn/completed":
-                    self._rpc.put_back(message)
-                    break
-                self._hear(message, _DEAF)
-        return False
+
+        def is_its_end(message: Json) -> bool:
+            method = message.get("method")
+            is_done = method == "item/completed" and message["params"]["item"]["id"] == patch
+            return is_done or method == "turn/completed"
+
+        try:
+            end = await self._rpc.look_ahead(is_its_end)
+        except Ended:
+            return False
+        return bool(end["params"].get("item", {}).get("status") == "completed")
 
     def _hear(self, message: Json, ears: Ears) -> bool:
         """Whether the reply is whole."""

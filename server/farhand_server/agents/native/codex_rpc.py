@@ -1,6 +1,7 @@
 """One connection to `codex app-server`, on which one request is made at a time."""
 
 from collections import deque
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -40,8 +41,12 @@ class Rpc:
     async def next(self) -> Json:
         return self._unread.popleft() if self._unread else await self.channel.receive()
 
-    def put_back(self, message: Json) -> None:
-        self._unread.appendleft(message)
+    async def look_ahead(self, is_wanted: Callable[[Json], bool]) -> Json:
+        """The first new message that is wanted. It and those before it are still to be read."""
+        while True:
+            self._unread.append(message := await self.channel.receive())
+            if is_wanted(message):
+                return message
 
     def answer(self, request: object, **result: Any) -> None:
         self.channel.send({"id": request, "result": result})

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Protocol
 
 from farhand_proto.events_pb2 import Native as Thread
-from farhand_proto.events_pb2 import Reply, ToolResult, Usage, UsageWindow
+from farhand_proto.events_pb2 import Reply, ToolResult, UsageWindow
 from farhand_server.agents.native.channel import Channel
 from farhand_server.providers.model import Provider, Sink, ToolSchema
 from farhand_server.providers.offers import Offer
@@ -72,8 +72,8 @@ class Driver(Protocol):
     async def step(self, results: Sequence[ToolResult], said: Sequence[Said], ears: Ears) -> Reply:
         """Answer the last reply's calls, and read on to the next calls or the last word."""
 
-    async def settle(self) -> Usage:
-        """The turn ends on a call. Returns what was used and is in no reply."""
+    async def settle(self) -> Reply:
+        """The turn ends on a call. Returns the usage and the windows that no reply has had."""
 
 
 def outer_name(name: str) -> str:

@@ -84,11 +84,11 @@ class NativeModel:
 
     async def settle(self) -> Usage:
         """After a handover, which it gets no result for. Returns what no reply has counted."""
-        usage = await self._driver.settle() if self._driver else Usage()
+        rest = await self._driver.settle() if self._driver else Reply()
         self.close()
-        if usage.tokens_in:
-            self._price(usage)
-        return usage
+        self._heard(self.provider, rest, 0)
+        self._price(rest.usage)
+        return rest.usage
 
     def rest(self) -> None:
         """The turn waits, perhaps for days."""

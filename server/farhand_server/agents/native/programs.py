@@ -72,7 +72,9 @@ class Natives:
         """FARHAND_AGENTS names the folders to look in, in place of PATH."""
         if name not in NATIVE or not environments:
             return None
-        folders = first("FARHAND_AGENTS", environments) or first("PATH", environments)
+        folders = first("FARHAND_AGENTS", [*environments, os.environ]) or first(
+            "PATH", environments
+        )
         path = shutil.which(name, path=":".join(filter(os.path.isabs, folders.split(":"))))
         return Native(name, path, self._variables(name, environments[0])) if path else None
 
@@ -180,6 +182,7 @@ class Natives:
         maker, bills = _MAKERS[name], self._settings.load().settings.agents.bill_keys
         own = (_SIGN_IN[name], *maker.keys * bills)
         variables = {n: v for n, v in given.items() if n in own or not SECRET.fullmatch(n)}
+        variables.pop("CLAUDECODE", None)  # From a client that was started by claude itself.
         # The server that a key was meant for must not be sent the sign-in in its place.
         if (
             not bills
