@@ -1,5 +1,6 @@
 import gc
 import os
+import shutil
 import sys
 
 import pytest
@@ -16,6 +17,25 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _remove_socket_folders():
+    """A home with a long path, as most have here, makes a folder in /tmp when it is looked at."""
+    from farhand_proto.home import Home
+
+    made, look = set(), Home.sockets.fget
+
+    def sockets(home):
+        if (folder := look(home)) != home.state:
+            made.add(folder)
+        return folder
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Home, "sockets", property(sockets))
+        yield
+    for folder in made:
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 @pytest.fixture

@@ -4,7 +4,6 @@ import contextlib
 import functools
 import json
 import os
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -18,6 +17,7 @@ from farhand_client.link.road import Endpoint
 from farhand_proto.home import Home
 from farhand_proto.wire import pack_environment
 from harness import forking
+from harness.litter import remove_left_by, remove_sockets
 from harness.waiting import PATIENCE, until
 
 BIN = Path(sys.executable).parent
@@ -174,19 +174,8 @@ class Machine:
             with contextlib.suppress(psutil.NoSuchProcess):
                 engine.kill()
             until(lambda engine=engine: not is_alive(engine), "the engine's end")
-        # What a killed process leaves there, Farhand sweeps up only after an hour.
-        ended = (process.pid for process in self._started if process.poll() is not None)
-        pids = {*ended, *(engine.pid for engine in engines)}
-        for folder in Path("/tmp").glob("farhand-*-*-*"):
-            _, purpose, pid, *_ = folder.name.split("-")
-            if purpose in ("trial", "link") and pid in map(str, pids):
-                shutil.rmtree(folder, ignore_errors=True)
-
-
-def remove_sockets(home):
-    """A long home keeps them outside the test's folder."""
-    if (sockets := home.sockets) != home.state:
-        shutil.rmtree(sockets, ignore_errors=True)
+        ended = [process for process in self._started if process.poll() is not None]
+        remove_left_by(*ended, *engines)
 
 
 @functools.cache

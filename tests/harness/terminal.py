@@ -11,6 +11,7 @@ import threading
 import pyte
 
 from harness import forking
+from harness.litter import remove_left_by
 from harness.machine import FARHAND
 
 ENTER, ESC, TAB = "\r", "\x1b", "\t"
@@ -232,6 +233,7 @@ class Terminal:
     def close(self):
         self.process.kill()
         self.process.wait()
+        remove_left_by(self.process)
         self._reader.join(5)
         os.close(self._master)
 

@@ -19,6 +19,7 @@ import pytest
 
 from farhand_client.link.ssh import SshRoad
 from farhand_proto.home import Home
+from harness.litter import remove_left_by, remove_sockets
 from harness.programs import need
 from harness.sshd import USER, running_sshd
 
@@ -54,8 +55,7 @@ class Far:
             monkeypatch.delenv(name, raising=False)
 
     def start(self, *, farhand=True, echo=True, **environment):
-        # A long home keeps its sockets outside the test's folder.
-        self._stack.callback(shutil.rmtree, self.farhand_home.sockets)
+        self._stack.callback(remove_sockets, self.farhand_home)
         if farhand:
             self.put_farhand(self.bin)
         if echo:
@@ -172,6 +172,7 @@ class Terminal:
     def close(self):
         self.process.kill()
         self.process.wait()
+        remove_left_by(self.process)
         os.close(self._master)
         os.close(self._slave)
 
