@@ -13,7 +13,7 @@ from farhand_proto.upkeep_pb2 import CheckRequest
 from harness.model import Status, call
 from harness.site import Page, Site
 from harness.talk import Talk
-from harness.terminal import ESC, TAB, Terminal, alt
+from harness.terminal import ENTER, ESC, TAB, Terminal, alt
 from harness.waiting import until
 
 
@@ -75,6 +75,30 @@ def test_word_reaches_the_chat_the_desktop_and_a_phone_and_is_put_away(devbox, m
     assert [each.title for each in left] == ["Build it"]
     files = [*devbox.home.state.glob("store.db*")]
     until(lambda: not any(b"bad luck" in file.read_bytes() for file in files))
+
+
+def test_a_verified_result_notifies_once_and_dismissing_it_approves_nothing(devbox, model):
+    talk = Talk(devbox.link(), devbox.cwd)
+
+    def listed():
+        return talk.call("notifications.List", NotificationsRequest(all=True)).notifications
+
+    model.script(call("edit", path="calc.py", old_string="a - b", new_string="a + b"), "It adds.")
+    with Terminal.chat(devbox, columns=120) as chat:
+        devbox.run("task", "add", "Mend the sums", "--check", "python -B check.py")
+        devbox.run("task", "start", "APP-1")
+        talk.answer(until(lambda: talk.call("inbox.List", InboxRequest()).questions)[0], "allow")
+        chat.wait_for("1 notification")
+        chat.press(alt("0"), "▸ APP-1: Verified changes wait for review · Mend the sums")
+        chat.press("d", "Dismissed.")
+        chat.press(TAB, "It adds.")
+        chat.press(ENTER, "Feed")
+    [question] = talk.call("inbox.List", InboxRequest()).questions
+    result, check = listed()
+    assert (result.question, result.settled, check.settled) == (question.id, False, True)
+    assert "a - b" in (devbox.cwd / "calc.py").read_text()
+    devbox.run("task", "stop", "APP-1")
+    assert [each.settled for each in listed()] == [True, True]
 
 
 def test_doctor_names_a_known_machine_that_runs_another_version(machine, monkeypatch):

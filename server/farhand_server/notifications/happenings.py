@@ -11,6 +11,7 @@ from farhand_server.notifications.kept import Kept
 from farhand_server.store.store import Change
 
 _STUCK = (Task.STATUS_FAILED, Task.STATUS_EXHAUSTED, Task.STATUS_INTERRUPTED, Task.STATUS_HELD)
+_UP_FOR_APPROVAL = (Task.STATUS_REVIEW, Task.STATUS_HELD)
 _IN_REVIEW = (Notification.KIND_REVIEW, Notification.KIND_VERIFIED)
 
 
@@ -67,7 +68,7 @@ class Happenings:
             project=task.project,
             task=task.key,
             automation=task.automation,
-            question=task.question if kind in _IN_REVIEW else "",
+            question=task.question if task.status in _UP_FOR_APPROVAL else "",
         )
         self.kept.add(change, made)
 

@@ -3,18 +3,16 @@
 import asyncio
 import base64
 import html
-import http.client
 import json
 import re
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from pathlib import Path
 
-import aiohttp
-
 from farhand_proto.notifications_pb2 import Notification, NotificationTarget
 from farhand_proto.version import VERSION
 from farhand_relay.address import proxy_for
+from farhand_server.late import import_apart
 from farhand_server.notifications.routes import Route
 from farhand_server.providers.refusals import seconds_until
 from farhand_server.tools import process
@@ -108,6 +106,11 @@ def _for_webhook(told: Notification) -> tuple[dict[str, str], str]:
 
 
 async def _post(route: Route, headers: dict[str, str], body: str, proxy: str | None) -> None:
+    await import_apart("aiohttp")
+    from http.client import responses
+
+    import aiohttp
+
     headers["User-Agent"] = f"farhand/{VERSION}"
     if route.token:
         headers["Authorization"] = f"Bearer {route.token}"
@@ -135,9 +138,9 @@ async def _post(route: Route, headers: dict[str, str], body: str, proxy: str | N
             f"The request to {route.place} failed ({type(error).__name__})."
         ) from None
     if status // 100 != 2:
+        answer = f"{status} {responses.get(status, '')}".strip()
         raise Undelivered(
-            f"{route.place} answered {status} {http.client.responses.get(status, '')}".strip()
-            + ".",
+            f"{route.place} answered {answer}.",
             wait=seconds_until(after) or _AFTER_TOO_MANY * (status == 429),
             hopeless=status in _HOPELESS,
         )
