@@ -24,6 +24,7 @@ GROUPS = {
     "long": "Long conversations",
     "memory": "Search and recall",
     "snapshots": "Snapshots",
+    "tasks": "Tasks",
     "relay": "The relay",
 }
 _SEALED = "FARHAND_BENCH_SEALED"

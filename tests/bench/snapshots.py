@@ -24,8 +24,8 @@ def report(options, folder, model):
 async def _measure(folder):
     snapshots = Snapshots(Home(folder / "home"), ())
     try:
-        small = await _small(snapshots.of(_repository(folder / "small", 50)))
-        return small + await _large(snapshots.of(_repository(folder / "large", LARGE)))
+        small = await _small(snapshots.of(repository(folder / "small", 50)))
+        return small + await _large(snapshots.of(repository(folder / "large", LARGE)))
     finally:
         await snapshots.close()
 
@@ -91,7 +91,7 @@ async def _ms(work):
     return (time.perf_counter() - started) * 1000
 
 
-def _repository(folder, files):
+def repository(folder, files):
     """Ten files to a folder, and fifty such folders to a package."""
     for number in range(files):
         file = folder / f"p{number // 500}/m{number // 10 % 50}/f{number % 10}.py"

@@ -50,6 +50,9 @@ def run(args: argparse.Namespace) -> int:
 def _answer(link: Link, request: AnswerRequest) -> tuple[Question, str]:
     question = link.call(partial(send_answer, request)).question
     sentence = f'Answered "{request.choice}"'
+    if card := question.card.outcome:
+        fresh = question.card.id != question.id
+        return question, card + f" The new card is {question.card.id}." * fresh
     if question.task:
         return question, f"{sentence} for {question.task}."
     return question, f"{sentence}. Conversation {question.conversation} goes on."
