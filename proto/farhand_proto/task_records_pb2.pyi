@@ -184,8 +184,8 @@ class TaskRecord(_message.Message):
     """A seat said that it found something."""
     checking: _builtins.str
     """The tree that the checks are running on. New files beside it are theirs."""
-    catching_up: _builtins.str
-    """The branch onto whose tip the work is to be put, as delivery has sent it back."""
+    catching_up: _builtins.bool
+    """The work is to be put on its branch's tip, as delivery has sent it back."""
     caught_from: _builtins.str
     """The work as it was before that."""
     @_builtins.property
@@ -277,7 +277,7 @@ class TaskRecord(_message.Message):
         fingerprints: _abc.Iterable[_builtins.str] | None = ...,
         checking: _builtins.str = ...,
         set_aside: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
-        catching_up: _builtins.str = ...,
+        catching_up: _builtins.bool = ...,
         caught_from: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["detail", b"detail", "landing", b"landing", "question", b"question", "seed", b"seed"]  # noqa: Y015

@@ -26,11 +26,12 @@ PROTOS = sorted(Path(farhand_proto.__file__).parent.glob("*.proto"))
 
 # What each role may call beyond the one below it. A new method must be put in its place here.
 ALLOWED = {
-    "watch": "Agents/Show Notifications/List "
+    "watch": "Tasks/List Tasks/Show Tasks/Watch Tasks/Feed Tasks/Diff Boards/Show "
+    "Agents/Show Notifications/List "
     "Conversations/Open Conversations/List Conversations/Watch Conversations/History "
     "Inbox/List Engine/Status Engine/Ping Engine/Watch Conversations/Describe Spend/Report "
     "Providers/ListModels Library/Overview Library/Search Orders/List Drafting/Diff Upkeep/Manual",
-    "approve": "Notifications/Mark Inbox/Answer",
+    "approve": "Tasks/Comment Tasks/Approve Tasks/RequestChanges Notifications/Mark Inbox/Answer",
 }
 OWNER_ONLY = "Devices/Serve Devices/StopServing Devices/Change Devices/Revoke"
 

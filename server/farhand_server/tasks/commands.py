@@ -1,4 +1,4 @@
-"""Runs a task's checks and set-up. Each is a turn, so it is judged and sandboxed like any command."""
+"""Runs a task's checks and set-up. Each is a turn, judged and sandboxed like any command."""
 
 import asyncio
 from dataclasses import dataclass, field

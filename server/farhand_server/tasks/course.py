@@ -12,7 +12,7 @@ from farhand_server.tasks.checking import Checking
 from farhand_server.tasks.commands import Commands
 from farhand_server.tasks.crew import Crew
 from farhand_server.tasks.delivery import Delivery, Guard, catch_up
-from farhand_server.tasks.opened import OpenTask
+from farhand_server.tasks.opened import OpenTask, named
 from farhand_server.tasks.results import ask_for_approval, result_of, store_result, summary
 from farhand_server.tasks.reviewing import Reviewing
 from farhand_server.tasks.run import Run
@@ -86,7 +86,9 @@ class Course:
         opened.record.ClearField("landing")
         opened.task.commit, opened.task.branch = commit, branch
         text = (
-            f"Delivered to {branch} as {commit[:10]}." if commit else "There was nothing to commit."
+            f"Delivered to {named(branch)} as {commit[:10]}."
+            if commit
+            else "There was nothing to commit."
         )
         self._done(change, opened, text)
 

@@ -15,7 +15,7 @@ from farhand_server.store.receipts import Command
 from farhand_server.store.store import Change
 from farhand_server.tasks.approaches import back_from
 from farhand_server.tasks.directing import Directing, words_of
-from farhand_server.tasks.opened import OpenTask, state_word
+from farhand_server.tasks.opened import OpenTask, named, state_word
 from farhand_server.tasks.reviewing import findings_for_a_model
 from farhand_server.tasks.runs import Runs
 from farhand_server.tasks.shelf import Shelf
@@ -88,13 +88,11 @@ class Deciding:
         task, detail, caller = opened.task, opened.detail, sponsor.caller
         self._check_in_review(opened)
         branch = branch or detail.approval.branch or task.branch
-        if not branch:
-            raise Refusal(f"{task.key} began on no branch. Name one with --branch.")
         if _NO_BRANCH.search(branch) or len(branch) > 200:
             raise Invalid(f'"{branch[:200]}" cannot be the name of a branch.')
         if opened.record.HasField("landing") and branch != detail.approval.branch:
             raise Refusal(
-                f"Its commit to {detail.approval.branch} has begun, and must be finished."
+                f"Its commit to {named(detail.approval.branch)} has begun, and must be finished."
             )
         self.runs.check_open()
         caller.check()
@@ -103,7 +101,7 @@ class Deciding:
         approval = api.Approval(result=result.number, hash=result.hash, branch=branch)
         approval.device, approval.fingerprint = caller.name, caller.fingerprint
         detail.approval.CopyFrom(approval)
-        text = f"Approved result {result.number} ({result.hash[:8]}) for {branch}."
+        text = f"Approved result {result.number} ({result.hash[:8]}) for {named(branch)}."
         opened.note(change, FeedEntry(kind=FeedEntry.KIND_APPROVED, text=text, device=caller.name))
         self.runs.start(change, opened, sponsor)
 
@@ -129,7 +127,9 @@ class Deciding:
         if task.state != Task.STATE_IN_REVIEW:
             raise Refusal(f"{task.key} is {state_word(task.state)}, and not in review.")
         if task.key in self.runs.live:
-            raise Refusal(f"{task.key} is being delivered to {opened.detail.approval.branch}.")
+            raise Refusal(
+                f"{task.key} is being delivered to {named(opened.detail.approval.branch)}."
+            )
 
     def _check_may_go_on(self, opened: OpenTask, sponsor: Sponsor) -> None:
         self.runs.check_open()

@@ -10,7 +10,7 @@ from farhand_proto.work_pb2 import Task, Verdict
 from farhand_server.agents.prompt import prompt
 from farhand_server.store.store import Change
 from farhand_server.tasks.checking import Checking, failure_for_a_model
-from farhand_server.tasks.opened import OpenTask
+from farhand_server.tasks.opened import OpenTask, named
 from farhand_server.tasks.reviewing import Reviewing, Subject, findings_for_a_model
 from farhand_server.tasks.run import Halt, Run
 from farhand_server.tasks.site import Site
@@ -55,16 +55,14 @@ class Delivery:
             record.ClearField("landing")
             if isinstance(obstacle := landed.result(), Wait):
                 raise Halt(Task.STATUS_HELD, obstacle.reason)
-        raise Halt(
-            Task.STATUS_HELD, f"{landing.branch} kept moving. Approve again once it is still."
-        )
+        raise Halt(Task.STATUS_HELD, "The branch kept moving. Approve again once it is still.")
 
     async def _plan(self) -> Landing | None:
         opened = self.run.opened
         detail, result, approval = opened.detail, opened.detail.result, opened.detail.approval
         assert (approval.result, approval.hash) == (result.number, result.hash)
         assert result.base == detail.origin.commit
-        self.run.say(f"Delivering to {approval.branch}")
+        self.run.say(f"Delivering to {named(approval.branch)}")
         repository = self.site.worktrees.repository
         planned = await repository.plan(
             detail.origin, result.tree, approval.branch, message(opened)
@@ -72,19 +70,22 @@ class Delivery:
         if isinstance(planned, Wait):
             raise Halt(Task.STATUS_HELD, planned.reason)
         if isinstance(planned, Conflict):
-            return await self._send_back(f"conflicts with it in {', '.join(planned.paths[:5])}")
+            await self._send_back(f"conflicts with it in {', '.join(planned.paths[:5])}")
+            return None
         if not planned.commit:
             return planned
         where = f"on-{planned.tip[:10]}"
         if planned.moved and opened.approach.checks:
             await (await self.site.open(where, planned.tip)).reset(planned.proof)
             if not (last := (await self.checking.run(where, planned.proof))[-1]).passed:
-                return await self._send_back("fails a check with it", failure_for_a_model(last))
+                await self._send_back("fails a check with it", failure_for_a_model(last))
+                return None
         if against := await self._hold_gates(planned, where):
-            return await self._send_back("is rejected with it", findings_for_a_model(against))
+            await self._send_back("is rejected with it", findings_for_a_model(against))
+            return None
         for guard in self.guards:
             await guard(opened, planned)
-        self.run.say(f"Delivering to {approval.branch}")
+        self.run.say(f"Delivering to {named(approval.branch)}")
         return planned
 
     async def _hold_gates(self, planned: Landing, where: str) -> list[Verdict]:
@@ -103,12 +104,12 @@ class Delivery:
 
     async def _send_back(self, what: str, feedback: str = "") -> None:
         opened = self.run.opened
-        record, branch = opened.record, opened.detail.approval.branch
+        record, branch = opened.record, named(opened.detail.approval.branch)
         said = f"The work on {branch} as it is now {what}, so this goes back to its worker."
         back_to_work(
             opened, "\n\n".join(filter(None, [prompt("task_moved", branch=branch), feedback]))
         )
-        record.catching_up = opened.task.branch = branch
+        record.catching_up, opened.task.branch = True, opened.detail.approval.branch
         opened.changed(change := Change(), said)
         await opened.commit(change)
 
@@ -131,9 +132,9 @@ async def catch_up(site: Site) -> None:
             detail.origin.commit,
         )
         await opened.commit()
-    origin, conflicts = await worktree.update(detail.origin, record.catching_up)
+    origin, conflicts = await worktree.update(detail.origin, opened.task.branch)
     detail.origin.CopyFrom(origin)
-    record.conflicts[:], record.catching_up, record.caught_from = conflicts, "", ""
+    record.conflicts[:], record.catching_up, record.caught_from = conflicts, False, ""
     if conflicts:
         record.feedback += "\n\n" + prompt("task_conflicts", paths="\n".join(conflicts))
     await opened.commit()

@@ -1,4 +1,4 @@
-"""A conversation's side of the board: the tasks that its agent hands off, and word of their ends."""
+"""A conversation's side of the board: the tasks that it hands off, and word of their ends."""
 
 import asyncio
 import contextlib

@@ -155,9 +155,8 @@ class Directing:
     def shut_out(self, change: Change, fingerprints: set[str]) -> None:
         """Nothing that revoked devices have asked for goes ahead by itself."""
         cause = Halt(Task.STATUS_PAUSED, "A device that directed it was revoked. Look, and resume.")
-        for key in self.shelf.keys(tasks.c.state.not_in(ENDED), tasks.c.directed) + [
-            *self.runs.live
-        ]:
+        stored = self.shelf.keys(tasks.c.state.not_in(ENDED), tasks.c.directed)
+        for key in [*stored, *self.runs.live]:
             opened = self.shelf.open(key)
             record, task = opened.record, opened.task
             if fingerprints.isdisjoint(record.fingerprints) or record.HasField("landing"):

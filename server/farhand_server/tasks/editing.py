@@ -74,7 +74,7 @@ class Editing:
     def _check(
         self, opened: OpenTask, request: EditTaskRequest
     ) -> tuple[Brief | None, list[OpenTask]]:
-        """Before anything is changed. Returns the new brief, if it is new, and the prerequisites."""
+        """Before anything is changed. Returns the brief, if it is new, and the prerequisites."""
         task, old = opened.task, opened.detail.brief
         changing = {field.name for field, _ in request.ListFields()} & _CONTENT
         if task.state == Task.STATE_DONE and changing:

@@ -133,3 +133,7 @@ class OpenTask:
 
 def state_word(state: Task.State.ValueType) -> str:
     return Task.State.Name(state).removeprefix("STATE_").lower().replace("_", "-")
+
+
+def named(branch: str) -> str:
+    return branch or "the detached HEAD"

@@ -10,7 +10,7 @@ from farhand_proto.work_pb2 import FeedEntry, Task
 from farhand_server.store.schema import task_results
 from farhand_server.store.store import Change
 from farhand_server.tasks.approaches import is_about_the_plan
-from farhand_server.tasks.opened import OpenTask
+from farhand_server.tasks.opened import OpenTask, named
 from farhand_server.tasks.reviewing import Reviewing
 from farhand_server.tasks.showing import judged_base
 from farhand_server.tasks.site import Worktrees
@@ -93,7 +93,7 @@ def ask_for_approval(change: Change, opened: OpenTask, held: str = "") -> None:
         opened.move(Task.STATE_IN_REVIEW)
     opened.stand(Task.STATUS_HELD if held else Task.STATUS_REVIEW, held or summary(opened))
     branch = opened.detail.approval.branch or task.branch
-    lead = f"Approve result {result.number} of {task.key} for {branch or 'a branch'}? {task.title}"
+    lead = f"Approve result {result.number} of {task.key} for {named(branch)}? {task.title}"
     text = "\n".join(filter(None, [lead, summary(opened), held]))
     question = Question(kind="result", text=f"{text}\n\n{result.report[:_SHOWN]}".strip())
     question.choices.extend(["approve", "request-changes"])

@@ -1,4 +1,4 @@
-"""The one runner: takes a task through the stages of its approach, from wherever its record stands."""
+"""The one runner: takes a task through its approach's stages, from wherever its record stands."""
 
 from dataclasses import dataclass
 

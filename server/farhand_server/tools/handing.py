@@ -32,7 +32,8 @@ class _DeskTool(Tool):
 
     @classmethod
     def is_offered(cls, context: Context) -> bool:
-        return context.desk is not None
+        named = context.duty.tools
+        return context.desk is not None and (not named or cls.name in named)
 
     @property
     def changes_files(self) -> bool:
