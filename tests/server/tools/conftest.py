@@ -1,5 +1,6 @@
 import json
 import os
+import sys
 
 import pytest
 
@@ -36,3 +37,11 @@ def call(context):
         return result
 
     return call
+
+
+@pytest.fixture(autouse=True)
+def _keep_the_recursion_limit():
+    """The reader of pages, which is meant for a process of its own, raises it."""
+    limit = sys.getrecursionlimit()
+    yield
+    sys.setrecursionlimit(limit)
