@@ -11,6 +11,7 @@ from farhand_proto.home import Home
 from farhand_proto.version import VERSION
 from farhand_server.agents.native.programs import Natives
 from farhand_server.api.agents import AgentsServicer
+from farhand_server.api.automations import AutomationsServicer
 from farhand_server.api.conversations import ConversationsServicer
 from farhand_server.api.devices import DevicesServicer
 from farhand_server.api.drafting import DraftingServicer
@@ -28,6 +29,7 @@ from farhand_server.api.tasks import BoardsServicer, TasksServicer
 from farhand_server.api.tools import ToolsServicer
 from farhand_server.api.transfers import FilesServicer, PortsServicer
 from farhand_server.api.upkeep import UpkeepServicer
+from farhand_server.automations.wiring import Automations
 from farhand_server.conversations.adjusting import Adjusting
 from farhand_server.conversations.answers import Answers
 from farhand_server.conversations.configuring import Configuring
@@ -157,6 +159,7 @@ async def run_engine(
     checks.also.append(targets.findings)
     answers = Answers(records, roster, rules, environments)
     tasks = build_tasks(projects, answers, shutout)
+    automations = Automations(tasks.intake, supplies, answers, shutout, registry.caller)
 
     api.add(ConversationsServicer(rows, journals, roster, opening, messages, rewinding))
     api.add(LibraryServicer(Library(records, supplies, roster), rows, kept))
@@ -171,6 +174,7 @@ async def run_engine(
     api.add(TasksServicer(tasks))
     api.add(BoardsServicer(tasks))
     api.add(AgentsServicer(NativeDesk(natives, environments, rows, roster)))
+    api.add(AutomationsServicer(automations.making, automations.switching, automations.showing))
     api.add(ProvidersServicer(catalog, environments))
     api.add(DevicesServicer(serving, changes, activity, environments, user_service))
     api.add(FilesServicer(attachments, rows, closed))
@@ -187,6 +191,7 @@ async def run_engine(
         await roster.settle(row)
     await tasks.runs.recover()
     await tasks.queue.recover()
+    await automations.start()
     if user_service.path.exists():  # An upgrade may have moved the engine to another Python.
         user_service.write()
     home.stopped.unlink(missing_ok=True)
@@ -204,6 +209,7 @@ async def run_engine(
     await run.over.wait()
     watching.cancel()
     resuming.cancel()
+    await automations.close()
     await tasks.runs.close()
     await roster.stop_running()
     await asyncio.gather(server.stop(_GRACE_SECONDS), listeners.stop(grace=_GRACE_SECONDS))

@@ -138,6 +138,7 @@ class Intake:
             raise Invalid(f"{earlier.key} is a task of another repository, {earlier.task.repo}.")
         if not (earlier.detail.plan or result.changed):
             raise Refusal(f"{earlier.key} has no plan and no changes to build on.")
+        record.built_on = earlier.key
         detail.plan, detail.plan_hash = earlier.detail.plan, earlier.detail.plan_hash
         if result.changed and earlier.task.state != Task.STATE_DONE:
             record.seed.base, record.seed.tree = result.base, result.tree

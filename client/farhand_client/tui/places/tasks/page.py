@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from farhand_client.plain import literal, one_line
-from farhand_client.tasks.words import COLUMNS, has_begun, has_ended, meter, seconds_used
+from farhand_client.tasks.words import COLUMNS, has_ended, meter, seconds_used
 from farhand_client.tui.lines import ACCENT, ASKING, BOLD, DIM, Line, Span, clip, width_of, wrap
 from farhand_client.tui.marks import doing, mark
 from farhand_client.tui.places.page import Key, Page
@@ -23,7 +23,7 @@ from farhand_proto.tasks_pb2 import TaskResult
 from farhand_proto.work_pb2 import Task
 
 _TABS = ("Feed", "Result", "Team", "Brief")
-_MOST_ACTIVITY_ROWS = 3
+_MOST_ACTIVITY_ROWS = 4
 
 
 class TaskPage(Page):
@@ -103,21 +103,11 @@ class TaskPage(Page):
 
     def _head(self, width: int) -> list[Line]:
         task = self._story.so_far()
-        colour, sign = mark(task)
+        colour = mark(task)[0]
         column = COLUMNS.get(task.state, "")
         title = Cell(f"{task.key} · {task.title}", 0, BOLD)
         rows = [columns(width, title, Cell(column, -len(column) or 1, colour))]
-        style, words = doing(task)
-        spans = [(style, words or column), (DIM, f" · {meter(task)}" * has_begun(task))]
-        pinned = wrap(spans, width, ((colour, f"{sign} "),), INDENT)
-        if task.status == Task.STATUS_RUNNING or len(pinned) > _MOST_ACTIVITY_ROWS:
-            # What changes by the second keeps to one row, so that the page below it stands still.
-            room = max(8, width - 2 - width_of(spans[1:]))
-            pinned = [((colour, f"{sign} "), *clip((spans[0],), room), spans[1])]
-        rows += pinned
-        if question := self._question():
-            asks = one_line(literal(question.text[:1000]))
-            rows.append(((ASKING, "┃ "), (f"{BOLD} {ASKING}", asks)))
+        rows += self._pinned(task, width)
         if task.running_since:
             self._stage.redraw(after=1 - seconds_used(task) % 1)
         tabs: list[Span] = []
@@ -127,6 +117,24 @@ class TaskPage(Page):
             rule = (DIM, "─")
             tabs += [rule, (f"{BOLD} reverse {ACCENT}" if lit else "", f" {name} "), rule]
         return [*rows, (*tabs, (DIM, "─" * (width - width_of(tabs))))]
+
+    def _pinned(self, task: Task, width: int) -> list[Line]:
+        """What it does or waits for, and at the right its time, cost and calls."""
+        colour, sign = mark(task)
+        lead, used = ((colour, f"{sign} "),), meter(task)
+        words = doing(task)[1] or "It has not begun."
+        if question := self._question():
+            words, colour = one_line(literal(question.text[:1000])), f"{BOLD} {ASKING}"
+        elif task.status == Task.STATUS_RUNNING:
+            words = " · ".join(filter(None, [words, *(w.doing for w in self._story.at_work())]))
+        # What changes by the second keeps to one row, so that the page below it stands still.
+        if question or task.status == Task.STATUS_RUNNING:
+            rows = [clip((*lead, (colour, words)), max(8, width - len(used) - 2))]
+        else:
+            rows = wrap([(colour, words)], width, lead, INDENT)[:_MOST_ACTIVITY_ROWS]
+        if used and width_of(rows[-1]) + len(used) + 2 > width:
+            rows.append(())
+        return [*rows[:-1], (*rows[-1], (DIM, used.rjust(width - width_of(rows[-1]))))]
 
     def _question(self) -> Question | None:
         """A result has keys of its own, which name its hash."""

@@ -1,0 +1,1 @@
+"""Automations as the command line and the screen both read and spell them."""

@@ -1,0 +1,1 @@
+"""Work that starts by itself: a trigger, and a frozen approach."""
