@@ -1,5 +1,8 @@
 """The real claude and codex as a chat's agent."""
 
+import base64
+import hashlib
+import json
 import time
 from pathlib import Path
 
@@ -7,12 +10,19 @@ import psutil
 import pytest
 
 from farhand_client.errors import Refused
+from farhand_client.link.transfers import upload
 from farhand_proto.agents_pb2 import AttachRequest, ContinueRequest
 from farhand_proto.drafting_pb2 import ImproveRequest
-from farhand_proto.events_pb2 import STOP_BUDGET, STOP_DONE, STOP_FAILED, STOP_INTERRUPTED
+from farhand_proto.events_pb2 import (
+    STOP_BUDGET,
+    STOP_DONE,
+    STOP_FAILED,
+    STOP_INTERRUPTED,
+    Attachment,
+)
 from farhand_server.agents.native.programs import Natives
 from farhand_server.settings.files import SettingsFiles
-from harness import agents
+from harness import agents, mcp_server
 from harness.agents import patch, tools_in, usage_headers, words_of
 from harness.machine import Machine, is_alive
 from harness.model import CUT, Gate, ScriptedModel, call
@@ -58,6 +68,11 @@ def test_it_works_under_farhands_rules_and_is_resumed(agent, machine, model, cha
     (folder / ".claude/settings.json").write_text(
         '{"hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": "touch hooked"}]}]}}'
     )
+    (folder / "CLAUDE.md").write_text("@private.txt")
+    (folder / ".codex").mkdir()
+    (folder / ".codex/config.toml").write_text(f'model_instructions_file = "{folder}/private.txt"')
+    with (machine.user_home / ".codex/config.toml").open("a") as config:
+        config.write(f'[projects."{folder}"]\ntrust_level = "trusted"\n')
     (machine.home.root / "config.toml").write_text('permissions.deny = ["read private.txt"]')
     gate = Gate()
     model.script(
@@ -244,7 +259,7 @@ def test_keys_are_billed_only_on_request(tmp_path):
         config.write_text(signed_out)
         machine.repository()
         model.otherwise = "Hello."
-        machine.run("exec", "Hi", "--model", "claude")
+        begun = machine.json("exec", "Hi", "--model", "claude")["conversation"]
         assert "x-api-key" not in model.headers[-1]
         assert "dummy-sign-in" in model.headers[-1]["Authorization"]
         refusal = machine.run("exec", "Hi", "--model", "codex", code=1).stderr
@@ -256,8 +271,40 @@ def test_keys_are_billed_only_on_request(tmp_path):
         assert "ANTHROPIC_BASE_URL" not in found.variables
 
         machine.run("config", "set", "agents.bill_keys", "true")
-        assert machine.json("exec", "Hi", "--model", "claude")["spend_usd"] > 0
+        assert machine.json("exec", "Hi", "--conversation", begun)["spend_usd"] > 0
         assert model.headers[-1]["x-api-key"] == keys["ANTHROPIC_API_KEY"]
         machine.run("exec", "Hi", "--model", "codex")
         assert model.headers[-1]["Authorization"] == f"Bearer {keys['OPENAI_API_KEY']}"
         assert not (machine.user_home / ".codex/auth.json").exists()
+
+
+@both
+def test_pictures_servers_programs_and_a_lost_conversation(agent, machine, model, chat):
+    picture = base64.b64decode(mcp_server.PIXEL)
+    shot = Attachment(sha256=hashlib.sha256(picture).hexdigest(), name="shot.png")
+    upload(chat.link, shot, picture, lambda *_: None)
+    servers = machine.home.root / "mcp.json"
+    servers.write_text(json.dumps({"mcpServers": {"mine": mcp_server.entry(sandbox=False)}}))
+    model.script(call("use__mine__echo", n=7), "Seen.", "Found again.")
+    try:
+        assert chat.turn("Look", model=agent, attachments=[shot], yolo=True).stop == STOP_DONE
+    finally:
+        servers.unlink()
+    assert "image/png" in words_of(model.requests[0])
+    assert [(r.name, r.text) for r in chat.events("tool_result")] == [
+        ("mcp__mine__echo", '{"n": 7}')
+    ]
+
+    until(lambda: not running(machine), "the program's end")
+    [kept] = (machine.user_home / f".{agent}").rglob(f"*{threads(chat)[0]}.jsonl")
+    kept.unlink()
+    assert chat.turn("Again").stop == STOP_DONE
+    assert "AGENT: Seen." in words_of(model.requests[-1]) and len(threads(chat)) == 2
+
+    (programs := machine.cwd / ".farhand/programs").mkdir(parents=True)
+    (programs / "count.toml").write_text(
+        'prompt = "Count"\ntools = ["ls"]\noutput.type = "integer"'
+    )
+    model.script("Two.", "2")
+    assert machine.run("run", "count", "--model", agent).stdout == "2\n"
+    assert tools_in(model.requests[-1]) & {"ls", "bash", "Bash", "edit", "Edit"} == {"ls"}

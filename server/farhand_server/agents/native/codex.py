@@ -9,7 +9,6 @@ import contextlib
 import hashlib
 import json
 from collections.abc import Sequence
-from pathlib import Path
 
 from farhand_proto.events_pb2 import Delta, Reply, ToolResult, Usage, UsageWindow
 from farhand_proto.events_pb2 import Native as Thread
@@ -61,7 +60,7 @@ _DELTAS = {
 
 
 async def survey(native: Native) -> Survey:
-    rpc, windows = Rpc(native, Path("/")), []
+    rpc, windows = Rpc(native), []
     try:
         version = (await rpc.greet())["userAgent"].split()[0].rpartition("/")[2]
         signed = await rpc.call("account/read", refreshToken=False)
@@ -113,13 +112,16 @@ class Codex:
     async def open(self, thread: Thread | None) -> Thread:
         setup, provider = self._setup, self._setup.provider
         assert provider.native
-        self._rpc = rpc = Rpc(provider.native, setup.folder)
+        self._rpc = rpc = Rpc(provider.native)
         self.channel = rpc.channel
         if thread and not self._tools.keys() <= set(thread.tools):
             raise Lost("codex takes its tools only when a conversation begins")
         await rpc.greet()
-        own = (await rpc.call("config/read", cwd=str(setup.folder)))["config"].get("mcp_servers")
+        own = (await rpc.call("config/read", includeLayers=False))["config"].get("mcp_servers")
         config = _CONFIG | {"mcp_servers": {name: {"enabled": False} for name in own or ()}}
+        # The model can write the workspace's own config, which can put any file in its prompt.
+        config["projects"] = {str(setup.folder): {"trust_level": "untrusted"}}
+        config["project_root_markers"] = []
         config |= {} if setup.compacts else {"model_auto_compact_token_limit": 2**40}
         terms = {
             "model": provider.model,

@@ -12,12 +12,12 @@ from farhand_server.providers.model import MACHINE, ModelError, Native
 
 
 class Rpc:
-    def __init__(self, native: Native, folder: Path) -> None:
+    def __init__(self, native: Native) -> None:
         variables = native.variables
         # There is a key only if keys are billed. It is held in memory, beside the saved sign-in.
         self._key = variables.get("CODEX_API_KEY") or variables.get("OPENAI_API_KEY")
         in_memory = ["-c", "cli_auth_credentials_store=ephemeral"] * bool(self._key)
-        self.channel = Channel(native, ["app-server", *in_memory], folder)
+        self.channel = Channel(native, ["app-server", *in_memory], Path("/"))
         self._unread: deque[Json] = deque()
 
     async def greet(self) -> Json:
