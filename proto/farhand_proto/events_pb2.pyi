@@ -148,7 +148,7 @@ class Event(_message.Message):
     """Engine's journal: the conversation of this id was deleted."""
     changed: _builtins.str
     """Engine's journal: this has changed, and is worth asking for again: "settings", "devices",
-    "memory", "notifications", "orders" or "board".
+    "memory", "notifications", "orders" or "board". Also "automations".
     """
     @_builtins.property
     def user_message(self) -> Global___UserMessage:

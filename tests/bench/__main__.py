@@ -26,6 +26,7 @@ GROUPS = {
     "snapshots": "Snapshots",
     "tasks": "Tasks",
     "relay": "The relay",
+    "automations": "Automations",
 }
 _SEALED = "FARHAND_BENCH_SEALED"
 

@@ -26,7 +26,8 @@ PROTOS = sorted(Path(farhand_proto.__file__).parent.glob("*.proto"))
 
 # What each role may call beyond the one below it. A new method must be put in its place here.
 ALLOWED = {
-    "watch": "Tasks/List Tasks/Show Tasks/Watch Tasks/Feed Tasks/Diff Boards/Show "
+    "watch": "Automations/List Automations/Show "
+    "Tasks/List Tasks/Show Tasks/Watch Tasks/Feed Tasks/Diff Boards/Show "
     "Agents/Show Notifications/List "
     "Conversations/Open Conversations/List Conversations/Watch Conversations/History "
     "Inbox/List Engine/Status Engine/Ping Engine/Watch Conversations/Describe Spend/Report "

@@ -1,4 +1,4 @@
-"""An automation in words. Pass them through `literal` to print: a person approves what they read."""
+"""An automation in words. Pass them through `literal` to print, as a person approves them."""
 
 import shlex
 import time

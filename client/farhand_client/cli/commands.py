@@ -24,6 +24,7 @@ SECTIONS = {
         "task": "Add, follow, review and approve tasks, each in a worktree of its own.",
         "queue": "Show, run or pause the queue of tasks.",
         "milestone": "List, make, rename or remove groups of tasks.",
+        "automation": "Run work on a schedule, on a webhook or from a backlog.",
         "mcp": "Serve the board to another agent, over MCP on stdio.",
     },
     "Models and settings": {

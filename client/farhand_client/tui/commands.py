@@ -73,6 +73,8 @@ COMMANDS = (
     Command("task", "[BRIEF|KEY]", "Hand work off, or open a task's page", "tasks.task"),
     Command("object", "[KEY...]", "Hold back a task that is about to begin", "tasks.object_to"),
     Command("board", "", "Add, order and review tasks", "going.board"),
+    Command("automate", "GOAL", "Have a lead prepare an automation", "automating.automate"),
+    Command("automations", "", "See and switch what starts by itself", "going.automations"),
     Command("history", "", "See what the project's tasks came to", "going.history"),
     Command("inbox", "", "Answer the questions that wait", "going.inbox"),
     Command("notifications", "", "See what has happened", "going.notifications"),

@@ -91,7 +91,7 @@ def _to(name: str) -> Action:
 home, conversations, inbox = _to("home"), _to("conversations"), _to("inbox")
 spend, devices, settings = _to("spend"), _to("devices"), _to("settings")
 board, history = _to("board"), _to(HISTORY)
-notifications = _to("notifications")
+automations, notifications = _to("automations"), _to("notifications")
 
 
 def welcome(parts: Parts, words: str) -> None:

@@ -68,6 +68,7 @@ PLACES = tuple(
             "settings": "View and change the settings",
             "memory": "Search, edit and forget the notes that last",
             "board": "Add, order, watch and review this project's tasks",
+            "automations": "What starts by itself, with its next run and history",
         }.items(),
         1,
     )

@@ -7,6 +7,7 @@ from farhand_client.plain import literal, one_line
 from farhand_client.tasks.words import COLUMNS, has_ended, meter, seconds_used
 from farhand_client.tui.lines import ACCENT, ASKING, BOLD, DIM, Line, Span, clip, width_of, wrap
 from farhand_client.tui.marks import doing, mark
+from farhand_client.tui.places.automating import automate
 from farhand_client.tui.places.page import Key, Page
 from farhand_client.tui.places.question import Reading
 from farhand_client.tui.places.rows import INDENT, Cell, columns
@@ -94,6 +95,8 @@ class TaskPage(Page):
             keys.append(letter("m", "model", acts.change_model, task, seat, model))
             keys.append(letter("+", "give more", acts.give_more, task))
         keys += acts.keys(task)
+        if acts.may_control and not task.automation:
+            keys.append(letter("u", "automate this", automate, self._scene, task))
         if acts.may_approve:
             about = chosen.result or task.result
             keys.append(letter("c", "comment", acts.comment, task, about, False))
