@@ -6,14 +6,17 @@ from farhand_client.tui import underway
 from farhand_client.tui.connection import Connection
 from farhand_client.tui.entries import INDENT, elapsed
 from farhand_client.tui.lines import ASKING, BLANK, BOLD, DIM, Line, clip, width_of, wrap
+from farhand_client.tui.markdown.stream import indented
 from farhand_client.tui.marks import doing, mark
 from farhand_client.tui.screen import Screen
 from farhand_client.tui.view import View
 from farhand_proto.events_pb2 import Event
-from farhand_proto.work_pb2 import Task
+from farhand_proto.work_pb2 import Task, TaskNews
 
 _MOST_ROWS = 3
 _SHORTEST_TITLE = 24
+_LONGEST_NEWS = 2000
+_PLANS = (Task.OUTCOME_PLAN_READY, Task.OUTCOME_PLAN_AGREED)
 
 
 class Beside:
@@ -56,6 +59,7 @@ class Beside:
                 self._announce(task, task.activity)
         elif event.HasField("task_news") and self._is_ours(task := event.task_news.task):
             self._announce(task, task.activity if needs_person(task) else "")
+            self._report(event.task_news)
 
     def rows(self, width: int, free: int) -> list[Line]:
         shown, tasks = self._view.shown, self.tasks
@@ -123,6 +127,18 @@ class Beside:
         if why and task.status != Task.STATUS_REVIEW:
             lines += wrap([(DIM, one_line(why[:400]))], width, INDENT, INDENT)
         self._screen.show(self._view.shown.transcript.interject([BLANK, *lines, BLANK]))
+
+    def _report(self, news: TaskNews) -> None:
+        """A plan is for the person to read. So is a report that has no conversation to wake."""
+        shown, task = self._view.shown, news.task
+        has_one = task.status == Task.STATUS_REVIEW or (
+            task.state == Task.STATE_DONE and not news.changes
+        )
+        unheard = task.outcome in _PLANS or not shown.stored
+        if has_one and unheard and news.text and task.conversation == shown.conversation.id:
+            rest = f"\n\n… /task {task.key} has the rest." * (len(news.text) >= _LONGEST_NEWS)
+            lines = indented(news.text + rest, self._screen.width)
+            self._screen.show(shown.transcript.interject([*lines, BLANK]))
 
 
 def _pressing(task: Task) -> tuple[int, int]:

@@ -8,6 +8,7 @@ from farhand_client.link.api import Api
 from farhand_client.tasks.waiting import with_environment
 from farhand_client.tui.actions.going import visit
 from farhand_client.tui.actions.needs import opened
+from farhand_client.tui.entries import quoted
 from farhand_client.tui.parts import Parts
 from farhand_proto.tasks_pb2 import AddTaskRequest, TaskCommand
 from farhand_proto.wire import as_text, new_id
@@ -23,7 +24,7 @@ def task(parts: Parts, words: str) -> None:
     elif _KEY.fullmatch(words):
         visit(parts, words.upper())
     else:
-        _add(parts, words)
+        hand_off(parts, words)
 
 
 @opened
@@ -46,7 +47,8 @@ def object_to(parts: Parts, words: str) -> None:
         parts.connection.ask(partial(pause, request), held)
 
 
-def _add(parts: Parts, words: str) -> None:
+def hand_off(parts: Parts, words: str, team: str = "") -> None:
+    """`team` is a template, and also the command that was typed."""
     shown, screen = parts.view.shown, parts.screen
     if shown.conversation.scratch or shown.conversation.discussion:
         raise Failure("A task needs a project. /workspace PATH opens one.")
@@ -55,7 +57,8 @@ def _add(parts: Parts, words: str) -> None:
         command_id=new_id(),
         place=shown.checkout,
         brief=Brief(outcome=as_text(parts.box.pastes.unfold(words))),
-        when=AddTaskRequest.WHEN_SOON,
+        when=AddTaskRequest.WHEN_NOW if team else AddTaskRequest.WHEN_SOON,
+        team=team,
         model=as_text(model),
         reasoning=effort,
         yolo=parts.start.terms.yolo,
@@ -68,9 +71,10 @@ def _add(parts: Parts, words: str) -> None:
                 lambda api: api.tasks.Add(with_environment(request, api))
             )
         except Failure:
-            screen.post(lambda: parts.box.give_back(f"/task {words}"))
+            screen.post(lambda: parts.box.give_back(f"/{team or 'task'} {words}"))
             raise
-        screen.post(lambda: screen.say(f"Handed off as {made.key}. /task {made.key} opens it."))
+        said = f"Handed off as {made.key}, {quoted(made.title)}. /task {made.key} opens it."
+        screen.post(lambda: screen.say(said))
 
     if parts.connection.trouble:
         screen.say("The task is made once the link is back, if this chat is still open.")

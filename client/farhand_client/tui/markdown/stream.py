@@ -44,3 +44,10 @@ class MarkdownStream:
         blocks = copy.copy(self._blocks)
         last = plain(self._unfinished.removesuffix("\r"))
         return (blocks.line(last, width, ends=True) if last else []) + blocks.finish(width)
+
+
+def indented(markdown: str, width: int) -> list[Line]:
+    """A whole text, set in by two columns."""
+    stream = MarkdownStream()
+    rows = (*stream.feed(markdown, width - 2), *stream.rest(width - 2))
+    return [(("", "  "), *row) if row else row for row in rows]

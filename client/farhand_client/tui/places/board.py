@@ -103,8 +103,14 @@ class Board(Page):
         if task := self._lane.choices.chosen:
             if task.running_since:
                 self._stage.redraw(after=1 - seconds_used(task) % 1)
-            facts = [meter(task), task.milestone, task.approach, task.model]
-            spans = [(BOLD, task.key), ("", f" {one_line(task.title)}" * self._wide)]
+            facts = [
+                meter(task),
+                task.milestone,
+                task.approach * (task.approach != "solo"),
+                task.model,
+            ]
+            whole = self._wide or not has_begun(task)
+            spans = [(BOLD, task.key), ("", f" {one_line(task.title)}" * whole)]
             spans += [(DIM, " · "), doing(task)] * bool(doing(task)[1])
             spans.append((DIM, "".join(f" · {one_line(fact)}" for fact in facts if fact)))
             rows = wrap(spans, width)
@@ -205,7 +211,7 @@ class Board(Page):
 
     def _move(self, request: pb.MoveTaskRequest) -> None:
         request.command_id = new_id()
-        said = f"{request.key} has moved in {COLUMNS[request.to]}."
+        said = f"{request.key} is in {COLUMNS[request.to]}."
         self._stage.do(
             "Moving…", lambda api: api.tasks.Move(request), lambda _: self._stage.say(said)
         )

@@ -252,7 +252,10 @@ class Stage(Generic[Result]):
             return room, page.rows(width, room)[:room], foot
 
         def footer() -> list[Line]:
-            return [*notice, *hints([(key.label, key.does) for key in self._keys()], width)]
+            named: dict[str, str] = {}
+            for key in self._keys():  # Of two with one label, the first is the one that works.
+                named.setdefault(key.label, key.does)
+            return [*notice, *hints(named.items(), width)]
 
         room, body, foot = lay_out(footer())
         if foot != (newer := footer()):  # Drawing has moved the cursor, on which keys depend.

@@ -79,6 +79,7 @@ def stacked(lanes: list[Lane], lit: Lane, carrying: bool, width: int, height: in
     rows: list[Line] = []
     for lane in lanes:
         tasks, below = lane.window(shares[lane]) if shares[lane] else ((), lane.count)
+        rows += [BLANK] * (room >= len(lanes))
         title, more = lane.title(lit=lane is lit), f" ↓ {below:,} more" * bool(below)
         rule = ("━" if lane is lit else "─") * (width - width_of(title) - len(more) - 1)
         rows.append((*title, (ACCENT if lane is lit else DIM, f" {rule}"), (DIM, more)))

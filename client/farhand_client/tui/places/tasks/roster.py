@@ -133,6 +133,7 @@ class Roster:
         names = [each.name for each in board.milestones]
         if self.milestone and self.milestone not in names:  # It was renamed or removed.
             self.only("")
+        self._changed()
 
     def _add(self, state: int, tasks: Sequence[Task], next_page: str) -> None:
         for task in tasks:

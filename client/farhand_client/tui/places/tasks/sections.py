@@ -22,7 +22,7 @@ from farhand_client.tui.lines import (
     width_of,
     wrap,
 )
-from farhand_client.tui.markdown.stream import MarkdownStream
+from farhand_client.tui.markdown.stream import indented
 from farhand_client.tui.places.rows import INDENT
 from farhand_client.tui.places.tasks.story import Story
 from farhand_client.tui.places.tasks.work import Work
@@ -41,13 +41,16 @@ _SIGNS = {
     FeedEntry.KIND_COMMENT: (ACCENT, "✎"),
     FeedEntry.KIND_TEST_NOTE: (ACCENT, "✎"),
     FeedEntry.KIND_GUIDANCE: (ACCENT, "›"),
-    FeedEntry.KIND_GUIDANCE_DELIVERED: (DIM, "›"),
     FeedEntry.KIND_CHANGES_REQUESTED: (ASKING, "↶"),
     FeedEntry.KIND_APPROVED: (GOOD, "✓"),
     FeedEntry.KIND_DELIVERED: (GOOD, "✓"),
     FeedEntry.KIND_HALTED: (BAD, "!"),
     FeedEntry.KIND_MESSAGE: (ACCENT, "→"),
 }
+_ABOUT_A_RESULT = (
+    *(FeedEntry.KIND_RESULT, FeedEntry.KIND_COMMENT, FeedEntry.KIND_TEST_NOTE),
+    *(FeedEntry.KIND_CHANGES_REQUESTED, FeedEntry.KIND_APPROVED, FeedEntry.KIND_DELIVERED),
+)
 _SEATS = {
     SeatReceipt.STATE_WORKING: (ACCENT, "●"),
     SeatReceipt.STATE_ASKING: (ASKING, "◆"),
@@ -98,11 +101,12 @@ class Sections:
                 what = f"{entry.seat} is at work" if live else f"{entry.seat}'s work"
                 rows = self._once(name, live, partial(self._head, sign, what, event.time))
                 rows = [*rows, *self._work(work, name, live=live), BLANK]
-                yield Entry(name, rows, True, work, entry.result, entry.seat)
-            else:
+                yield Entry(name, rows, True, work, seat=entry.seat)
+            elif entry.kind != FeedEntry.KIND_GUIDANCE_DELIVERED:  # The guidance itself says so.
                 state = event.time, len(story.deliveries.get(name, ()))
                 rows = self._once(name, state, partial(self._entry, event))
-                yield Entry(name, rows, bool(entry.check.output), None, entry.result)
+                result = entry.result * (entry.kind in _ABOUT_A_RESULT)
+                yield Entry(name, rows, bool(entry.check.output), result=result)
 
     def _entry(self, event: Event) -> list[Line]:
         entry = event.feed
@@ -115,7 +119,8 @@ class Sections:
             by_a_seat = entry.kind in (FeedEntry.KIND_REPORT, FeedEntry.KIND_PLAN)
             rows += self._markdown(body) if by_a_seat else prose(body, "", self._width, INDENT)
         if entry.kind == FeedEntry.KIND_GUIDANCE:
-            seats = [each.feed.seat for each in self._story.deliveries.get(event.number, ())]
+            deliveries = self._story.deliveries.get(event.number, ())
+            seats = [f"{each.feed.seat} at {clock(each.time)}" for each in deliveries]
             told = one_line(f"✓ delivered to {', '.join(seats)}")
             rows.append((*INDENT, (GOOD, told) if seats else (DIM, "○ not delivered yet")))
         return [*rows, BLANK]
@@ -234,5 +239,4 @@ class Sections:
         return [(*first, (DIM, when.rjust(self._width - width_of(first)) * bool(when))), *rest]
 
     def _markdown(self, text: str) -> list[Line]:
-        stream, width = MarkdownStream(), self._width - 2
-        return [(*INDENT, *row) for row in (*stream.feed(text, width), *stream.rest(width))]
+        return indented(text, self._width)

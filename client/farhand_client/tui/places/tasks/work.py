@@ -6,6 +6,7 @@ from functools import partial
 
 from farhand_client.link.follow import watch
 from farhand_client.link.link import Closed
+from farhand_client.plain import one_line
 from farhand_client.tui import entries
 from farhand_client.tui.lines import BAD, DIM, Line, prose
 from farhand_client.tui.places.tour import Scene
@@ -36,6 +37,11 @@ class Work:
         self._lines: list[Line] = []
         # Where the lines of what it was told end.
         self._told = 0
+
+    @property
+    def doing(self) -> str:
+        tool = self._replica.tool
+        return one_line(f"{tool.name} {tool.subject[:200]}") if tool else ""
 
     def follow(self, epoch: str) -> None:
         if self._followed:
