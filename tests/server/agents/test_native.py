@@ -308,3 +308,15 @@ def test_pictures_servers_programs_and_a_lost_conversation(agent, machine, model
     model.script("Two.", "2")
     assert machine.run("run", "count", "--model", agent).stdout == "2\n"
     assert tools_in(model.requests[-1]) & {"ls", "bash", "Bash", "edit", "Edit"} == {"ls"}
+
+
+def test_a_program_that_is_broken_is_named_and_stops_nothing_else(machine, chat, tmp_path):
+    (tmp_path / "claude").write_text("#!/bin/sh\necho '[1]'; echo 'no binary here' >&2; exit 126")
+    (tmp_path / "codex").write_text('#!/bin/sh\necho \'{"id": "initialize"}\'; exec cat')
+    for each in tmp_path.iterdir():
+        each.chmod(0o755)
+    broken = {"FARHAND_AGENTS": str(tmp_path)}
+    said = machine.run("exec", "Hi", "--model", "claude", env=broken, code=1).stderr
+    assert "exited with status 126" in said and "no binary here" in said and "npm install" in said
+    said = machine.run("doctor", env=broken, code=None).stdout
+    assert "codex was not understood" in said and "no binary here" in said
