@@ -26,6 +26,7 @@ from farhand_server.api.providers import ProvidersServicer
 from farhand_server.api.server import Api
 from farhand_server.api.settings import PermissionsServicer, SettingsServicer, SpendServicer
 from farhand_server.api.tasks import BoardsServicer, TasksServicer
+from farhand_server.api.teams import TeamsServicer
 from farhand_server.api.tools import ToolsServicer
 from farhand_server.api.transfers import FilesServicer, PortsServicer
 from farhand_server.api.upkeep import UpkeepServicer
@@ -78,6 +79,7 @@ from farhand_server.store.ledger import Ledger
 from farhand_server.store.receipts import Receipts
 from farhand_server.store.store import Store
 from farhand_server.tasks.assembly import build_tasks
+from farhand_server.teams.assembly import build_teams
 from farhand_server.tools.mcp.pool import Pool
 from farhand_server.tools.mentions import Mentions
 from farhand_server.workspaces.attachments import Attachments
@@ -160,6 +162,8 @@ async def run_engine(
     answers = Answers(records, roster, rules, environments)
     tasks = build_tasks(projects, answers, shutout)
     automations = Automations(tasks.intake, supplies, answers, shutout, registry.caller)
+    teams = build_teams(tasks.intake, supplies, answers, catalog)
+    teams.cards.takers["automate"] = automations.making.from_card
 
     api.add(ConversationsServicer(rows, journals, roster, opening, messages, rewinding))
     api.add(LibraryServicer(Library(records, supplies, roster), rows, kept))
@@ -173,6 +177,7 @@ async def run_engine(
     api.add(InboxServicer(records.questions, answers))
     api.add(TasksServicer(tasks))
     api.add(BoardsServicer(tasks))
+    api.add(TeamsServicer(teams.offering, teams.leads, teams.cards))
     api.add(AgentsServicer(NativeDesk(natives, environments, rows, roster)))
     api.add(AutomationsServicer(automations.making, automations.switching, automations.showing))
     api.add(ProvidersServicer(catalog, environments))

@@ -28,7 +28,7 @@ PROTOS = sorted(Path(farhand_proto.__file__).parent.glob("*.proto"))
 ALLOWED = {
     "watch": "Automations/List Automations/Show "
     "Tasks/List Tasks/Show Tasks/Watch Tasks/Feed Tasks/Diff Boards/Show "
-    "Agents/Show Notifications/List "
+    "Teams/Card Agents/Show Notifications/List "
     "Conversations/Open Conversations/List Conversations/Watch Conversations/History "
     "Inbox/List Engine/Status Engine/Ping Engine/Watch Conversations/Describe Spend/Report "
     "Providers/ListModels Library/Overview Library/Search Orders/List Drafting/Diff Upkeep/Manual",

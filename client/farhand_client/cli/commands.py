@@ -22,6 +22,7 @@ SECTIONS = {
     "Tasks": {
         "do": "Run one task to its end, and apply its result if the checks pass.",
         "task": "Add, follow, review and approve tasks, each in a worktree of its own.",
+        "team": "List, copy and run the templates of teams; attach to a seat.",
         "queue": "Show, run or pause the queue of tasks.",
         "milestone": "List, make, rename or remove groups of tasks.",
         "automation": "Run work on a schedule, on a webhook or from a backlog.",

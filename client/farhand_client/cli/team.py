@@ -31,7 +31,9 @@ def configure(parser: Parser) -> None:
     each = parser.subcommand(
         "new", "Copy a template to a file to edit.", "farhand team new my-pair --from lean-pair"
     )
-    each.add_argument("name", help="the copy's name; with a built-in one's, it takes that's place")
+    each.add_argument(
+        "name", help="the copy's name; with a built-in one's, it is used in its place"
+    )
     each.add_argument(
         "--from", dest="like", metavar="TEAM", default="", help="what to copy (default: lean-pair)"
     )
@@ -57,6 +59,14 @@ def configure(parser: Parser) -> None:
         "--checkpoint", action="store_true", help="approve a plan before any writing"
     )
     add_task_options(each)
+
+    team_attach.configure(
+        parser.subcommand(
+            "attach",
+            "Open a seat's thread in claude's or codex's own screen.",
+            "farhand team attach APP-7/reviewer",
+        )
+    )
 
     about = "Open a seat or an @ thread in the screen of claude or codex."
     team_attach.configure(parser.subcommand("attach", about, "farhand team attach APP-7/reviewer"))

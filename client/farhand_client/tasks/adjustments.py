@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from farhand_client.amounts import usd
 from farhand_client.errors import Failure
 from farhand_proto.approaches_pb2 import Approach, Source
 from farhand_proto.teams_pb2 import Adjustment

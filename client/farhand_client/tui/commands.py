@@ -29,6 +29,7 @@ class Command(NamedTuple):
 
 KEY_STYLES = ("emacs", "vi")
 NOTICES = ("both", "bell", "desktop", "off")
+_ON_A_CARD = ("start", "refresh", "dismiss", "prompts", "seat", "checks", "checkpoint", "scope")
 
 COMMANDS = (
     Command("help", "", "Show the commands and keys", "reports.show_help"),
@@ -71,6 +72,10 @@ COMMANDS = (
     Command("home", "", "See every machine at a glance", "going.home"),
     Command("conversations", "", "Search and tidy conversations", "going.conversations"),
     Command("task", "[BRIEF|KEY]", "Hand work off, or open a task's page", "tasks.task"),
+    Command("team", "[GOAL|off]", "Have a read-only lead propose a team", "teams.team", ("off",)),
+    Command("card", "[WHAT]", "Start or adjust the lead's card", "teams.card", _ON_A_CARD),
+    Command("plan", "TASK", "Ask the second agent for a plan", "teams.plan"),
+    Command("plan-loop", "TASK", "Have a plan agreed, and then built", "teams.plan_loop"),
     Command("object", "[KEY...]", "Hold back a task that is about to begin", "tasks.object_to"),
     Command("board", "", "Add, order and review tasks", "going.board"),
     Command("automate", "GOAL", "Have a lead prepare an automation", "automating.automate"),

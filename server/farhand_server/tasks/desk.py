@@ -12,7 +12,7 @@ from farhand_proto.environment_pb2 import Environment
 from farhand_proto.events_pb2 import Conversation, Event
 from farhand_proto.roles_pb2 import ROLE_CONTROL
 from farhand_proto.tasks_pb2 import AddTaskRequest, ListTasksRequest
-from farhand_proto.wire import as_text, pack_environment
+from farhand_proto.wire import as_text
 from farhand_proto.work_pb2 import Task, TaskNews
 from farhand_server.agents.history import History
 from farhand_server.agents.prompt import prompt
@@ -24,7 +24,7 @@ from farhand_server.store.store import Change
 from farhand_server.tasks.approaches import solo
 from farhand_server.tasks.intake import Intake
 from farhand_server.tasks.opened import ENDED, state_word
-from farhand_server.tasks.sponsor import Sponsor
+from farhand_server.tasks.sponsor import sponsor_of
 from farhand_server.tools.desk import Desk, Part
 from farhand_server.tools.tool import count
 from farhand_server.workspaces.repository import has_repository
@@ -104,9 +104,7 @@ class _Desk:
         handed = len(parts) + handed * (request == history.request)
         if handed > _MOST_UNASKED:
             raise Refusal(f"{_MOST_UNASKED} tasks are the most for one message. Ask the user.")
-        variables = pack_environment(self.means.with_keys)
-        caller = Caller(started.device, ROLE_CONTROL, started.fingerprint)
-        sponsor = Sponsor(caller, Environment(variables=variables, whole=False))
+        sponsor = sponsor_of(started, self.means)
         project, ordered = governing(self.row), _in_order(parts)
         grace = (
             0 if read_only else intake.opening.settings.load(project).settings.tasks.grace_seconds

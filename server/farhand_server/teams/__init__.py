@@ -1,0 +1,1 @@
+"""Team templates, and the lead that proposes an approach on a card."""
