@@ -28,7 +28,8 @@ def heading(entry: FeedEntry) -> str:
     if title := _TITLES.get(entry.kind):
         about = f" on result {entry.result}" if entry.result and entry.device else ""
         return one_line(title.format(seat=entry.seat) + about + by)
-    return one_line(entry.text.partition("\n")[0] + by)
+    first = entry.text.partition("\n")[0]
+    return one_line(first if entry.device in first else first.removesuffix(".") + by)
 
 
 def body(entry: FeedEntry) -> str:

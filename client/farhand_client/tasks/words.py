@@ -99,17 +99,21 @@ def meter(task: Task) -> str:
 
 def activity(task: Task) -> str:
     """The pinned line: what it is doing, then time, cost and calls."""
-    doing = one_line(task.activity) or standing(task) or COLUMNS.get(task.state, "")
+    doing = (
+        one_line(task.activity).removesuffix(".") or standing(task) or COLUMNS.get(task.state, "")
+    )
     return " · ".join(filter(None, [doing, meter(task)]))
 
 
 def allowance(task: Task) -> str:
     """What it has used of each part of its allowance."""
     most, used = task.allowance, task.used
+    spent = "an unknown part" if used.unpriced and not used.usd else cost(used)
     parts = [
         (most.assignments, f"{used.assignments} of {count(most.assignments, 'assignment')}"),
         (most.minutes, f"{seconds_used(task) / 60:.0f} of {most.minutes:g} minutes"),
-        (most.usd, f"{cost(used)} of {dollars(most.usd)}"),
+        (most.steps, f"{used.steps} of {count(most.steps, 'call')}"),
+        (most.usd, f"{spent} of {dollars(most.usd)}"),
     ]
     return ", ".join(words for limit, words in parts if limit)
 

@@ -14,7 +14,7 @@ from farhand_client.tasks.as_json import detail_json
 from farhand_client.tasks.reading import detail_of
 from farhand_client.tasks.waiting import is_settled, wait_at_most
 from farhand_proto.events_pb2 import Event
-from farhand_proto.work_pb2 import Task
+from farhand_proto.work_pb2 import FeedEntry, Task
 
 
 def wait_for(args: argparse.Namespace) -> int:
@@ -59,7 +59,9 @@ def stop_of(task: Task) -> str:
 
 
 def show_progress(event: Event) -> None:
-    if event.HasField("feed") and sys.stderr.isatty():
+    """But for how it ends, which the command says itself."""
+    is_an_end = event.feed.kind in (FeedEntry.KIND_DELIVERED, FeedEntry.KIND_HALTED)
+    if event.HasField("feed") and not is_an_end and sys.stderr.isatty():
         say(f"· {feed.heading(event.feed)}")
 
 

@@ -24,7 +24,8 @@ def whereabouts(task: Task) -> str:
     """Such as "APP-7 is in Up next (after APP-6)." """
     column = words.COLUMNS.get(task.state, "unknown")
     place = column.lower() if words.has_begun(task) else f"in {column}"
-    standing = words.standing(task)
+    is_implied = task.status in (Task.STATUS_RUNNING, Task.STATUS_REVIEW)
+    standing = "" if is_implied else words.standing(task)
     return one_line(f"{task.key} is {place}" + f" ({standing})" * bool(standing) + ".")
 
 
@@ -77,7 +78,7 @@ def show(args: argparse.Namespace) -> None:
     if args.json:
         print_json(detail_json(detail) | {"feed": [*map(entry_json, events)]})
         return
-    print(styled(one_line(f"{task.key}  {task.title}"), BOLD))
+    print(styled(one_line(f"{task.key}: {task.title}"), BOLD))
     for name, value in _facts(detail):
         if value:
             print(f"  {name:<11}{literal(' '.join(value.splitlines()))}")
@@ -161,7 +162,7 @@ def _facts(detail: TaskDetail) -> list[tuple[str, str]]:
         ("Repository", task.repo),
         ("Branch", detail.approval.branch or task.branch),
         ("Worktree", task.worktree),
-        ("Kept at", "" if task.worktree or task.commit else detail.ref),
+        ("Kept at", "" if task.worktree or task.commit or not task.used.steps else detail.ref),
         ("Commit", task.commit),
     ]
 

@@ -109,7 +109,9 @@ class _Run:
         kept = f"in {task.worktree}" if task.worktree else detail.ref and f"kept at {detail.ref}"
         where = f" The work is {kept} on {link.machine}." if kept else ""
         lines += [f"Nothing was applied.{where}", *next_steps(self._args, link, task)]
-        self._outcome.question = task.question if stop == "question" else ""
+        if stop == "question":
+            self._outcome.question = task.question
+            lines.append("The task waits for that answer, and then goes on to apply its result.")
         self._outcome.end(stop, "\n".join(filter(None, lines)))
 
 
