@@ -6,7 +6,7 @@ from farhand_proto.work_pb2 import FeedEntry, LineComment
 
 _TITLES = {
     FeedEntry.KIND_ASSIGNED: "{seat} begins",
-    FeedEntry.KIND_REPORT: "{seat} reports",
+    FeedEntry.KIND_REPORT: "From {seat}",
     FeedEntry.KIND_PLAN: "{seat}'s plan",
     FeedEntry.KIND_COMMENT: "Comment",
     FeedEntry.KIND_TEST_NOTE: "Test note",
@@ -14,6 +14,7 @@ _TITLES = {
     FeedEntry.KIND_CHANGES_REQUESTED: "Changes requested",
     FeedEntry.KIND_MESSAGE: "Message from {seat}",
 }
+_ON_RESULTS = (FeedEntry.KIND_COMMENT, FeedEntry.KIND_TEST_NOTE, FeedEntry.KIND_CHANGES_REQUESTED)
 
 
 def heading(entry: FeedEntry) -> str:
@@ -26,10 +27,12 @@ def heading(entry: FeedEntry) -> str:
         revision = entry.brief.revision
         return one_line("Brief" + f", revision {revision}" * (revision > 1) + by)
     if title := _TITLES.get(entry.kind):
-        about = f" on result {entry.result}" if entry.result and entry.device else ""
+        about = f" on result {entry.result}" if entry.result and entry.kind in _ON_RESULTS else ""
         return one_line(title.format(seat=entry.seat) + about + by)
     first = entry.text.partition("\n")[0]
-    return one_line(first if entry.device in first else first.removesuffix(".") + by)
+    return one_line(
+        first if not by or f"by {entry.device}" in first else first.removesuffix(".") + by
+    )
 
 
 def body(entry: FeedEntry) -> str:

@@ -99,9 +99,7 @@ def meter(task: Task) -> str:
 
 def activity(task: Task) -> str:
     """The pinned line: what it is doing, then time, cost and calls."""
-    doing = (
-        one_line(task.activity).removesuffix(".") or standing(task) or COLUMNS.get(task.state, "")
-    )
+    doing = one_line(task.activity).removesuffix(".") or standing(task) or COLUMNS.get(task.state)
     return " · ".join(filter(None, [doing, meter(task)]))
 
 
