@@ -5,7 +5,7 @@ import functools
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
 from farhand_proto.approaches_pb2 import Approach, Source, Stage
 from farhand_proto.work_pb2 import Effort
@@ -17,7 +17,11 @@ from farhand_server.tools.blueprint import AllowancePlan, Blueprint, SeatPlan, S
 
 Where = Sequence[str | int]
 
-_TABLES = {"seats": SeatPlan, "stages": StagePlan, "allowance": AllowancePlan}
+_TABLES: dict[str, type[BaseModel]] = {
+    "seats": SeatPlan,
+    "stages": StagePlan,
+    "allowance": AllowancePlan,
+}
 # What a repository may ask for is what the largest built-in template has.
 _MOST_FOR_A_PROJECT = {"assignments": 40, "minutes": 120, "usd": 20}
 
@@ -27,8 +31,7 @@ def read(name: str, text: str, path: Path, *, of_project: bool) -> Blueprint:
     """Raises Invalid."""
 
     def mistake(where: Where, what: str) -> Invalid:
-        line = line_of(text, [*where, "name"] if where and isinstance(where[-1], int) else where)
-        return Invalid(f"{path}, line {line}: {what}")
+        return Invalid(f"{path}, line {line_of(text, where)}: {what}")
 
     try:
         blueprint = Blueprint.model_validate(as_toml(text, path), strict=True)
@@ -54,10 +57,10 @@ def approach_of(name: str, blueprint: Blueprint) -> Approach:
         scope=scope_of(blueprint.scope),
         checks=blueprint.checks,
         finish=blueprint.finish.strip(),
-        passes=blueprint.passes,
+        passes=blueprint.passes or 0,
         source=Source.Value(f"SOURCE_{blueprint.source.upper().replace('-', '_')}"),
-        at_once=blueprint.at_once,
-        allowance=blueprint.allowance and Effort(**blueprint.allowance.model_dump()),
+        at_once=blueprint.at_once or 0,
+        allowance=Effort(**blueprint.allowance.model_dump()) if blueprint.allowance else None,
     )
     for seat in blueprint.seats:
         approach.seats.add(
@@ -105,7 +108,8 @@ def _explained(error: ValidationError) -> tuple[Where, str]:
     where = fault["loc"]
     key = next(part for part in reversed(where) if isinstance(part, str))[:80]
     if fault["type"] == "missing":
-        return where[:-1], f"{key} is missing."
+        first_key = [*fault["input"]][:1] if len(where) > 1 else []
+        return (*where[:-1], *first_key), f"{key} is missing."
     if fault["type"] != "extra_forbidden":
         return where, f"{key}: {fault['msg'].replace('Input should', 'it should')}."
     known = (_TABLES[str(where[0])] if len(where) > 1 else Blueprint).model_fields
