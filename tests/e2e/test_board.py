@@ -110,8 +110,7 @@ def test_a_board_of_ten_thousand_is_fetched_as_it_is_read(devbox):
         screen.press(f"/board{ENTER}", rows("Backlog 10,000", "▸ ○ APP-1 ", "In review 0"))
         add(devbox, "One more")
         screen.wait_for("Backlog 10,001")
-        devbox.run("task", "move", "APP-1", "up-next")
-        screen.wait_for(rows("Backlog 10,000", "Up next 1"))
+        screen.press("u", rows("Backlog 10,000", "▸ ○ OLD-2 ", "Up next 1"))
         screen.press(END, rows("OLD-1050 ", "▸ ○ APP-2 +One more"))
 
 
@@ -219,7 +218,9 @@ def test_a_team_shows_its_seats_checks_and_verdicts(devbox, model):
         screen.press("+", "It has used 1 of 1 assignment")
         screen.press(f"2{ENTER}", "Give each amount with its unit")
         screen.press(f" assignments{ENTER}", rows("✗ critic: revise", r"\*\*No test\*\* covers\n"))
-        screen.press(LEFT * 2, rows("✓.build.\\(builder\\) → ●.review", "critic · done · reviews"))
+        screen.press(
+            LEFT * 2, rows("✓.build.\\(builder\\) → ●.review", "✗ critic · revise · reviews")
+        )
         screen.wait_for(rows("scripted/one.* · 1 assignment · 2 calls", "Fixed the sign."))
         screen.wait_for("q answer")
         screen.press("q", "overrule")
@@ -246,8 +247,47 @@ def test_a_proposed_task_counts_down_until_it_is_objected_to(devbox, model):
         )
         screen.press(alt("p"), "APP-1 will not begin: it is in Backlog.")
         screen.wait_until_gone("begins in")
-        screen.press(f"/task app-9{ENTER}", "APP-9")
+        screen.press(f"/task stop APP-1{ENTER}", rows("is no brief", "❯ /task stop APP-1"))
+        screen.press(f"{ctrl('u')}/task app-9{ENTER}", "There is no task APP-9.")
         screen.press(ESC, "· /help")
         screen.press(f"/task app-1{ENTER}", re.compile("APP-1 · Rewrite it all +Backlog"))
         screen.press("m", "The model of APP-1")
         screen.press(ENTER, "APP-1 is changed.")
+
+        # The page outlasts the engine, and the conversation is woken with the report.
+        model.script(lost := Gate(), "It needs no rewrite.", "So the task says.")
+        screen.press("s", "is at work")
+        lost.wait()
+        devbox.kill_engine()
+        lost.open()
+        screen.wait_for(rows("! ", "s resume"))
+        screen.wait_until_gone("is cut")
+        screen.press("s", "It needs no rewrite.")
+        screen.press(ESC, "So the task says.")
+
+
+def test_a_long_diff_is_paged_and_only_the_result_on_the_screen_is_approved(devbox, model):
+    make = r"seq 300 >a; for n in 1 2 3; do seq -f %0600g 1000 >part$n; done; printf '\033[2Jx' >z"
+    model.script(call("bash", command=make), "Made them.")
+    add(devbox, "Make parts", yolo=True, when=pb.AddTaskRequest.WHEN_NOW)
+    with Terminal.chat(devbox, columns=130, rows=30) as screen:
+        screen.wait_for("ready to review")
+        screen.press(alt("t"), "d diff")
+        screen.press("d", re.compile("▸ A a +│ 1 of 5 · A a"))
+        screen.press(END, "▸ 300 + 300")
+        screen.press("f", "Which file?")
+        screen.press(END, "▸ z ")
+        screen.press(ENTER, rows("5 of 5 · A z", r"1 \+ \\x1b\[2Jx"))
+        screen.press("a", "Approve result 1 of APP-1")
+
+        model.script(call("bash", command="rm part*"), "Fewer.")
+        with Terminal.chat(devbox) as other:
+            other.press(alt("3"), "▸ Approve result 1")
+            other.press(ENTER, "2 request changes")
+            other.press("2", "what should change")
+            other.press("Too many", "❯ Too many")
+            other.press(ENTER, "▸ Approve result 2")
+        assert "Too many" in model.messages("user")[-1]
+        screen.wait_for(rows("Result 2 is newer", "5 of 5"))
+        screen.press("y", "newest")
+        assert devbox.json("task", "show", "APP-1")["approval"] is None

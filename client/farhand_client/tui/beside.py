@@ -116,6 +116,8 @@ class Beside:
         return task.project == (row.checkout or row.workspace) or task.conversation == row.id != ""
 
     def _announce(self, task: Task, why: str) -> None:
+        if self._screen.is_away and needs_person(task):
+            return  # It may be dealt with there. If it is not, its row will say so.
         style, sign = mark(task)
         how = standing(task)
         if task.state == Task.STATE_DONE and task.commit:

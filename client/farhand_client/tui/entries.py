@@ -134,6 +134,8 @@ def question_body(question: Question, width: int) -> list[Line]:
     if question.kind == "ask":
         return prose(question.text, BOLD, width)
     title, _, subject = question.text.partition("\n")
+    if question.task and not question.conversation:  # It quotes reports, and no command.
+        return prose(literal(title), BOLD, width) + prose(literal(subject), "", width, INDENT)
     rows = _exactly(title, BOLD, "", width) + (
         _exactly(subject, "", "  ", width) if subject else []
     )

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from concurrent.futures import wait
 from dataclasses import dataclass
 
+from farhand_client.tui.beside import Beside
 from farhand_client.tui.connection import Connection
 from farhand_client.tui.files import Files
 from farhand_client.tui.lines import BLANK, DIM, Line, prose
@@ -24,6 +25,7 @@ class Leaving:
     view: View
     outgoing: Outgoing
     files: Files
+    beside: Beside
     _begun: bool = False
 
     def __call__(self, onward: Onward = None) -> None:
@@ -62,6 +64,8 @@ class Leaving:
             yield f"The turn is still running on {machine}."
         if shown.jobs:
             yield f"Still running on {machine}: {count(shown.jobs, 'background job')}."
+        if tasks := self.beside.running:
+            yield f"Still running on {machine}: {count(tasks, 'task')}."
         if replica.queue:
             yield f"Queued on {machine}: {count(len(replica.queue), 'message')}."
         if kept := sum(pending.kept.is_set() for pending in unsent):

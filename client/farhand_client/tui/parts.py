@@ -88,7 +88,7 @@ def assemble(start: Start, screen: Screen, box: Box) -> Parts:
     screen.above[1:1] = [standing.rows, lambda *_: checklist.live(view.shown.replica), beside.rows]
     screen.above.insert(-1, lambda width, _: proposal.reminder(view.shown.replica.card, width))
     screen.below = [suggestions.rows, Status(start, screen, connection, view, beside).rows]
-    leaving = Leaving(screen, connection, view, outgoing, files)
+    leaving = Leaving(screen, connection, view, outgoing, files, beside)
     return Parts(
         *(start, screen, box, connection, view, card, menu, suggestions),
         *(drafts, files, outgoing, preferences, standing, leaving, beside),

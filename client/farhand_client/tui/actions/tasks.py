@@ -5,6 +5,7 @@ from functools import partial
 
 from farhand_client.errors import Failure
 from farhand_client.link.api import Api
+from farhand_client.plain import one_line
 from farhand_client.tasks.waiting import with_environment
 from farhand_client.tui.actions.going import visit
 from farhand_client.tui.actions.needs import opened
@@ -15,6 +16,12 @@ from farhand_proto.wire import as_text, new_id
 from farhand_proto.work_pb2 import Brief, Task
 
 _KEY = re.compile(r"[a-z0-9]+-\d+", re.IGNORECASE)
+# What somebody types who means the command line's "task", and would be charged for.
+_NO_BRIEF = re.compile(
+    r"#?\d+|add|list|help|status|(show|open|edit|move|start|resume|wait|pause|stop|cancel|diff|"
+    rf"approve|pr)(\s+{_KEY.pattern})?",
+    re.IGNORECASE,
+)
 
 
 @opened
@@ -23,6 +30,11 @@ def task(parts: Parts, words: str) -> None:
         visit(parts, next((each.key for each in parts.beside.tasks), "board"))
     elif _KEY.fullmatch(words):
         visit(parts, words.upper())
+    elif _NO_BRIEF.fullmatch(words):
+        raise Failure(
+            f'"{one_line(words)}" is no brief, so no task was made. /task KEY, as in /task APP-7, '
+            "opens a task's page, and /board has them all."
+        )
     else:
         hand_off(parts, words)
 

@@ -6,6 +6,7 @@ from functools import partial
 from farhand_client.plain import one_line
 from farhand_client.tasks.waiting import with_environment
 from farhand_client.tasks.words import COLUMNS, has_begun, meter, seconds_used
+from farhand_client.tui.entries import elapsed
 from farhand_client.tui.lines import BLANK, BOLD, DIM, GOOD, Line, Span, prose, width_of, wrap
 from farhand_client.tui.marks import doing
 from farhand_client.tui.places.atlas import HISTORY
@@ -61,9 +62,8 @@ class Board(Page):
             keys.append(Key(("enter",), partial(open_task, self._scene, task.key), "enter", "open"))
         keys += [letter("a", "add", self._add)] * may
         if task and may and not has_begun(task):
-            other = self._lanes[task.state == Task.STATE_BACKLOG].state
-            request = pb.MoveTaskRequest(key=task.key, to=other)
-            keys.append(letter("u", f"to {COLUMNS[other]}", self._move, request))
+            other = self._lanes[task.state == Task.STATE_BACKLOG]
+            keys.append(letter("u", f"to {COLUMNS[other.state]}", self._send_over, task, other))
             keys.append(letter("m", "move", self._pick_up, task))
         keys += self._acts.keys(task) if task else []
         keys += [letter("r", "pause queue" if board.running else "run queue", self._switch)] * may
@@ -101,14 +101,11 @@ class Board(Page):
 
     def _detail(self, width: int) -> list[Line]:
         if task := self._lane.choices.chosen:
-            if task.running_since:
-                self._stage.redraw(after=1 - seconds_used(task) % 1)
-            facts = [
-                meter(task),
-                task.milestone,
-                task.approach * (task.approach != "solo"),
-                task.model,
-            ]
+            facts = [meter(task), task.milestone, task.model]
+            if task.running_since:  # Only its page follows the cost of the work under way.
+                facts[0] = elapsed(seconds := seconds_used(task))
+                self._stage.redraw(after=1 - seconds % 1)
+            facts.append(task.approach * (task.approach != "solo"))
             whole = self._wide or not has_begun(task)
             spans = [(BOLD, task.key), ("", f" {one_line(task.title)}" * whole)]
             spans += [(DIM, " · "), doing(task)] * bool(doing(task)[1])
@@ -215,6 +212,14 @@ class Board(Page):
         self._stage.do(
             "Moving…", lambda api: api.tasks.Move(request), lambda _: self._stage.say(said)
         )
+
+    def _send_over(self, task: Task, lane: lanes.Lane) -> None:
+        """The cursor stays in its column, for the next one."""
+        if not self.doing:
+            choices = self._lane.choices
+            choices.move(1 if choices.at + 1 < len(choices.items) else -1)
+            self._read_on()
+            self._move(pb.MoveTaskRequest(key=task.key, to=lane.state))
 
     def _pick_up(self, task: Task) -> None:
         self._carried, self._slot = task, self._lane.choices.at

@@ -160,9 +160,14 @@ class Sections:
         plan = detail.approach
         over = task.state in (Task.STATE_IN_REVIEW, Task.STATE_DONE)
         at = len(plan.stages) if over else detail.stage if words.has_begun(task) else -1
+        given = [event.feed.verdict for event in story.feed if event.feed.HasField("verdict")]
+        verdicts = {verdict.seat: verdict for verdict in given}
+        doubted = {v.stage for v in verdicts.values() if v.decision != Verdict.DECISION_APPROVE}
         spans: list[Span] = []
         for index, stage in enumerate(plan.stages):
             style, how = (GOOD, "✓") if index < at else (DIM, "○")
+            if index < at and stage.name in doubted:
+                style, how = BAD, "✗"
             style, how = (f"{BOLD} {ACCENT}", "●") if index == at else (style, how)
             said = f"{how} {one_line(approach.stage_words(stage))}"
             spans += [(DIM, " → "), (style, said.replace(" ", "\N{NO-BREAK SPACE}"))]
@@ -175,6 +180,9 @@ class Sections:
             sign = _SEATS.get(receipt.state, (DIM, "○"))
             about = [seat.name, words.seat_state(receipt), seat.role]
             about += ["read-only" * (not seat.writes)]
+            if (verdict := verdicts.get(seat.name)) and receipt.state == SeatReceipt.STATE_DONE:
+                about[1] = words.decision(verdict)
+                sign = sign if verdict.decision == Verdict.DECISION_APPROVE else (BAD, "✗")
             rows = self._head(sign, " · ".join(filter(None, about)))
             facts = words.receipt(receipt) or approach.filling(seat, task.model)
             rows += prose(f"{facts}\n{seat.note}", DIM, self._width, INDENT)
