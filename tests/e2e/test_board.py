@@ -12,6 +12,7 @@ from farhand_proto.approaches_pb2 import Approach, Seat, Stage
 from farhand_proto.conversations_pb2 import Place
 from farhand_proto.wire import new_id
 from farhand_proto.work_pb2 import Brief, Effort, Task
+from harness.machine import FARHAND
 from harness.model import Gate, call
 from harness.terminal import ALT_ENTER, DOWN, ENTER, ESC, LEFT, RIGHT, Terminal, alt, ctrl
 
@@ -61,13 +62,13 @@ def test_the_board_adds_orders_edits_and_starts(devbox, model):
         screen.press(f"Fix add{ALT_ENTER}It subtracts.", "It subtracts.")
         screen.press(ESC, "a add")
         screen.press("a", rows("❯ Fix add", "It subtracts."))
-        screen.press(ENTER, "▸ ○ APP-1  Fix add")
+        screen.press(ENTER, rows("▸ ○ APP-1  Fix add", "APP-1 is in Backlog"))
+        screen.paste("usx")  # It presses no key.
         add(devbox, "Document \x1b]0;hijacked\x07it", after=["APP-1"], milestone="v1")
         add(devbox, "Release it", when=pb.AddTaskRequest.WHEN_UP_NEXT)
         screen.wait_for(rows("v1 ░+ 0/1", "⊘ APP-2  Document.*after APP-1", "Up next 1", "APP-3"))
 
-        # A paste presses no key, and a task that is carried is sent nowhere until it is put down.
-        screen.paste("usx")
+        # A task that is carried is sent nowhere until it is put down.
         screen.press("m", "↕ ○ APP-1")
         screen.press(DOWN * 3, rows("Up next 2", "APP-3", "↕ ○ APP-1"))
         screen.press(ESC, rows("Backlog 2", "▸ ○ APP-1", "Up next 1"))
@@ -91,7 +92,9 @@ def test_the_board_adds_orders_edits_and_starts(devbox, model):
         model.script([gate, "Nothing to do."])
         screen.resize(140, 30)
         screen.wait_for(re.compile("Backlog 1 +Up next 1 +In progress 0 +In review 0 +Done 0"))
-        screen.press("r", rows("queue running", "In progress 1", "▸ ● APP-1 running", "p pause"))
+        screen.press(
+            "r", rows("queue running", "In progress 1", "▸ ● APP-1 running", "queue starts")
+        )
         gate.wait()
         screen.press("p", rows("‖ APP-1 paused", "APP-1 is paused"))
         gate.open()
@@ -135,7 +138,7 @@ def test_a_task_is_handed_off_steered_reviewed_and_delivered(road, model):
         screen.wait_for("is cut")
         working.open()
         road.proxy.mend()
-        screen.wait_for(rows("◆ Run this command\\? echo tried it", "q answer"))
+        screen.wait_for(rows("◆ Run this command\\? echo tried it.* 2 calls", "q answer"))
         screen.wait_for("✓ delivered to")
         screen.press("q", "1 allow once")
         screen.press("1", "▸ 1 allow once")
@@ -151,8 +154,11 @@ def test_a_task_is_handed_off_steered_reviewed_and_delivered(road, model):
         screen.press("c", "Comment on notes.txt")
         screen.press(f"Not needed{ENTER}", "2 unsent comments")
 
-    with Terminal.chat(road.laptop, *road.words) as screen:
-        screen.wait_for("◆ APP-1 Fix add · ready to review")
+    road.laptop.connect(model)
+    with Terminal([FARHAND], env=road.laptop.environment, cwd=road.laptop.cwd) as screen:
+        screen.wait_for(re.compile(f"Needs you\n +APP-1 +Approve result 1.*{road.machine_name}"))
+        screen.press(DOWN + ENTER, rows("APP-1 · Fix add +In review", "esc leave"))
+        screen.press(ESC, "◆ APP-1 Fix add · ready to review")
         screen.press(alt("3"), rows("▸ ", "result · APP-1 · app · Fix add"))
         screen.press("o", "d diff")
         screen.press("d", rows("2 unsent comments", "┃ Add a docstring"))
@@ -179,8 +185,12 @@ def test_a_task_is_handed_off_steered_reviewed_and_delivered(road, model):
         assert "a + b" in git(devbox, "show", "master:calc.py")
 
         screen.press(HOME + DOWN * 2, "enter unfold")
-        screen.press(ENTER, rows("│ › ", "enter fold"))
-        screen.press(alt("8"), rows("Done 1", "✓ APP-1"))
+        screen.press(ENTER, rows("│ › ", "Looking at calc.py", "enter fold"))
+        screen.resize(80, 90)
+        screen.press(ctrl("o"), rows("│ ▾ bash", "│   tried it"))
+        screen.press(alt("8"), rows("Done 1", "✓ APP-1", "a add"))
+        devbox.run("devices", "role", "laptop", "watch")
+        screen.wait_for("enter open · h history")
         commit = git(devbox, "rev-parse", "master")[:8]
         screen.press(ESC, f"✓ APP-1 Fix add · delivered as {commit}")
         screen.press(f"/history{ENTER}", re.compile("▸ ✓ APP-1  Fix add +Changes unverified"))
@@ -217,7 +227,9 @@ def test_a_team_shows_its_seats_checks_and_verdicts(devbox, model):
         screen.press(DOWN + ENTER, "+ give more")
         screen.press("+", "It has used 1 of 1 assignment")
         screen.press(f"2{ENTER}", "Give each amount with its unit")
-        screen.press(f" assignments{ENTER}", rows("✗ critic: revise", r"\*\*No test\*\* covers\n"))
+        screen.press(
+            f" assignments{ENTER}", rows("✗ critic: revise", r"\*\*No test\*\* covers\n", "goes on")
+        )
         screen.press(
             LEFT * 2, rows("✓.build.\\(builder\\) → ●.review", "✗ critic · revise · reviews")
         )
