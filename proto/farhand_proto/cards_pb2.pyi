@@ -38,7 +38,7 @@ class Card(_message.Message):
         STATE_TAKEN: Card._State.ValueType  # 1
         """It was started, or accepted for an automation."""
         STATE_DISMISSED: Card._State.ValueType  # 2
-        """It was turned down, or its conversation left team mode."""
+        """A person turned it down."""
 
     class State(_State, metaclass=_StateEnumTypeWrapper):
         """What has become of a card."""
@@ -48,7 +48,7 @@ class Card(_message.Message):
     STATE_TAKEN: Card.State.ValueType  # 1
     """It was started, or accepted for an automation."""
     STATE_DISMISSED: Card.State.ValueType  # 2
-    """It was turned down, or its conversation left team mode."""
+    """A person turned it down."""
 
     ID_FIELD_NUMBER: _builtins.int
     HASH_FIELD_NUMBER: _builtins.int

@@ -95,7 +95,7 @@ class TeamsServicer:
         raise NotImplementedError('Method not implemented!')
 
     def Lead(self, request, context):
-        """Makes a conversation's agent a lead from its next turn, or ends that and dismisses its card.
+        """Makes a conversation's agent a lead from its next turn, or ends that. An open card stays.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

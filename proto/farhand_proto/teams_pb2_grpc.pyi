@@ -46,7 +46,7 @@ class TeamsStub:
     New: _grpc.UnaryUnaryMultiCallable[_teams_pb2.NewTeamRequest, _teams_pb2.Template]
     """Copies a template to a file of the user's, to edit."""
     Lead: _grpc.UnaryUnaryMultiCallable[_teams_pb2.LeadRequest, _events_pb2.Conversation]
-    """Makes a conversation's agent a lead from its next turn, or ends that and dismisses its card."""
+    """Makes a conversation's agent a lead from its next turn, or ends that. An open card stays."""
     Card: _grpc.UnaryUnaryMultiCallable[_teams_pb2.CardRequest, _cards_pb2.Card]
     """A conversation's open card."""
     Adjust: _grpc.UnaryUnaryMultiCallable[_teams_pb2.AdjustCardRequest, _cards_pb2.Card]
@@ -64,7 +64,7 @@ class TeamsAsyncStub(TeamsStub):
     New: _aio.UnaryUnaryMultiCallable[_teams_pb2.NewTeamRequest, _teams_pb2.Template]  # type: ignore[assignment]
     """Copies a template to a file of the user's, to edit."""
     Lead: _aio.UnaryUnaryMultiCallable[_teams_pb2.LeadRequest, _events_pb2.Conversation]  # type: ignore[assignment]
-    """Makes a conversation's agent a lead from its next turn, or ends that and dismisses its card."""
+    """Makes a conversation's agent a lead from its next turn, or ends that. An open card stays."""
     Card: _aio.UnaryUnaryMultiCallable[_teams_pb2.CardRequest, _cards_pb2.Card]  # type: ignore[assignment]
     """A conversation's open card."""
     Adjust: _aio.UnaryUnaryMultiCallable[_teams_pb2.AdjustCardRequest, _cards_pb2.Card]  # type: ignore[assignment]
@@ -103,7 +103,7 @@ class TeamsServicer(metaclass=_abc_1.ABCMeta):
         request: _teams_pb2.LeadRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_events_pb2.Conversation, _abc.Awaitable[_events_pb2.Conversation]]:
-        """Makes a conversation's agent a lead from its next turn, or ends that and dismisses its card."""
+        """Makes a conversation's agent a lead from its next turn, or ends that. An open card stays."""
 
     @_abc_1.abstractmethod
     def Card(

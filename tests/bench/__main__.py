@@ -25,6 +25,7 @@ GROUPS = {
     "memory": "Search and recall",
     "snapshots": "Snapshots",
     "tasks": "Tasks",
+    "teams": "Teams",
     "relay": "The relay",
     "automations": "Automations",
 }

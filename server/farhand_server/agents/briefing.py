@@ -59,7 +59,8 @@ class Briefing:
 
     def begin(self, started: TurnStarted, provider: Provider) -> None:
         self._tell(self.pinned.version.problems)
-        if started.allowance.usd and not provider.price_known:
+        is_asked_for = started.allowance.usd and "usd" not in started.allowance.of_lead
+        if is_asked_for and not provider.price_known:
             self._tell(
                 [f"The price of {started.model} is unknown, so limits.turn_usd is not kept."]
             )

@@ -218,6 +218,9 @@ def _end(
     change: Change, turns: Turns, card: Card, state: Card.State.ValueType, outcome: str
 ) -> None:
     card.state, card.outcome = state, outcome
+    if card.purpose == turns.row.lead == "automate":  # That lead was for one card.
+        turns.row.lead = ""
+        turns.recorder.save_row(change)
     turns.recorder.append(change, Event(card=card))
 
 

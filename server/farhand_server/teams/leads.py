@@ -14,7 +14,7 @@ from farhand_server.conversations.environments import Means
 from farhand_server.conversations.leading import check_lead
 from farhand_server.conversations.roster import Roster
 from farhand_server.conversations.rows import governing
-from farhand_server.errors import Invalid
+from farhand_server.errors import Invalid, Refusal
 from farhand_server.store.receipts import Command
 from farhand_server.store.store import Change
 from farhand_server.tasks.approaches import checked
@@ -84,7 +84,9 @@ class Leads:
         self, row: Conversation, history: History, means: Means, proposal: Proposal
     ) -> str:
         started, project = history.last_turn, governing(row)
-        if row.lead == "automate" and proposal.build_on:
+        if not (purpose := row.lead):
+            raise Refusal("The user has settled your card, and you lead no longer. End your turn.")
+        if purpose == "automate" and proposal.build_on:
             raise Invalid("An automation must stand alone, so it cannot build on a task.")
         sponsor = sponsor_of(started, means)
         name, blueprint = self._blueprint(proposal, project)
@@ -95,10 +97,10 @@ class Leads:
             narrow(approach, scope_of(proposal.scope))
         if proposal.checkpoint:
             hold_checkpoint(approach)
-        card = Card(conversation=row.id, purpose=row.lead, project=str(project), approach=approach)
+        card = Card(conversation=row.id, purpose=purpose, project=str(project), approach=approach)
         card.brief.CopyFrom(Brief(outcome=proposal.outcome, criteria=proposal.criteria))
         card.repo, card.build_on = proposal.repo, proposal.build_on.strip().upper()
-        card.model, card.yolo = means.model, started.yolo and row.lead == "team"
+        card.model, card.yolo = means.model, started.yolo and purpose == "team"
         await self.cards.propose(card, sponsor)
         seats = (
             f"{s.name}: {s.model or card.model}. {s.note}".strip() for s in card.approach.seats

@@ -4,7 +4,9 @@ from importlib.resources import files
 
 
 def _folder(name: str) -> dict[str, str]:
-    found = sorted(files(__package__).joinpath(name).iterdir(), key=lambda file: file.name)
+    found = sorted(
+        files(__package__).joinpath(name).iterdir(), key=lambda file: file.name.split(".")
+    )
     return {file.name.partition(".")[0]: file.read_text("utf-8") for file in found}
 
 

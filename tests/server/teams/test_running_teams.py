@@ -130,7 +130,8 @@ def test_members_wait_with_no_model_calls_and_their_messages_run_out(teams, mode
 def test_a_stage_that_ends_without_a_report_waits_for_the_user(talk, teams, model):
     cast = Cast(model, teams.show("lean-pair"), implementer=[WRITE, "I think that does it."])
     key = teams.run(team="lean-pair").task.key
-    assert (question := teams.question()).kind == "handoff" and "reviewer" not in cast.order
+    question = teams.question()
+    assert question.kind == "handoff" and "reviewer" not in cast.order
     talk.answer(question, "accept")
     assert teams.settled(key).task.outcome == Task.OUTCOME_CHANGES_VERIFIED
     assert "I think that does it." in cast.heard("reviewer")
