@@ -315,6 +315,7 @@ class Assignment(_message.Message):
     KIND_FIELD_NUMBER: _builtins.int
     FIRST_FIELD_NUMBER: _builtins.int
     SHARE_FIELD_NUMBER: _builtins.int
+    BOOKED_FIELD_NUMBER: _builtins.int
     seat: _builtins.str
     """The seat."""
     text: _builtins.str
@@ -353,6 +354,10 @@ class Assignment(_message.Message):
     def parts(self) -> _containers.RepeatedCompositeFieldContainer[Global___Assignment]:
         """The work that it has assigned in turn."""
 
+    @_builtins.property
+    def booked(self) -> _work_pb2.Effort:
+        """What this turn has been booked for so far."""
+
     def __init__(
         self,
         *,
@@ -373,10 +378,11 @@ class Assignment(_message.Message):
         kind: _approaches_pb2.Stage.Kind.ValueType = ...,
         first: _builtins.int = ...,
         share: _builtins.float = ...,
+        booked: _work_pb2.Effort | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["verdict", b"verdict"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["booked", b"booked", "verdict", b"verdict"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["base", b"base", "begun", b"begun", "conversation", b"conversation", "ended", b"ended", "first", b"first", "kind", b"kind", "merged", b"merged", "parts", b"parts", "reminded", b"reminded", "report", b"report", "reported", b"reported", "seat", b"seat", "share", b"share", "stage", b"stage", "text", b"text", "tree", b"tree", "verdict", b"verdict"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["base", b"base", "begun", b"begun", "booked", b"booked", "conversation", b"conversation", "ended", b"ended", "first", b"first", "kind", b"kind", "merged", b"merged", "parts", b"parts", "reminded", b"reminded", "report", b"report", "reported", b"reported", "seat", b"seat", "share", b"share", "stage", b"stage", "text", b"text", "tree", b"tree", "verdict", b"verdict"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -435,7 +435,7 @@ class SeatReceipt(_message.Message):
     """Its newest report, or its findings."""
     @_builtins.property
     def used(self) -> _work_pb2.Effort:
-        """What its ended assignments used."""
+        """What it has used."""
 
     def __init__(
         self,

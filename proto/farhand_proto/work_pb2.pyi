@@ -243,7 +243,7 @@ class Task(_message.Message):
 
     @_builtins.property
     def used(self) -> Global___Effort:
-        """What it has used: in assignments that have ended, and in time up to `running_since`."""
+        """What it has used: in calls up to a second ago, and in time up to `running_since`."""
 
     def __init__(
         self,

@@ -1,9 +1,9 @@
-"""Writes a seat's ended turn into its task: what it used, and what it handed over."""
+"""Writes a seat's turn into its task: what it used, and what it handed over."""
 
 import itertools
 
 from farhand_proto.approaches_pb2 import Stage
-from farhand_proto.events_pb2 import STOP_DONE, TurnEnded
+from farhand_proto.events_pb2 import STOP_DONE, TurnEnded, Usage
 from farhand_proto.task_records_pb2 import Assignment
 from farhand_proto.tasks_pb2 import SeatReceipt
 from farhand_proto.work_pb2 import Effort, FeedEntry
@@ -14,13 +14,22 @@ from farhand_server.tasks.opened import OpenTask
 from farhand_server.tasks.telling import mark_read
 from farhand_server.tools.crew import LONGEST
 
+_SUMMED = ("steps", "tokens_in", "tokens_out", "usd")
+
+
+def book_step(opened: OpenTask, assignment: Assignment, usage: Usage) -> None:
+    _add(opened, assignment, _effort(usage, 1))
+
 
 def book(change: Change, opened: OpenTask, assignment: Assignment, turns: Turns) -> TurnEnded:
     history, receipt = turns.history, opened.receipt(assignment.seat)
     is_its_own = history.ended.number > assignment.first
     ended = history.ended.turn_ended if is_its_own else TurnEnded(error="It never began.")
-    for used in (opened.task.used, receipt.used):
-        _add(used, ended, cost_of(history) * is_its_own)
+    whole, booked = _effort(ended.usage, ended.steps), assignment.booked
+    whole.usd = cost_of(history) * is_its_own
+    rest = {part: max(0, getattr(whole, part) - getattr(booked, part)) for part in _SUMMED}
+    _add(opened, assignment, Effort(**rest))
+    assignment.ClearField("booked")
     receipt.used.minutes += ended.seconds / 60
     receipt.native = history.native_id
     if ended.stop == STOP_DONE:
@@ -52,12 +61,17 @@ def cost_of(history: History) -> float:
     return max(history.turn_usd, history.ended.turn_ended.usage.cost_usd)
 
 
-def _add(used: Effort, ended: TurnEnded, usd: float) -> None:
-    used.steps += ended.steps
-    used.tokens_in += ended.usage.tokens_in
-    used.tokens_out += ended.usage.tokens_out
-    used.usd += usd
-    used.unpriced |= bool(ended.steps) and not ended.usage.HasField("cost_usd")
+def _effort(usage: Usage, steps: int) -> Effort:
+    effort = Effort(steps=steps, tokens_in=usage.tokens_in, tokens_out=usage.tokens_out)
+    effort.usd, effort.unpriced = usage.cost_usd, not usage.HasField("cost_usd")
+    return effort
+
+
+def _add(opened: OpenTask, assignment: Assignment, more: Effort) -> None:
+    for used in (opened.task.used, opened.receipt(assignment.seat).used, assignment.booked):
+        used.unpriced |= more.unpriced
+        for part in _SUMMED:
+            setattr(used, part, getattr(used, part) + getattr(more, part))
 
 
 def _last_words(history: History, after: int) -> str:

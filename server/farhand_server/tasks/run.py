@@ -14,11 +14,14 @@ from farhand_server.conversations.turns import Turns
 from farhand_server.errors import Refusal
 from farhand_server.store.store import Change
 from farhand_server.tasks import telling
-from farhand_server.tasks.booking import book
+from farhand_server.tasks.booking import book, book_step
 from farhand_server.tasks.opened import OpenTask
 from farhand_server.tasks.speaking import Speaking
 from farhand_server.tasks.sponsor import Sponsor
 from farhand_server.tools.desk import Crew
+
+# What calls have used is told at most this often.
+_SHOW_SECONDS = 1
 
 
 class Halt(Exception):
@@ -62,6 +65,7 @@ class Run:
         self.left: list[Turns] = []
         self._doing = "Starting"
         self._timer: asyncio.TimerHandle | None = None
+        self._showing: asyncio.TimerHandle | None = None
 
     @property
     def is_bounded(self) -> bool:
@@ -136,6 +140,8 @@ class Run:
                 cut_short(change, self.opened, sitting.turns, sitting.assignment, cause)
                 self.left.append(sitting.turns)
         self._stop_clock()
+        if self._showing:
+            self._showing.cancel()
         if self.worker and self.worker is not asyncio.current_task():
             self.worker.cancel()
 
@@ -148,7 +154,10 @@ class Run:
         kind, opened = event.WhichOneof("kind"), self.opened
         if kind == "turn_ended":
             sitting.stirred.set()
-        elif kind == "reply":
+        elif kind == "reply" and sitting.assignment:
+            book_step(opened, sitting.assignment, event.reply.usage)
+            loop = asyncio.get_running_loop()
+            self._showing = self._showing or loop.call_later(_SHOW_SECONDS, self._show)
             if telling.mark_read(change, opened, sitting.turns.row.id, event.reply.saw):
                 opened.save(change)
         elif kind in ("question_asked", "question_closed"):
@@ -159,6 +168,11 @@ class Run:
             opened.direct(event.question_closed.fingerprint)
             self.refresh()
             opened.save(change)
+
+    def _show(self) -> None:
+        self._showing = None
+        if not self.opened.broken:
+            self.opened.commit_soon(Change())
 
     def _time_is_up(self) -> None:
         if self.is_bounded:
