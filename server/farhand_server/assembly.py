@@ -162,6 +162,7 @@ async def run_engine(
     answers = Answers(records, roster, rules, environments)
     tasks = build_tasks(projects, answers, shutout)
     automations = Automations(tasks.intake, supplies, answers, shutout, registry.caller)
+    checks.also.append(automations.showing.findings)
     teams = build_teams(tasks.intake, supplies, answers, catalog)
     teams.cards.takers["automate"] = automations.making.from_card
 

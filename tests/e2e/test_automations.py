@@ -6,8 +6,8 @@ import subprocess
 
 import pytest
 
-from harness.model import call
-from harness.terminal import ENTER, ESC, TAB, Terminal, alt, ctrl
+from harness.model import Gate, call
+from harness.terminal import DOWN, ENTER, ESC, TAB, Terminal, alt, ctrl
 from harness.waiting import until
 
 FIX = call("edit", path="calc.py", old_string="a - b", new_string="a + b")
@@ -53,9 +53,14 @@ def test_a_webhook_leads_to_a_verified_result_in_an_inbox_on_the_relay(road, mod
     assert curl(request[:-4]) == 405 and curl([*request[:3], "-d", "{}"]) == 202
     until(lambda: "may no longer start work" in str(devbox.json("automation", "list")))
     devbox.run("automation", "enable", name)
+    model.script([gate := Gate(), "Never heard."])
+    assert curl([*request[:3], "-d", "{}"]) == 202
+    gate.wait()
     devbox.run("devices", "revoke", "laptop")
+    gate.open()
     shown = devbox.json("automation", "show", name)
-    assert (shown["state"], shown["started"]) == ("unreviewed", 1)
+    assert (shown["state"], shown["started"]) == ("unreviewed", 2)
+    assert shown["history"][1]["task"]["status"] == "paused"
     assert devbox.json("automation", "secret", name)["secret"] != secret
 
 
@@ -87,7 +92,7 @@ def test_the_commands_make_test_change_review_and_remove_one(devbox, model):
     devbox.run("automation", "review", name, "--hash", edited["hash"][:12])
     devbox.run("automation", "enable", name)
 
-    model.script("Nothing to do.")
+    model.script(FIX, "Fixed again.")
     devbox.run("automation", "edit", name, "--once-at", "in 0s")
     until(lambda: devbox.json("automation", "show", name)["finished"] == 2)
     assert "has had its one run" in refused("enable", name)
@@ -117,3 +122,20 @@ def test_the_screen_automates_a_task_and_a_goal(devbox, model):
         screen.press("x", "Remove")
         screen.press("y", "There are no automations")
         screen.press(ESC, "❯")
+
+        asked = len(model.requests)
+        model.script(call("propose_approach", outcome="Prune.", template="lean-pair"), "A pair.")
+        screen.press(f"/automate prune dead code{ENTER}", "A pair.")
+        [card] = devbox.json("inbox")
+        devbox.run("answer", card["id"], "accept")
+        screen.wait_for("It is now the automation")
+        screen.press(f"/automations {ENTER}", "no trigger yet")
+        screen.press("w", "on a schedule")
+        screen.press(DOWN * 2, "▸ webhook")
+        screen.press(ENTER, "Empty for a loopback port")
+        screen.press(ENTER, "It needs a new review")
+        screen.press(ENTER, "implement (implementer)")
+        screen.press("a", "Approve this")
+        screen.press("y", "is reviewed")
+        screen.press("s", "Authorization: Bearer")
+        assert (len(model.requests), len(devbox.json("task", "list", "--all"))) == (asked + 2, 2)

@@ -41,7 +41,7 @@ def kind(trigger: Trigger) -> str:
 
 
 def local(milliseconds: int) -> str:
-    return time.strftime(_WHEN, time.localtime(milliseconds / 1000))
+    return time.strftime(f"{_WHEN} %Z", time.localtime(milliseconds / 1000))
 
 
 def brief_trigger(trigger: Trigger) -> str:
@@ -68,7 +68,7 @@ def whole_trigger(trigger: Trigger) -> str:
         "webhook": f"a webhook that listens on {trigger.listen}",
         "cron": cron,
         "once": f"once, at {local(trigger.once_at)}",
-    }.get(kind(trigger), "none yet")
+    }.get(kind(trigger), "no trigger yet")
 
 
 def next_run(row: Automation) -> str:

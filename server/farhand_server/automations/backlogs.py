@@ -14,7 +14,7 @@ from typing import IO
 
 from farhand_proto.automations_pb2 import AutomationRecord
 from farhand_server.automations import github
-from farhand_server.automations.quoting import Cause, of_item
+from farhand_server.automations.quoting import Cause, Item, of_item
 from farhand_server.conversations.rules import trust_rule
 from farhand_server.conversations.supplies import Supplies
 from farhand_server.errors import Refusal
@@ -127,7 +127,7 @@ class Backlogs:
         verdict = judge(run, scope)
         if isinstance(verdict, Refuse):
             raise Refusal(
-                f"The deny rules, or a broken settings file, forbid the backlog's command: "
+                "The deny rules, or a broken settings file, forbid the backlog's command: "
                 f'{run.command[:200]}. See "farhand permissions" and "farhand doctor".'
             )
         return verdict if isinstance(verdict, Ask) else None
@@ -157,13 +157,13 @@ async def _printed(who: str, program: Program, most: int) -> str:
     return await asyncio.to_thread(printed.decode, "utf-8-sig", "replace")
 
 
-def _lines(printed: str) -> Iterator[Cause]:
+def _lines(printed: str) -> Iterator[Item]:
     for line in filter(None, map(str.strip, printed.split("\n"))):
-        yield of_item(hashlib.sha256(line.encode()).hexdigest(), line, line)
+        yield Item(hashlib.sha256(line.encode()).hexdigest(), line, line)
 
 
-def _first(items: Iterator[Cause], taken: set[str]) -> tuple[Cause | None, int]:
+def _first(items: Iterator[Item], taken: set[str]) -> tuple[Cause | None, int]:
     fresh = (item for item in items if item.id not in taken)
     if not (first := next(fresh, None)):
         return None, 0
-    return first, len({item.id for item in fresh} - {first.id})
+    return of_item(first), len({item.id for item in fresh} - {first.id})

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 from urllib.parse import urlencode
 
-from farhand_server.automations.quoting import Cause, of_item
+from farhand_server.automations.quoting import Item
 from farhand_server.errors import Refusal
 
 Json = dict[str, Any]
@@ -61,13 +61,13 @@ def arguments(source: str, labels: Sequence[str]) -> list[str]:
     return ["gh", "api", "--paginate", path]
 
 
-def items(source: str, printed: str) -> Iterator[Cause]:
+def items(source: str, printed: str) -> Iterator[Item]:
     kind = SOURCES[source]
     paths = kind.fields.split()
     for item in filter(kind.wanted, _objects(printed)):
         told = {path: _field(item, path) for path in ("number", "html_url", *paths)}
         name = f"{kind.noun} {item['number']}"
-        yield of_item(name, f"{name}: {told[paths[0]]}", told)
+        yield Item(name, f"{name}: {told[paths[0]]}", told)
 
 
 def _objects(printed: str) -> Iterator[Json]:

@@ -3,6 +3,7 @@
 import json
 import re
 from dataclasses import dataclass
+from typing import NamedTuple
 
 LONGEST_QUOTE = 40_000
 _LONGEST_TEXT = 200
@@ -28,6 +29,14 @@ class Cause:
     quote: str = ""
 
 
+class Item(NamedTuple):
+    """Of a backlog. Only the one that is taken is quoted."""
+
+    id: str
+    text: str
+    told: object
+
+
 def of_event(delivery: str, event: str, body: bytes) -> Cause:
     text = body.decode("utf-8-sig", errors="replace")
     try:
@@ -39,8 +48,8 @@ def of_event(delivery: str, event: str, body: bytes) -> Cause:
     return _cause(delivery and f"delivery {delivery}", name, "a webhook's event", told)
 
 
-def of_item(name: str, text: str, item: object) -> Cause:
-    return _cause(f"item {name}", text, "the item of a backlog that this run is for", item)
+def of_item(item: Item) -> Cause:
+    return _cause(item.id, item.text, "the item of a backlog that this run is for", item.told)
 
 
 def _cause(name: str, text: str, what: str, value: object) -> Cause:

@@ -114,6 +114,7 @@ class Recipes:
         work.brief.outcome += cause.quote
         draft = await self.intake.prepare(work, sponsor)
         draft.record.detail.task.automation = row.id
+        draft.record.fingerprints.extend(record.trusted)  # Revoking any of them stops the run.
         loaded = self.supplies.settings.load(Path(row.project)).sound()
         (now_is := Recipe()).CopyFrom(recipe)
         now_is.setup[:] = loaded.settings.project.setup

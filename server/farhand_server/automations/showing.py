@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from farhand_proto import automations_pb2 as pb
 from farhand_proto.automations_pb2 import Automation
 from farhand_proto.environment_pb2 import Environment
+from farhand_proto.upkeep_pb2 import Finding
 from farhand_server.automations.book import Book, vouch
 from farhand_server.automations.schedule import spell
 from farhand_server.automations.triggers import times_of
@@ -59,6 +60,19 @@ class Showing:
         detail.history.extend(history[:limit])
         detail.more = len(history) > limit
         return detail
+
+    def findings(self) -> list[Finding]:
+        """For `doctor`."""
+        return [
+            Finding(
+                area="automation",
+                level=Finding.LEVEL_WARNING,
+                text=f"{row.id} ({row.name}) starts no runs. {row.problem}",
+                fix=f'See "farhand automation show {row.id}".',
+            )
+            for row in (record.automation for record in self.book.all)
+            if row.problem
+        ]
 
     async def secret(self, request: pb.ShowAutomationRequest, caller: Caller) -> pb.WebhookSecret:
         record = self.book.get(request.id)

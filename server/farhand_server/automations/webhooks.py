@@ -83,6 +83,8 @@ class Webhooks:
                 ).close()
             except (OSError, UnicodeError) as error:
                 raise Refusal(_cannot(address, error)) from None
+            if address in self._wanted.values():
+                self._tend_soon()
         return address
 
     def _tend_soon(self) -> None:

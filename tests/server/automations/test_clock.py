@@ -167,6 +167,7 @@ def test_a_time_that_cannot_start_stays_due_and_is_told_of_once(clock, model):
     assert "is not a directory" in once.row.problem
     assert [run.state for run in once.detail.history] == [4]
     away.rename(project)
+    assert f"automation show {once.id}" in clock.machine.run("doctor", code=None).stdout
     [told] = clock.machine.json("notifications")
     assert "is not a directory" in told["text"]
     clock.go("2027-03-26T12:13Z")
