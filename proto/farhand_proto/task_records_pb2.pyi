@@ -171,7 +171,6 @@ class TaskRecord(_message.Message):
     CHECKING_FIELD_NUMBER: _builtins.int
     SET_ASIDE_FIELD_NUMBER: _builtins.int
     CATCHING_UP_FIELD_NUMBER: _builtins.int
-    CAUGHT_FROM_FIELD_NUMBER: _builtins.int
     BUILT_ON_FIELD_NUMBER: _builtins.int
     feedback: _builtins.str
     """Why the work has come back to that stage."""
@@ -187,8 +186,6 @@ class TaskRecord(_message.Message):
     """The tree that the checks are running on. New files beside it are theirs."""
     catching_up: _builtins.bool
     """The work is to be put on its branch's tip, as delivery has sent it back."""
-    caught_from: _builtins.str
-    """The work as it was before that."""
     built_on: _builtins.str
     """The key of the earlier task that it goes on from."""
     @_builtins.property
@@ -281,12 +278,11 @@ class TaskRecord(_message.Message):
         checking: _builtins.str = ...,
         set_aside: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
         catching_up: _builtins.bool = ...,
-        caught_from: _builtins.str = ...,
         built_on: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["detail", b"detail", "landing", b"landing", "question", b"question", "seed", b"seed"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["built_on", b"built_on", "catching_up", b"catching_up", "caught_from", b"caught_from", "checking", b"checking", "checks", b"checks", "closing", b"closing", "conflicts", b"conflicts", "conversations", b"conversations", "detail", b"detail", "feedback", b"feedback", "fingerprints", b"fingerprints", "found", b"found", "guidance", b"guidance", "landing", b"landing", "passed", b"passed", "question", b"question", "rejections", b"rejections", "report", b"report", "round", b"round", "seed", b"seed", "set_aside", b"set_aside", "subject", b"subject", "told", b"told", "verdicts", b"verdicts", "worktrees", b"worktrees"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["built_on", b"built_on", "catching_up", b"catching_up", "checking", b"checking", "checks", b"checks", "closing", b"closing", "conflicts", b"conflicts", "conversations", b"conversations", "detail", b"detail", "feedback", b"feedback", "fingerprints", b"fingerprints", "found", b"found", "guidance", b"guidance", "landing", b"landing", "passed", b"passed", "question", b"question", "rejections", b"rejections", "report", b"report", "round", b"round", "seed", b"seed", "set_aside", b"set_aside", "subject", b"subject", "told", b"told", "verdicts", b"verdicts", "worktrees", b"worktrees"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -121,20 +121,9 @@ async def catch_up(site: Site) -> None:
     if not record.catching_up:
         return
     worktree = await site.open()
-    # Noted first, so that a second try after a crash begins from the same files as the first.
-    if work := record.caught_from:
-        await worktree.reset(work)
-    else:
-        record.caught_from = await worktree.tree()
-        await site.worktrees.repository.keep(
-            site.worktrees.ref(f"after-{opened.task.result}"),
-            record.caught_from,
-            detail.origin.commit,
-        )
-        await opened.commit()
     origin, conflicts = await worktree.update(detail.origin, opened.task.branch)
     detail.origin.CopyFrom(origin)
-    record.conflicts[:], record.catching_up, record.caught_from = conflicts, False, ""
+    record.conflicts[:], record.catching_up = conflicts, False
     if conflicts:
         record.feedback += "\n\n" + prompt("task_conflicts", paths="\n".join(conflicts))
     await opened.commit()
