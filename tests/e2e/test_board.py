@@ -252,6 +252,7 @@ def test_a_team_shows_its_seats_checks_and_verdicts(devbox, model):
 
 
 def test_a_proposed_task_counts_down_until_it_is_objected_to(devbox, model):
+    devbox.run("config", "set", "tasks.grace_seconds", "50")
     model.script(call("propose_task", brief="Rewrite it all"), "I proposed it.")
     with Terminal.chat(devbox) as screen:
         screen.press(

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 
+from farhand_client.tasks.reading import tasks_of
 from farhand_client.tasks.words import COLUMNS
 from farhand_client.tui.places.live import Loaded, touches
 from farhand_client.tui.places.tour import Scene
@@ -110,13 +111,9 @@ class Roster:
         columns = {column.state: column for column in board.columns}
         for column in board.columns:
             column.next_page = ""
-        while True:
-            reply = self._list(request)
-            for task in reply.tasks:
-                columns[task.state].tasks.append(task)
-            if not reply.next_page:
-                return board
-            request.page = reply.next_page
+        for task in tasks_of(self._link, request):
+            columns[task.state].tasks.append(task)
+        return board
 
     def _loaded(self, board: Board) -> None:
         self.board, self._rows, self._sorted, self._more = board, {}, {}, {}
