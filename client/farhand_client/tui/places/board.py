@@ -6,7 +6,6 @@ from functools import partial
 from farhand_client.plain import one_line
 from farhand_client.tasks.waiting import with_environment
 from farhand_client.tasks.words import COLUMNS, has_begun, meter, seconds_used
-from farhand_client.tui.entries import elapsed
 from farhand_client.tui.lines import BLANK, BOLD, DIM, GOOD, Line, Span, prose, width_of, wrap
 from farhand_client.tui.marks import doing
 from farhand_client.tui.places.atlas import HISTORY
@@ -102,9 +101,8 @@ class Board(Page):
     def _detail(self, width: int) -> list[Line]:
         if task := self._lane.choices.chosen:
             facts = [meter(task), task.milestone, task.model]
-            if task.running_since:  # Only its page follows the cost of the work under way.
-                facts[0] = elapsed(seconds := seconds_used(task))
-                self._stage.redraw(after=1 - seconds % 1)
+            if task.running_since:
+                self._stage.redraw(after=1 - seconds_used(task) % 1)
             facts.append(task.approach * (task.approach != "solo"))
             whole = self._wide or not has_begun(task)
             spans = [(BOLD, task.key), ("", f" {one_line(task.title)}" * whole)]

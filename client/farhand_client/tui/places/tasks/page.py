@@ -105,7 +105,7 @@ class TaskPage(Page):
         return [*keys, Key(("left", "s-tab"), partial(self._turn, -1)), *scroll.keys()]
 
     def _head(self, width: int) -> list[Line]:
-        task = self._story.so_far()
+        task = self._story.task
         colour = mark(task)[0]
         column = COLUMNS.get(task.state, "")
         title = Cell(f"{task.key} · {task.title}", 0, BOLD)

@@ -193,7 +193,7 @@ class Sections:
             yield Entry(name, [*rows, BLANK], bool(work), work, seat=seat.name)
 
     def _brief(self) -> Iterator[Entry]:
-        detail, task = self._story.detail, self._story.so_far()
+        detail, task = self._story.detail, self._story.task
         brief = FeedEntry(kind=FeedEntry.KIND_BRIEF, brief=detail.brief)
         yield Entry("brief", self._once("brief", brief, partial(self._entry, Event(feed=brief))))
         if detail.plan:

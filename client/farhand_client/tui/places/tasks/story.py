@@ -47,16 +47,6 @@ class Story:
     def at_work(self) -> list[Work]:
         return list(self._open.values()) if self.task.status in _AT_WORK else []
 
-    def so_far(self) -> Task:
-        """Its row, with what the assignments that have not ended have used."""
-        task = Task()
-        task.CopyFrom(self.task)
-        for work in self.at_work():
-            task.used.steps += work.used.steps
-            task.used.usd += work.used.usd
-            task.used.unpriced |= work.used.unpriced
-        return task
-
     def news(self, events: Sequence[Event] | None) -> None:
         if events is None:
             self.loaded.refresh()

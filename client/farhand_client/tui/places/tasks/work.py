@@ -13,7 +13,6 @@ from farhand_client.tui.places.tour import Scene
 from farhand_client.tui.replica import Replica
 from farhand_client.tui.transcript import Transcript
 from farhand_proto.events_pb2 import Event, Live, Position, Update
-from farhand_proto.work_pb2 import Effort
 
 _SETTLING = ("reply", "tool_result")
 
@@ -23,8 +22,6 @@ class Work:
         self.conversation, self.first = conversation, first
         # The event with which it ended, once that is known.
         self.last = 0
-        # Its model calls so far.
-        self.used = Effort()
         self._scene = scene
         self._replica = Replica()
         self._replica.number = first
@@ -92,9 +89,6 @@ class Work:
                     self._drawn = len(self._news)
                 self._news.append(event)
                 self._replica.apply(event)
-                self.used.steps += event.HasField("reply")
-        usage = self._replica.totals.usage
-        self.used.usd, self.used.unpriced = usage.cost_usd, not usage.HasField("cost_usd")
         if self.last and update.number >= self.last:
             self.close()
         elif update.HasField("live"):
