@@ -25,10 +25,11 @@ def book(change: Change, opened: OpenTask, assignment: Assignment, turns: Turns)
     history, receipt = turns.history, opened.receipt(assignment.seat)
     is_its_own = history.ended.number > assignment.first
     ended = history.ended.turn_ended if is_its_own else TurnEnded(error="It never began.")
-    whole, booked = _effort(ended.usage, ended.steps), assignment.booked
-    whole.usd = cost_of(history) * is_its_own
-    rest = {part: max(0, getattr(whole, part) - getattr(booked, part)) for part in _SUMMED}
-    _add(opened, assignment, Effort(**rest))
+    rest = _effort(ended.usage, ended.steps)
+    rest.usd, rest.unpriced = cost_of(history) * is_its_own, False
+    for part in _SUMMED:
+        setattr(rest, part, max(0, getattr(rest, part) - getattr(assignment.booked, part)))
+    _add(opened, assignment, rest)
     assignment.ClearField("booked")
     receipt.used.minutes += ended.seconds / 60
     receipt.native = history.native_id
