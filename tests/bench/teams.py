@@ -22,9 +22,9 @@ def report(options, folder, model):
     with Machine(folder / "machine") as machine:
         machine.connect(model)
         link = machine.link()
-        for files in (50, LARGE):
+        for files, times in ((50, options.runs), (LARGE, 1)):
             top = repository(machine.user_home / f"of-{files}", files)
-            runs = [_hand_offs(link, model, top) for _ in range(options.runs)]
+            runs = [_hand_offs(link, model, top) for _ in range(times)]
             for index, way in enumerate(
                 ("a builder to its reviewer", "a reviewer to the next builder")
             ):

@@ -1,5 +1,6 @@
 """Where templates are: built in, in the engine's home, and in a project."""
 
+import contextlib
 import difflib
 import os
 import re
@@ -60,6 +61,13 @@ class Templates:
             hint = f"Did you mean {close[0]}?" if close else f"There are: {', '.join(entries)}."
             raise NotFound(as_text(f'There is no team "{name[:80]}". {hint}'))
         return entries[name]
+
+    def usable(self, project: Path) -> dict[str, Blueprint]:
+        found = {}
+        for name, entry in self._entries(project).items():
+            with contextlib.suppress(Invalid):
+                found[name] = entry.blueprint()
+        return found
 
     def list(self, project: Path | None) -> TeamsReply:
         reply, entries = TeamsReply(), self._entries(project)

@@ -48,34 +48,26 @@ class Leads:
         return await command.commit(change, turns.row, turns.row.id)
 
     def bind(self, row: Conversation, started: TurnStarted, is_aside: bool) -> None:
-        """As a turn starts. It may be the copy of one from before the mode changed."""
+        """As a turn starts. One that a task's report begins is a copy of the last, whatever its mode."""
         started.ClearField("duty")
-        allowance = started.allowance
-        for name in allowance.of_lead:
-            setattr(allowance, name, 0)
-        if "steps" in allowance.of_lead:
-            started.max_steps = 0
-        del allowance.of_lead[:]
         if not row.lead:
             return
         started.duty.CopyFrom(Duty(read_only=True, tools=_LOOKING))
         if is_aside:
             return
-        templates = self.templates.list(governing(row)).templates
         listed = "\n".join(
-            f"- {each.name}: {each.summary} Seats: {', '.join(seat.name for seat in each.seats)}."
-            for each in (template.approach for template in templates)
+            f"- {name}: {each.summary} Seats: {', '.join(seat.name for seat in each.seats)}."
+            for name, each in self.templates.usable(governing(row)).items()
         )
         started.duty.instructions = prompt("lead", purpose=prompt(row.lead), templates=listed)
         started.duty.tools.append(ProposeApproach.name)
-        own = self.staffing.settings.load().settings.teams
+        own, allowance = self.staffing.settings.load().settings.teams, started.allowance
         for name in ("usd", "minutes", "steps"):
             cap = getattr(own, f"lead_{name}")
             if not 0 < (started.max_steps if name == "steps" else getattr(allowance, name)) <= cap:
                 setattr(allowance, name, cap)
                 allowance.of_lead.append(name)
-        if "steps" in allowance.of_lead:
-            started.max_steps = allowance.steps
+                started.max_steps = cap if name == "steps" else started.max_steps
 
     def proposer(self, row: Conversation, history: History, means: Means) -> Proposer:
         return functools.partial(self._propose, row, history, means)

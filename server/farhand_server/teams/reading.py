@@ -26,13 +26,19 @@ _TABLES: dict[str, type[BaseModel]] = {
 _MOST_FOR_A_PROJECT = {"assignments": 40, "minutes": 120, "usd": 20}
 
 
+class _Mistake(Invalid):
+    """Finding its line takes many parses, so that waits until somebody reads it."""
+
+    def __str__(self) -> str:
+        path, text, where, what = self.args
+        return f"{path}, line {line_of(text, where)}: {what}"
+
+
 @functools.lru_cache(256)
 def read(name: str, text: str, path: Path, *, of_project: bool) -> Blueprint:
     """Raises Invalid."""
 
-    def mistake(where: Where, what: str) -> Invalid:
-        return Invalid(f"{path}, line {line_of(text, where)}: {what}")
-
+    mistake = functools.partial(_Mistake, path, text)
     try:
         blueprint = Blueprint.model_validate(as_toml(text, path), strict=True)
         checked(approach_of(name, blueprint))

@@ -6,13 +6,14 @@ import pytest
 
 from farhand_client.errors import Refused
 from farhand_client.questions import open_questions
-from farhand_proto.approaches_pb2 import Stage
+from farhand_proto.approaches_pb2 import SOURCE_COMMITTED, Stage
 from farhand_proto.events_pb2 import STOP_DONE, STOP_TURN_CAP
 from farhand_proto.tasks_pb2 import ListTasksRequest, Words
 from farhand_proto.teams_pb2 import AdjustCardRequest, Adjustment, CardRequest, LeadRequest
 from farhand_proto.work_pb2 import Effort, Task
 from harness.cast import Cast, tools_of
 from harness.model import call
+from harness.programs import need
 from harness.talk import Talk
 
 
@@ -56,6 +57,17 @@ def test_a_lead_only_reads_within_its_own_allowance_until_the_way_back(devbox, t
     (plain := devbox.user_home / "plain").mkdir()
     with pytest.raises(Refused, match="git repository"):
         Talk(talk.link, plain).send("Mend it", lead="team")
+
+
+def test_a_leads_commands_cannot_write_in_the_sandbox(devbox, talk, model):
+    need("bwrap")
+    devbox.run("config", "set", "sandbox.enabled", "true")
+    for name, lead in (("before", ""), ("led", "team"), ("after", "")):
+        model.script(call("bash", command=f"cat calc.py; touch {name}"), "Done.")
+        talk.turn("Go", lead=lead)
+        assert "a - b" in model.messages("tool")[-1]
+        assert (devbox.cwd / name).exists() == (not lead)
+        talk.call("teams.Lead", LeadRequest())
 
 
 def test_a_card_is_adjusted_with_no_model_call_and_a_double_press_runs_it_once(talk, teams, model):
@@ -144,3 +156,13 @@ def test_a_lead_hears_what_is_wrong_and_a_new_proposal_replaces_the_card(talk, t
     assert (fixer.role, fixer.writes, teams.question().id) == ("mends", True, card.id)
     talk.answer(card, "dismiss")
     assert not open_questions(talk.link) and not tasks_of(talk)
+
+
+def test_an_automations_card_starts_no_workers_and_ends_its_lead(talk, model):
+    card = propose(talk, model, lead="automate", template="review-squad", source="with-new")
+    assert (card.approach.source, card.yolo) == (SOURCE_COMMITTED, False)
+    assert "paused" in talk.answer(card, "accept").question.card.outcome
+    assert not tasks_of(talk) and len(model.bodies) == 2
+    model.script("Yes.")
+    talk.turn("Are you yourself again?")
+    assert "write" in tools_of(model.requests[-1])
