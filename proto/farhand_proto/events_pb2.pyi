@@ -351,6 +351,7 @@ class UserMessage(_message.Message):
     EXPANDED_FIELD_NUMBER: _builtins.int
     REPAIR_FIELD_NUMBER: _builtins.int
     TO_FIELD_NUMBER: _builtins.int
+    BEHIND_FIELD_NUMBER: _builtins.int
     text: _builtins.str
     """The words."""
     device: _builtins.str
@@ -385,6 +386,12 @@ class UserMessage(_message.Message):
     def pin(self) -> Global___Pin:
         """The version of its project's settings and instructions that it was sent under."""
 
+    @_builtins.property
+    def behind(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The fingerprints of other paired devices that set it going: the one that released it from the
+        queue, or those behind the job that it tells of.
+        """
+
     def __init__(
         self,
         *,
@@ -401,10 +408,11 @@ class UserMessage(_message.Message):
         expanded: _builtins.str = ...,
         repair: _builtins.bool = ...,
         to: _builtins.str = ...,
+        behind: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["pin", b"pin"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["attachments", b"attachments", "command_id", b"command_id", "compact", b"compact", "device", b"device", "expanded", b"expanded", "fingerprint", b"fingerprint", "from_engine", b"from_engine", "pin", b"pin", "queued", b"queued", "repair", b"repair", "shell", b"shell", "text", b"text", "to", b"to"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["attachments", b"attachments", "behind", b"behind", "command_id", b"command_id", "compact", b"compact", "device", b"device", "expanded", b"expanded", "fingerprint", b"fingerprint", "from_engine", b"from_engine", "pin", b"pin", "queued", b"queued", "repair", b"repair", "shell", b"shell", "text", b"text", "to", b"to"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1616,6 +1624,8 @@ class DeviceActivity(_message.Message):
         """It was revoked."""
         KIND_CHANGED: DeviceActivity._Kind.ValueType  # 7
         """Its name or role changed."""
+        KIND_BACKUP: DeviceActivity._Kind.ValueType  # 60
+        """It took a backup."""
 
     class Kind(_Kind, metaclass=_KindEnumTypeWrapper):
         """What can happen."""
@@ -1636,6 +1646,8 @@ class DeviceActivity(_message.Message):
     """It was revoked."""
     KIND_CHANGED: DeviceActivity.Kind.ValueType  # 7
     """Its name or role changed."""
+    KIND_BACKUP: DeviceActivity.Kind.ValueType  # 60
+    """It took a backup."""
 
     KIND_FIELD_NUMBER: _builtins.int
     DEVICE_FIELD_NUMBER: _builtins.int

@@ -24,6 +24,9 @@ class Home:
         # The Python of a newer Farhand, installed elsewhere, that found an older engine running.
         self.successor = self.state / "successor"
         self.log = self.state / "engine.log"
+        self.store = self.state / "store.db"
+        # No sandbox sees into `client/`.
+        self.backups = self.client / "backups"
         # For the demo's engine: the user's own home, whose models it uses and no command may reach.
         self.lender: Home | None = None
 
@@ -40,6 +43,13 @@ class Home:
                 self.make(folder.parent)
             folder.mkdir(mode=0o700, exist_ok=True)
         return folder
+
+    def is_backed_up(self, path: Path) -> bool:
+        """The store, the attachments, and all that the user keeps here themselves."""
+        if path == self.store or path.is_relative_to(self.work / "attachments"):
+            return True
+        others = self.state, self.work, self.client, self.root / "install"
+        return self.root in path.parents and not any(map(path.is_relative_to, others))
 
     @property
     def sockets(self) -> Path:

@@ -26,7 +26,7 @@ from farhand_proto import environment_pb2 as farhand__proto_dot_environment__pb2
 from farhand_proto import roles_pb2 as farhand__proto_dot_roles__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1a\x66\x61rhand_proto/upkeep.proto\x12\nfarhand.v1\x1a\x1f\x66\x61rhand_proto/environment.proto\x1a\x19\x66\x61rhand_proto/roles.proto\"\x0f\n\rManualRequest\"n\n\x0bManualReply\x12\x31\n\x05pages\x18\x01 \x03(\x0b\x32\".farhand.v1.ManualReply.PagesEntry\x1a,\n\nPagesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"O\n\x0c\x43heckRequest\x12,\n\x0b\x65nvironment\x18\x01 \x01(\x0b\x32\x17.farhand.v1.Environment\x12\x11\n\tdirectory\x18\x02 \x01(\t\"3\n\nCheckReply\x12%\n\x08\x66indings\x18\x01 \x03(\x0b\x32\x13.farhand.v1.Finding\"\xae\x01\n\x07\x46inding\x12\x0c\n\x04\x61rea\x18\x01 \x01(\t\x12(\n\x05level\x18\x02 \x01(\x0e\x32\x19.farhand.v1.Finding.Level\x12\x0c\n\x04text\x18\x03 \x01(\t\x12\x0b\n\x03\x66ix\x18\x04 \x01(\t\"P\n\x05Level\x12\x15\n\x11LEVEL_UNSPECIFIED\x10\x00\x12\x0c\n\x08LEVEL_OK\x10\x01\x12\x11\n\rLEVEL_WARNING\x10\x02\x12\x0f\n\x0bLEVEL_FAULT\x10\x03\":\n\x0bLogsRequest\x12\x0c\n\x04tail\x18\x01 \x01(\r\x12\x0e\n\x06\x66ollow\x18\x02 \x01(\x08\x12\r\n\x05\x61\x66ter\x18\x03 \x01(\x03\"3\n\tLogsReply\x12&\n\x07records\x18\x01 \x03(\x0b\x32\x15.farhand.v1.LogRecord\"F\n\tLogRecord\x12\x0c\n\x04time\x18\x01 \x01(\x03\x12\r\n\x05level\x18\x02 \x01(\t\x12\x0e\n\x06source\x18\x03 \x01(\t\x12\x0c\n\x04text\x18\x04 \x01(\t2\xcd\x01\n\x06Upkeep\x12?\n\x05\x43heck\x12\x18.farhand.v1.CheckRequest\x1a\x16.farhand.v1.CheckReply\"\x04\xc8\xf3\x18\x03\x12>\n\x04Logs\x12\x17.farhand.v1.LogsRequest\x1a\x15.farhand.v1.LogsReply\"\x04\xc8\xf3\x18\x03\x30\x01\x12\x42\n\x06Manual\x12\x19.farhand.v1.ManualRequest\x1a\x17.farhand.v1.ManualReply\"\x04\xc8\xf3\x18\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1a\x66\x61rhand_proto/upkeep.proto\x12\nfarhand.v1\x1a\x1f\x66\x61rhand_proto/environment.proto\x1a\x19\x66\x61rhand_proto/roles.proto\"\x0f\n\rBackupRequest\"\x1b\n\x0b\x42\x61\x63kupReply\x12\x0c\n\x04\x64\x61ta\x18\x01 \x01(\x0c\"\x0f\n\rManualRequest\"n\n\x0bManualReply\x12\x31\n\x05pages\x18\x01 \x03(\x0b\x32\".farhand.v1.ManualReply.PagesEntry\x1a,\n\nPagesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"O\n\x0c\x43heckRequest\x12,\n\x0b\x65nvironment\x18\x01 \x01(\x0b\x32\x17.farhand.v1.Environment\x12\x11\n\tdirectory\x18\x02 \x01(\t\"3\n\nCheckReply\x12%\n\x08\x66indings\x18\x01 \x03(\x0b\x32\x13.farhand.v1.Finding\"\xae\x01\n\x07\x46inding\x12\x0c\n\x04\x61rea\x18\x01 \x01(\t\x12(\n\x05level\x18\x02 \x01(\x0e\x32\x19.farhand.v1.Finding.Level\x12\x0c\n\x04text\x18\x03 \x01(\t\x12\x0b\n\x03\x66ix\x18\x04 \x01(\t\"P\n\x05Level\x12\x15\n\x11LEVEL_UNSPECIFIED\x10\x00\x12\x0c\n\x08LEVEL_OK\x10\x01\x12\x11\n\rLEVEL_WARNING\x10\x02\x12\x0f\n\x0bLEVEL_FAULT\x10\x03\":\n\x0bLogsRequest\x12\x0c\n\x04tail\x18\x01 \x01(\r\x12\x0e\n\x06\x66ollow\x18\x02 \x01(\x08\x12\r\n\x05\x61\x66ter\x18\x03 \x01(\x03\"3\n\tLogsReply\x12&\n\x07records\x18\x01 \x03(\x0b\x32\x15.farhand.v1.LogRecord\"F\n\tLogRecord\x12\x0c\n\x04time\x18\x01 \x01(\x03\x12\r\n\x05level\x18\x02 \x01(\t\x12\x0e\n\x06source\x18\x03 \x01(\t\x12\x0c\n\x04text\x18\x04 \x01(\t2\x93\x02\n\x06Upkeep\x12?\n\x05\x43heck\x12\x18.farhand.v1.CheckRequest\x1a\x16.farhand.v1.CheckReply\"\x04\xc8\xf3\x18\x03\x12>\n\x04Logs\x12\x17.farhand.v1.LogsRequest\x1a\x15.farhand.v1.LogsReply\"\x04\xc8\xf3\x18\x03\x30\x01\x12\x42\n\x06Manual\x12\x19.farhand.v1.ManualRequest\x1a\x17.farhand.v1.ManualReply\"\x04\xc8\xf3\x18\x01\x12\x44\n\x06\x42\x61\x63kup\x12\x19.farhand.v1.BackupRequest\x1a\x17.farhand.v1.BackupReply\"\x04\xc8\xf3\x18\x03\x30\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -41,26 +41,32 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_UPKEEP'].methods_by_name['Logs']._serialized_options = b'\310\363\030\003'
   _globals['_UPKEEP'].methods_by_name['Manual']._loaded_options = None
   _globals['_UPKEEP'].methods_by_name['Manual']._serialized_options = b'\310\363\030\001'
-  _globals['_MANUALREQUEST']._serialized_start=102
-  _globals['_MANUALREQUEST']._serialized_end=117
-  _globals['_MANUALREPLY']._serialized_start=119
-  _globals['_MANUALREPLY']._serialized_end=229
-  _globals['_MANUALREPLY_PAGESENTRY']._serialized_start=185
-  _globals['_MANUALREPLY_PAGESENTRY']._serialized_end=229
-  _globals['_CHECKREQUEST']._serialized_start=231
-  _globals['_CHECKREQUEST']._serialized_end=310
-  _globals['_CHECKREPLY']._serialized_start=312
-  _globals['_CHECKREPLY']._serialized_end=363
-  _globals['_FINDING']._serialized_start=366
-  _globals['_FINDING']._serialized_end=540
-  _globals['_FINDING_LEVEL']._serialized_start=460
-  _globals['_FINDING_LEVEL']._serialized_end=540
-  _globals['_LOGSREQUEST']._serialized_start=542
-  _globals['_LOGSREQUEST']._serialized_end=600
-  _globals['_LOGSREPLY']._serialized_start=602
-  _globals['_LOGSREPLY']._serialized_end=653
-  _globals['_LOGRECORD']._serialized_start=655
-  _globals['_LOGRECORD']._serialized_end=725
-  _globals['_UPKEEP']._serialized_start=728
-  _globals['_UPKEEP']._serialized_end=933
+  _globals['_UPKEEP'].methods_by_name['Backup']._loaded_options = None
+  _globals['_UPKEEP'].methods_by_name['Backup']._serialized_options = b'\310\363\030\003'
+  _globals['_BACKUPREQUEST']._serialized_start=102
+  _globals['_BACKUPREQUEST']._serialized_end=117
+  _globals['_BACKUPREPLY']._serialized_start=119
+  _globals['_BACKUPREPLY']._serialized_end=146
+  _globals['_MANUALREQUEST']._serialized_start=148
+  _globals['_MANUALREQUEST']._serialized_end=163
+  _globals['_MANUALREPLY']._serialized_start=165
+  _globals['_MANUALREPLY']._serialized_end=275
+  _globals['_MANUALREPLY_PAGESENTRY']._serialized_start=231
+  _globals['_MANUALREPLY_PAGESENTRY']._serialized_end=275
+  _globals['_CHECKREQUEST']._serialized_start=277
+  _globals['_CHECKREQUEST']._serialized_end=356
+  _globals['_CHECKREPLY']._serialized_start=358
+  _globals['_CHECKREPLY']._serialized_end=409
+  _globals['_FINDING']._serialized_start=412
+  _globals['_FINDING']._serialized_end=586
+  _globals['_FINDING_LEVEL']._serialized_start=506
+  _globals['_FINDING_LEVEL']._serialized_end=586
+  _globals['_LOGSREQUEST']._serialized_start=588
+  _globals['_LOGSREQUEST']._serialized_end=646
+  _globals['_LOGSREPLY']._serialized_start=648
+  _globals['_LOGSREPLY']._serialized_end=699
+  _globals['_LOGRECORD']._serialized_start=701
+  _globals['_LOGRECORD']._serialized_end=771
+  _globals['_UPKEEP']._serialized_start=774
+  _globals['_UPKEEP']._serialized_end=1049
 # @@protoc_insertion_point(module_scope)

@@ -26,7 +26,7 @@ if _version_not_supported:
 
 
 class UpkeepStub:
-    """The engine's checks, its log and its manual.
+    """The engine's checks, its log, its manual and its backups.
     """
 
     def __init__(self, channel):
@@ -50,10 +50,15 @@ class UpkeepStub:
                 request_serializer=farhand__proto_dot_upkeep__pb2.ManualRequest.SerializeToString,
                 response_deserializer=farhand__proto_dot_upkeep__pb2.ManualReply.FromString,
                 _registered_method=True)
+        self.Backup = channel.unary_stream(
+                '/farhand.v1.Upkeep/Backup',
+                request_serializer=farhand__proto_dot_upkeep__pb2.BackupRequest.SerializeToString,
+                response_deserializer=farhand__proto_dot_upkeep__pb2.BackupReply.FromString,
+                _registered_method=True)
 
 
 class UpkeepServicer:
-    """The engine's checks, its log and its manual.
+    """The engine's checks, its log, its manual and its backups.
     """
 
     def Check(self, request, context):
@@ -77,6 +82,13 @@ class UpkeepServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Backup(self, request, context):
+        """Copies the engine's data as it is at one moment, keys included. A cut call begins again.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_UpkeepServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -95,6 +107,11 @@ def add_UpkeepServicer_to_server(servicer, server):
                     request_deserializer=farhand__proto_dot_upkeep__pb2.ManualRequest.FromString,
                     response_serializer=farhand__proto_dot_upkeep__pb2.ManualReply.SerializeToString,
             ),
+            'Backup': grpc.unary_stream_rpc_method_handler(
+                    servicer.Backup,
+                    request_deserializer=farhand__proto_dot_upkeep__pb2.BackupRequest.FromString,
+                    response_serializer=farhand__proto_dot_upkeep__pb2.BackupReply.SerializeToString,
+            ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
             'farhand.v1.Upkeep', rpc_method_handlers)
@@ -104,7 +121,7 @@ def add_UpkeepServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class Upkeep:
-    """The engine's checks, its log and its manual.
+    """The engine's checks, its log, its manual and its backups.
     """
 
     @staticmethod
@@ -178,6 +195,33 @@ class Upkeep:
             '/farhand.v1.Upkeep/Manual',
             farhand__proto_dot_upkeep__pb2.ManualRequest.SerializeToString,
             farhand__proto_dot_upkeep__pb2.ManualReply.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Backup(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/farhand.v1.Upkeep/Backup',
+            farhand__proto_dot_upkeep__pb2.BackupRequest.SerializeToString,
+            farhand__proto_dot_upkeep__pb2.BackupReply.FromString,
             options,
             channel_credentials,
             insecure,

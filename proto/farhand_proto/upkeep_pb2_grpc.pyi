@@ -27,7 +27,7 @@ GRPC_GENERATED_VERSION: str
 GRPC_VERSION: str
 
 class UpkeepStub:
-    """The engine's checks, its log and its manual."""
+    """The engine's checks, its log, its manual and its backups."""
 
     @_typing.overload
     def __new__(cls, channel: _grpc.Channel) -> _Self: ...
@@ -39,10 +39,12 @@ class UpkeepStub:
     """Reads the log, with secrets removed."""
     Manual: _grpc.UnaryUnaryMultiCallable[_upkeep_pb2.ManualRequest, _upkeep_pb2.ManualReply]
     """Reads the manual of the engine's version."""
+    Backup: _grpc.UnaryStreamMultiCallable[_upkeep_pb2.BackupRequest, _upkeep_pb2.BackupReply]
+    """Copies the engine's data as it is at one moment, keys included. A cut call begins again."""
 
 @_typing.type_check_only
 class UpkeepAsyncStub(UpkeepStub):
-    """The engine's checks, its log and its manual."""
+    """The engine's checks, its log, its manual and its backups."""
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     Check: _aio.UnaryUnaryMultiCallable[_upkeep_pb2.CheckRequest, _upkeep_pb2.CheckReply]  # type: ignore[assignment]
@@ -51,9 +53,11 @@ class UpkeepAsyncStub(UpkeepStub):
     """Reads the log, with secrets removed."""
     Manual: _aio.UnaryUnaryMultiCallable[_upkeep_pb2.ManualRequest, _upkeep_pb2.ManualReply]  # type: ignore[assignment]
     """Reads the manual of the engine's version."""
+    Backup: _aio.UnaryStreamMultiCallable[_upkeep_pb2.BackupRequest, _upkeep_pb2.BackupReply]  # type: ignore[assignment]
+    """Copies the engine's data as it is at one moment, keys included. A cut call begins again."""
 
 class UpkeepServicer(metaclass=_abc_1.ABCMeta):
-    """The engine's checks, its log and its manual."""
+    """The engine's checks, its log, its manual and its backups."""
 
     @_abc_1.abstractmethod
     def Check(
@@ -78,5 +82,13 @@ class UpkeepServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_upkeep_pb2.ManualReply, _abc.Awaitable[_upkeep_pb2.ManualReply]]:
         """Reads the manual of the engine's version."""
+
+    @_abc_1.abstractmethod
+    def Backup(
+        self,
+        request: _upkeep_pb2.BackupRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_upkeep_pb2.BackupReply], _abc.AsyncIterator[_upkeep_pb2.BackupReply]]:
+        """Copies the engine's data as it is at one moment, keys included. A cut call begins again."""
 
 def add_UpkeepServicer_to_server(servicer: UpkeepServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

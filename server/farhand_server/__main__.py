@@ -15,7 +15,7 @@ from typing import NoReturn
 from farhand_proto.home import Home
 from farhand_proto.version import VERSION
 from farhand_proto.wire import pack_environment, unpack_environment
-from farhand_server.errors import Refusal
+from farhand_server.errors import Refusal, disk_trouble
 from farhand_server.life.lock import note_version, take_lock
 from farhand_server.life.log import start_log
 
@@ -48,7 +48,7 @@ def main() -> NoReturn:
     except (Refusal, OSError) as error:
         if logging.getLogger().handlers:
             log.error("The engine could not run: %s", error)
-        sys.exit(str(error))
+        sys.exit(disk_trouble(error) or str(error))
     os._exit(0)
 
 

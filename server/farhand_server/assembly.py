@@ -62,6 +62,7 @@ from farhand_server.devices.registry import Registry
 from farhand_server.devices.serving import Serving
 from farhand_server.instructions.survey import Surveyor
 from farhand_server.instructions.versions import Versions
+from farhand_server.life.backups import Backups
 from farhand_server.life.checks import Checks
 from farhand_server.life.log import LogFile
 from farhand_server.life.run import Run
@@ -95,7 +96,7 @@ async def run_engine(
     home: Home, handed: Mapping[str, str], log_file: LogFile, ready: Callable[[], None]
 ) -> tuple[str, Mapping[str, str]]:
     """Returns the Python to start again in, if any, and the variables to pass on to it."""
-    store = Store(home.state / "store.db")
+    store = Store(home.store)
     http = Http()
     journals, rows, rules = Journals(store), Rows(store), Rules(store)
     records = Records(store, journals, Questions(store, journals.engine))
@@ -174,7 +175,8 @@ async def run_engine(
     api.add(SettingsServicer(configuring))
     api.add(PermissionsServicer(configuring))
     api.add(SpendServicer(ledger, settings))
-    api.add(UpkeepServicer(checks, log_file, lambda: catalog.keys(environments.lent)))
+    backups = Backups(home, store, activity)
+    api.add(UpkeepServicer(checks, log_file, lambda: catalog.keys(environments.lent), backups))
     api.add(InboxServicer(records.questions, answers))
     api.add(TasksServicer(tasks))
     api.add(BoardsServicer(tasks))
@@ -193,9 +195,12 @@ async def run_engine(
         EngineServicer(home, run, roster, journals.engine, upgrades, user_service, api.abilities)
     )
 
-    for row in rows.in_a_turn():
-        await roster.settle(row)
-    await tasks.runs.recover()
+    async def recover() -> None:
+        await roster.recover()
+        await tasks.runs.recover()
+
+    await recover()
+    store.when_mended = recover
     await tasks.queue.recover()
     await automations.start()
     if user_service.path.exists():  # An upgrade may have moved the engine to another Python.
@@ -213,6 +218,7 @@ async def run_engine(
     ready()
 
     await run.over.wait()
+    store.when_mended = None
     watching.cancel()
     resuming.cancel()
     await automations.close()

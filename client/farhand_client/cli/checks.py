@@ -115,9 +115,9 @@ def _engine_fix(failure: Exception, home: Home, here: bool) -> str:
         return 'Run "farhand doctor" on that machine itself.'
     if "not answering" in str(failure):
         return f'Run "kill -9 {_listener(home)}". The next command starts another engine.'
-    if "the store" in str(failure):
+    if "--restore" in str(failure):
         return (
-            f"Restore {home.state}/store.db from a backup. Or move store.db* out of that folder, "
+            f"Restore {home.store} from a backup. Or move store.db* out of that folder, "
             "to begin with no conversations, keys or devices."
         )
     if re.search("ImportError|ModuleNotFoundError", str(failure)):

@@ -54,6 +54,7 @@ SECTIONS = {
         "doctor": "Check everything, and print a fix for each fault.",
         "why": "Tell what a conversation did and cost, step by step.",
         "logs": "Print the engine's log.",
+        "backup": "Copy the engine's data while it runs, or restore a copy.",
         "engine": "Show, start, stop, restart or install the engine.",
         "completion": "Print the completion script for bash, zsh or fish.",
         "version": "Print the version.",

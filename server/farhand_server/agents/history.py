@@ -115,7 +115,7 @@ class History:
             if not message.from_engine:
                 self.points.mark(event, self.entries, self.context, self.request)
             if self.turn:
-                self.turn.fingerprints.add(message.fingerprint)
+                self.turn.fingerprints |= {message.fingerprint, *message.behind}
             if not (message.shell or message.compact or message.to):
                 self.entries.append(event)
 
@@ -129,6 +129,7 @@ class History:
                 self.unseen.append(event)
                 if self.turn:
                     self.turn.repairs += event.user_message.repair
+                    self.turn.fingerprints.update(event.user_message.behind)
                 self.attached += (Path(each.path) for each in event.user_message.attachments)
             case "message_queued":
                 self.queued[event.number] = event

@@ -8,7 +8,7 @@ import grpc
 from grpc import StatusCode
 
 from farhand_proto.wire import ANSWERED, as_text
-from farhand_server.errors import Forbidden, Invalid, NotFound, Refusal, Stopping
+from farhand_server.errors import Forbidden, Invalid, NotFound, Refusal, Stopping, disk_trouble
 
 log = logging.getLogger(__name__)
 
@@ -24,6 +24,8 @@ _LONGEST_SENTENCE = 2000
 async def abort(context: grpc.aio.ServicerContext[Any, Any], error: Exception) -> NoReturn:
     if isinstance(error, Stopping):
         await context.abort(StatusCode.UNAVAILABLE, str(error))
+    if trouble := disk_trouble(error):
+        error = Refusal(trouble)
     if isinstance(error, Refusal):
         code, sentence = _CODES.get(type(error), StatusCode.FAILED_PRECONDITION), str(error)
     else:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from farhand_proto import upkeep_pb2 as pb
 from farhand_proto.manual.pages import installed
 from farhand_server.caller import Caller
+from farhand_server.life.backups import Backups
 from farhand_server.life.checks import Checks
 from farhand_server.life.log import LogFile
 from farhand_server.life.log_reading import read_log
@@ -17,6 +18,7 @@ class UpkeepServicer:
     checks: Checks
     log_file: LogFile
     keys: Callable[[], Iterable[str]]
+    backups: Backups
 
     service = pb.DESCRIPTOR.services_by_name["Upkeep"]
 
@@ -28,3 +30,6 @@ class UpkeepServicer:
 
     async def Manual(self, request: pb.ManualRequest, caller: Caller) -> pb.ManualReply:
         return pb.ManualReply(pages=dict(await asyncio.to_thread(installed)))
+
+    def Backup(self, request: pb.BackupRequest, caller: Caller) -> AsyncIterator[pb.BackupReply]:
+        return self.backups.make(caller)

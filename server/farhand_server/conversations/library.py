@@ -103,6 +103,7 @@ def _erasing(name: str) -> Change:
         schema.partials.c.conversation,
         schema.passages.c.conversation,
         schema.questions.c.conversation,
+        schema.rewinds.c.conversation,
     ):
         change.add(delete(column.table).where(column == name))
     blank_replies(change, name)

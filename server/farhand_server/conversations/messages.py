@@ -111,15 +111,13 @@ class Messages:
             turns.drop(change, event, by=caller.name)
         elif not turns.history.turn:
             self.opening.furnish(turns.row)
-            turns.start(change, taken_off(event), turn_of(queued), means)
+            turns.start(change, taken_off(event, caller.fingerprint), turn_of(queued), means)
         elif turns.can_be_steered and not (
             queued.message.shell or queued.message.compact or queued.message.to
         ):
-            turns.steer(change, taken_off(event))
+            turns.steer(change, taken_off(event, caller.fingerprint))
         else:
             raise Refusal("That cannot go until this turn has ended. It stays on the queue.")
-        if means:
-            turns.directed_by(caller)
         return await command.commit(change, api.UnqueueReply(message=queued.message), turns.row.id)
 
     async def interrupt(

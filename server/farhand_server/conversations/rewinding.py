@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 from farhand_proto import conversations_pb2 as api
 from farhand_proto.drafting_pb2 import DiffReply, DiffRequest
-from farhand_proto.events_pb2 import STATE_IDLE, Event, Rewound
+from farhand_proto.events_pb2 import Event, Rewound
 from farhand_proto.wire import as_text
 from farhand_server.agents.history import History
-from farhand_server.agents.tracking import files_changed
+from farhand_server.conversations import begun_rewinds
 from farhand_server.conversations.diffs import diffs
 from farhand_server.conversations.roster import Roster
 from farhand_server.conversations.rows import check_no_seat
@@ -15,7 +15,7 @@ from farhand_server.errors import Invalid, NotFound
 from farhand_server.store.receipts import Command
 from farhand_server.store.store import Change
 from farhand_server.tools.tool import count
-from farhand_server.workspaces.snapshots import Plan
+from farhand_server.workspaces.snapshots import Plan, Unavailable
 
 _MOST_POINTS = 200
 _MOST_OVERLAPS = 100
@@ -59,19 +59,22 @@ class Rewinding:
                 return await command.commit(Change(), reply, turns.row.id)
             self.roster.check_open()
             command.caller.check()
-            step = await store.apply(plan) if plan.changes else None
             rewound = Rewound(to=request.to, conversation=request.messages, files=request.files)
             rewound.device, rewound.text = command.caller.name, _account(point.event, rewound, plan)
-            change, event = Change(), Event(rewound=rewound)
-            turns.recorder.append(change, event)
-            if step:
-                turns.recorder.append(change, files_changed(step, event.number))
-            turns.recorder.set_state(change, STATE_IDLE)
             reply.rewound.CopyFrom(rewound)
             if request.messages:
-                turns.outfit.reach.seen.clear()
                 taken = point.event.user_message
                 reply.text = "" if taken.compact else "!" * taken.shell + taken.text
+            if step := await store.step_of(plan) if plan.changes else None:
+                await begun_rewinds.begin(turns, command.id, reply, step)
+                try:
+                    await store.apply(plan)
+                except Unavailable:
+                    await begun_rewinds.drop(turns)
+                    raise
+            begun_rewinds.finish(change := Change(), turns, rewound, step)
+            if request.messages:
+                turns.outfit.reach.seen.clear()
             return await command.commit(change, reply, turns.row.id)
 
     async def diff(self, request: DiffRequest) -> DiffReply:

@@ -2,16 +2,20 @@
 
 import asyncio
 import gc
+import logging
 import weakref
 from collections.abc import Callable
 
 from farhand_proto import events_pb2 as pb
 from farhand_server.agents.history import History
+from farhand_server.conversations import begun_rewinds
 from farhand_server.conversations.recorder import Records
 from farhand_server.conversations.supplies import Supplies
 from farhand_server.conversations.turns import Turns
-from farhand_server.errors import Stopping
+from farhand_server.errors import Refusal, Stopping
 from farhand_server.store.store import Change
+
+log = logging.getLogger(__name__)
 
 _KEPT_WARM = 8
 _CUT = "The engine stopped before this turn was finished. Send a message to go on."
@@ -71,6 +75,18 @@ class Roster:
         if row.state in (pb.STATE_RUNNING, pb.STATE_WAITING):
             await self.get(row.id)
 
+    async def recover(self) -> None:
+        """Settle all that a crash or a failed write has cut off. One's fault holds up no other."""
+        cut = [
+            *(row.id for row in self._rows.in_a_turn()),
+            *begun_rewinds.begun(self._records.store),
+        ]
+        for conversation in cut:
+            try:
+                await self.get(conversation)
+            except Refusal as refusal:
+                log.error("%s cannot be taken up. %s", conversation, refusal)
+
     def check_open(self) -> None:
         if self._closed:
             raise Stopping("The engine is stopping.")
@@ -107,7 +123,9 @@ class Roster:
                 turns.watch_deadline()
             elif history.turn:
                 cut, change = history.turn.running, Change()
-                turns.stop(change, pb.STOP_INTERRUPTED, _CUT)
+                failure = self._records.store.failure
+                cause = f"A write failed in this turn. {failure}" if failure else _CUT
+                turns.stop(change, pb.STOP_INTERRUPTED, cause)
                 with turns.held("try again"):
                     await self._records.store.commit(change)
                     if (
@@ -116,6 +134,9 @@ class Roster:
                         and not history.points.has_changes_of(cut.number)
                     ):
                         await turns.outfit.tracker.recover(cut)
+            else:
+                with turns.held("try again"):
+                    await begun_rewinds.settle(turns)
             self._changed(turns)
             return turns
         finally:

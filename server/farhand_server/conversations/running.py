@@ -13,7 +13,7 @@ from farhand_server.agents.history import Turn
 from farhand_server.agents.meter import OverBudget, setting_of
 from farhand_server.conversations.environments import Means
 from farhand_server.conversations.outfit import Outfit
-from farhand_server.errors import Refusal
+from farhand_server.errors import Refusal, disk_trouble
 from farhand_server.providers.model import ModelError
 from farhand_server.tools.jobs import Jobs
 
@@ -44,6 +44,8 @@ class Runner:
         except Exception as error:
             if limit.expired():
                 return pb.STOP_DEADLINE, lateness(turn)
+            if trouble := disk_trouble(error):
+                return pb.STOP_FAILED, trouble
             log.exception("A turn of %s failed", self.conversation)
             return pb.STOP_FAILED, f"The engine failed with {error!r}. Its log has more."
         if stop == pb.STOP_TURN_CAP:

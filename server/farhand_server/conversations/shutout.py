@@ -55,5 +55,5 @@ def _drop_messages(change: Change, turns: Turns, fingerprints: set[str]) -> None
     for event in [*turns.history.unseen, *turns.history.queued.values()]:
         queued = event.message_queued
         senders = {event.user_message.fingerprint, queued.message.fingerprint}
-        if fingerprints & {*senders, queued.turn.fingerprint}:
+        if fingerprints & {*senders, *queued.message.behind, queued.turn.fingerprint}:
             turns.drop(change, event)

@@ -15,7 +15,6 @@ from farhand_proto.events_pb2 import Event, QuestionClosed, TurnStarted, UserMes
 from farhand_proto.wire import as_text, now
 from farhand_server.agents.history import History, Turn
 from farhand_server.agents.prompt import prompt
-from farhand_server.caller import Caller
 from farhand_server.conversations.environments import Means
 from farhand_server.conversations.outfit import Outfit
 from farhand_server.conversations.recorder import JournalRecorder, Records
@@ -38,7 +37,7 @@ class Turns:
         history: History,
         changed: Callable[["Turns"], None],
     ) -> None:
-        self._store = records.store
+        self.store = records.store
         self._changed = changed
         self._bind = supplies.desks.bind
         self.row = row
@@ -116,11 +115,6 @@ class Turns:
         if self._deadline:
             self._deadline.cancel()
         self._go(change, means)
-
-    def directed_by(self, caller: Caller) -> None:
-        """Releasing a queued message directs a turn as sending it does."""
-        assert self.history.turn
-        self.history.turn.fingerprints.add(caller.fingerprint)
 
     def stop(self, change: Change, stop: pb.Stop.ValueType, error: str = "") -> None:
         """End the turn here and now. Its task is cancelled, and records only what files changed."""
@@ -200,10 +194,10 @@ class Turns:
                 self.tell(change, news)
             else:
                 begin = self.enqueue if self.history.turn else self.start
-                begin(change, _from_engine(news), self.history.last_turn, self.means)
-                assert self.history.turn
-                self.history.turn.fingerprints |= self.behind_jobs
-            self._store.commit(change)
+                message = _from_engine(news)
+                message.behind.extend(sorted(self.behind_jobs - {""}))
+                begin(change, message, self.history.last_turn, self.means)
+            self.store.commit(change)
 
     def _count_jobs(self) -> None:
         if not (self.jobs.running or self.jobs.watched):
@@ -242,7 +236,7 @@ class Turns:
     def _end(self, stop: pb.Stop.ValueType, error: str) -> None:
         change = Change()
         self.stop(change, stop, error)
-        self._store.commit(change)
+        self.store.commit(change)
 
     def _let_go(self) -> None:
         self.outfit.let_go()
@@ -267,8 +261,11 @@ def turn_of(queued: pb.MessageQueued) -> TurnStarted:
     return started
 
 
-def taken_off(queued: Event) -> UserMessage:
-    """The message of a MessageQueued, as it is journaled once it goes."""
-    message = UserMessage(queued=queued.number)
+def taken_off(queued: Event, by: str = "") -> UserMessage:
+    """The message of a MessageQueued, as it is journaled once it goes.
+
+    The device whose fingerprint is `by` has released it, and so directs its turn as a sender does.
+    """
+    message = UserMessage(queued=queued.number, behind=filter(None, [by]))
     message.MergeFrom(queued.message_queued.message)
     return message

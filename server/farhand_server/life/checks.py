@@ -7,8 +7,6 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from sqlalchemy.exc import DBAPIError
-
 from farhand_proto.conversations_pb2 import Place
 from farhand_proto.upkeep_pb2 import CheckReply, CheckRequest, Finding
 from farhand_proto.wire import MIB, as_text
@@ -23,6 +21,7 @@ from farhand_server.permissions.deny import check_rule
 from farhand_server.permissions.sandbox import NoSandbox
 from farhand_server.providers.catalog import Catalog, Variables
 from farhand_server.settings.files import Loaded
+from farhand_server.store.faults import RESTORE, StoreFault
 from farhand_server.store.store import Store
 from farhand_server.tools.tool import count
 from farhand_server.workspaces.places import find_project
@@ -71,10 +70,15 @@ class Checks:
             verdict = await self.store.read(
                 lambda connection: connection.exec_driver_sql("PRAGMA quick_check(1)").scalar()
             )
-        except DBAPIError as error:
-            verdict = error.orig
+        except StoreFault as fault:
+            if fault.fix != RESTORE:
+                return _found("store", f"{path} cannot be read: {fault.cause}.", _FAULT, fault.fix)
+            verdict = fault.cause
         if verdict != "ok":
-            fix = 'Stop the engine, copy that file, and salvage it with the ".recover" of sqlite3.'
+            fix = (
+                'Stop the engine, and run "farhand backup --restore FILE". With no backup, copy '
+                'that file and salvage it with the ".recover" of sqlite3.'
+            )
             return _found("store", f"{path} is damaged: {verdict}", _FAULT, fix)
         if (free := shutil.disk_usage(path).free) < _LITTLE_ROOM:
             text = f"The disk of {path} has only {free // MIB} MB free."

@@ -34,5 +34,4 @@ def take_lock(home: Home, *, as_service: bool) -> int | None:
 
 def note_version(lock: int) -> None:
     """Clients read it there, to tell whether they are newer without a call."""
-    os.ftruncate(lock, 0)
-    os.pwrite(lock, VERSION.encode(), 0)
+    os.ftruncate(lock, os.pwrite(lock, VERSION.encode(), 0))

@@ -7,6 +7,8 @@ from sqlalchemy import URL, Connection, Engine, NullPool, create_engine, event, 
 from sqlalchemy.exc import DBAPIError
 
 from farhand_server.errors import Refusal
+from farhand_server.store.copies import drop_old_copy, keep_before_migration
+from farhand_server.store.faults import StoreFault, fault_of
 from farhand_server.store.schema import REVISION
 
 
@@ -23,11 +25,12 @@ def open_database(path: Path) -> Engine:
         hide_parameters=True,
     )
     event.listen(database, "connect", _configure)
+    event.listen(database, "handle_error", lambda it: fault_of(path, it.original_exception))
     try:
         with database.connect() as connection:
             _migrate(connection, path)
     except DBAPIError as error:
-        raise Refusal(f"Cannot open the store {path}: {error.orig}.") from None
+        raise StoreFault(path, error.orig) from None
     return database
 
 
@@ -42,9 +45,15 @@ def _migrate(connection: Connection, path: Path) -> None:
     if inspect(connection).has_table("alembic_version"):
         found = connection.scalar(text("SELECT version_num FROM alembic_version"))
     if found == REVISION:
+        drop_old_copy(path)
         return
     if found is not None and found > REVISION:
-        raise Refusal(f"The store {path} was written by a newer Farhand. Update this one.")
+        raise Refusal(
+            f"The store {path} was written by a newer Farhand. Update this one, or restore a "
+            "backup from before that."
+        )
+    if found is not None:
+        keep_before_migration(path)
 
     from alembic import command, config
 

@@ -34,10 +34,14 @@ class Command:
 
     async def commit(self, change: Change, reply: R, about: str | None = None) -> R:
         """`about` is the conversation or note with which the reply's content is to be deleted."""
-        receipt = {"kind": reply.DESCRIPTOR.full_name, "reply": reply.SerializeToString()}
-        change.add(_KEEP, receipt | {"command_id": self.id, "created": now(), "about": about})
+        keep_receipt(change, self.id, reply, about)
         await self._store.commit(change)
         return reply
+
+
+def keep_receipt(change: Change, command_id: str, reply: Message, about: str | None) -> None:
+    receipt = {"kind": reply.DESCRIPTOR.full_name, "reply": reply.SerializeToString()}
+    change.add(_KEEP, receipt | {"command_id": command_id, "created": now(), "about": about})
 
 
 def blank_replies(change: Change, about: str) -> None:

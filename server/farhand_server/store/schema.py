@@ -97,6 +97,17 @@ partials = Table(
     Column("reply", LargeBinary, nullable=False),
 )
 
+# A rewind whose files are being written. `reply` is its RewindReply, and the trees are its step.
+rewinds = Table(
+    "rewinds",
+    metadata,
+    Column("conversation", Text, primary_key=True),
+    Column("command_id", Text, nullable=False),
+    Column("reply", LargeBinary, nullable=False),
+    Column("before", Text, nullable=False),
+    Column("after", Text, nullable=False),
+)
+
 # `body` is the Question, and `closed` its QuestionClosed.
 questions = Table(
     "questions",

@@ -7,17 +7,19 @@ import queue
 import sqlite3
 import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
-from sqlalchemy import Connection, Executable, Row, insert
+from google.protobuf.message import DecodeError
+from sqlalchemy import Connection, Executable, Row, insert, text
 
 from farhand_proto.wire import new_id
 from farhand_server.errors import Refusal
 from farhand_server.store import schema
 from farhand_server.store.database import open_database
+from farhand_server.store.faults import RESTORE, StoreFault, fault_of
 from farhand_server.store.scrubbing import Scrubber
 
 T = TypeVar("T")
@@ -26,6 +28,9 @@ log = logging.getLogger(__name__)
 
 _LINGER_SECONDS = 0.005
 _LAST_SCRUB_SECONDS = 2
+_FIRST_TRIAL_SECONDS, _LONGEST_TRIAL_SECONDS = 0.25, 5
+# It changes nothing, and is written all the same.
+_TRIAL = text("PRAGMA user_version = 0")
 
 
 class WriteFailed(Refusal):
@@ -67,6 +72,12 @@ class Store:
         self._waiting: queue.SimpleQueue[list[_Waiting] | None] = queue.SimpleQueue()
         self._gathered: list[_Waiting] = []
         self._lingering: asyncio.TimerHandle | None = None
+        # The newest write of this run that failed.
+        self.failure: WriteFailed | None = None
+        # Takes up what failed writes have cut off, once the disk takes writes again.
+        self.when_mended: Callable[[], Awaitable[None]] | None = None
+        self._mending: asyncio.Task[None] | None = None
+        self._logged = ""
         self._writer = threading.Thread(target=self._write_for_ever, name="store", daemon=True)
         self._writer.start()
 
@@ -83,8 +94,13 @@ class Store:
         """A read that may be long, off the event loop."""
 
         def read() -> T:
-            with self._database.connect() as connection:
-                return reading(connection)
+            try:
+                with self._database.connect() as connection:
+                    return reading(connection)
+            except sqlite3.Error as error:
+                raise fault_of(self.path, error) or error from None
+            except DecodeError:
+                raise StoreFault(self.path, "a record cannot be read", RESTORE) from None
 
         return await asyncio.to_thread(read)
 
@@ -111,6 +127,9 @@ class Store:
             self._gathered, self._lingering = [], None
 
     async def close(self) -> None:
+        self.when_mended = None
+        if self._mending:
+            self._mending.cancel()
         self._hand_over()
         self._waiting.put(None)
         await asyncio.to_thread(self._writer.join)
@@ -150,10 +169,33 @@ class Store:
                 for waiting in batch:
                     self._write(connection, [waiting])
                 return
-            log.exception("A write failed")
-            cause = getattr(error, "orig", error)
-            failure = WriteFailed(f"The engine cannot write to {self.path}: {cause}.")
+            if not isinstance(error, StoreFault):
+                log.exception("A write failed")
+                error = StoreFault(self.path, getattr(error, "orig", error))
+            elif str(error) != self._logged:
+                log.error("%s", error)
+            failure = WriteFailed(str(error))
+            self._loop.call_soon_threadsafe(self._failed, failure)
+        self._logged = str(failure)
         self._loop.call_soon_threadsafe(_settle, batch, failure)
+
+    def _failed(self, failure: WriteFailed) -> None:
+        self.failure = failure
+        if not self._mending:
+            self._mending = asyncio.create_task(self._mend())
+
+    async def _mend(self) -> None:
+        pause, met = _FIRST_TRIAL_SECONDS, None
+        try:
+            while met is not self.failure and self.when_mended:
+                await asyncio.sleep(pause)
+                pause, met = min(2 * pause, _LONGEST_TRIAL_SECONDS), self.failure
+                with contextlib.suppress(Refusal):
+                    await self.commit(Change([(_TRIAL, None)]))
+                    if self.when_mended:
+                        await self.when_mended()
+        finally:
+            self._mending = None
 
 
 def _settle(batch: list[_Waiting], failure: WriteFailed | None) -> None:

@@ -60,7 +60,7 @@ class Archive:
         else:
             changes = list(trees.diff(self.objects, window.tree, tree))
         self._ledger.claim(self.objects, changes, window.opened)
-        return self._step(changes)
+        return self.step_of(changes)
 
     def changes(self, step: Step) -> Iterable[Change]:
         return trees.diff(self.objects, bytes.fromhex(step.before), bytes.fromhex(step.after))
@@ -70,18 +70,26 @@ class Archive:
         return plans.plan(self.disk, self.merger, changes, overwrite)
 
     def apply(self, plan: Plan, recorded: bool) -> Step | None:
-        step = self._step(plan.changes)
+        step = self.step_of(plan.changes)
         plans.carry_out(self.disk, plan.changes)
         if not recorded:
             self._ledger.claim(self.objects, plan.changes, None)
         return step
+
+    def made_of(self, step: Step) -> Step | None:
+        """The part of a step that had reached the files when `apply` was cut off."""
+        changes = list(self.changes(step))
+        for change in changes:
+            self.disk.drop_draft(change.path)
+        present = self.disk.read_all([change.path for change in changes])
+        return self.step_of([each for each in changes if present[each.path] != each.old])
 
     def _snapshot(self, only: bytes | None) -> bytes:
         if only is None:
             return self._scanner.snapshot()
         return trees.build(self.objects, {only: self.disk.read(only)})
 
-    def _step(self, changes: Sequence[Change]) -> Step | None:
+    def step_of(self, changes: Sequence[Change]) -> Step | None:
         if not changes:
             return None
         before = trees.build(self.objects, {path: old for path, old, _ in changes})

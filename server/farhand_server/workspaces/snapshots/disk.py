@@ -97,7 +97,8 @@ class Disk:
     def write(self, path: bytes, entry: Entry) -> None:
         content = self._objects.get(b"blob", entry.oid)
         above, _, name = path.rpartition(b"/")
-        draft = b".farhand-%b" % os.urandom(6).hex().encode()
+        draft = _draft_of(name)
+        self.drop_draft(path)
         with self.folder(above, make=True) as folder:
             try:
                 if entry.mode == stat.S_IFLNK:
@@ -112,6 +113,12 @@ class Disk:
             finally:
                 with contextlib.suppress(FileNotFoundError):
                     os.unlink(draft, dir_fd=folder)
+
+    def drop_draft(self, path: bytes) -> None:
+        """Remove what a `write` that was cut off has left."""
+        above, _, name = path.rpartition(b"/")
+        with contextlib.suppress(OSError), self.folder(above) as folder:
+            os.unlink(_draft_of(name), dir_fd=folder)
 
     def remove(self, path: bytes) -> None:
         above, _, name = path.rpartition(b"/")
@@ -147,6 +154,10 @@ class Disk:
     def _is_spelled(self, path: bytes) -> bool:
         places = (os.path.split(self.root + place) for place in (path, *parents(path)))
         return all(name in os.listdir(above) for above, name in places)
+
+
+def _draft_of(name: bytes) -> bytes:
+    return b".farhand-%b" % digest(name).hex()[:12].encode()
 
 
 def _folded(path: bytes) -> str:

@@ -63,6 +63,10 @@ class WorkspaceStore:
             lambda archive: [[show(change.path) for change in archive.changes(s)] for s in steps]
         )
 
+    async def step_of(self, plan: Plan) -> Step | None:
+        """What `apply` would return."""
+        return await self.run(lambda archive: archive.step_of(plan.changes))
+
     async def apply(self, plan: Plan, *, recorded: bool = False) -> Step | None:
         """Raises Stale if a file is no longer as planned.
 

@@ -12,6 +12,14 @@ def upgrade() -> None:
     op.add_column("conversations", Column("task", Text, nullable=False, server_default=""))
     op.add_column("conversations", Column("lead", Text, nullable=False, server_default=""))
     op.create_table(
+        "rewinds",
+        Column("conversation", Text, primary_key=True),
+        Column("command_id", Text, nullable=False),
+        Column("reply", LargeBinary, nullable=False),
+        Column("before", Text, nullable=False),
+        Column("after", Text, nullable=False),
+    )
+    op.create_table(
         "tasks",
         Column("key", Text, primary_key=True),
         Column("project", Text, nullable=False),
