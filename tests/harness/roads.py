@@ -44,10 +44,17 @@ class Road:
 
 @contextlib.contextmanager
 def open_road(name, folder, model, *, files=None, sandbox=False, **proxy_options):
-    with contextlib.ExitStack() as stack:
-        devbox = stack.enter_context(Machine(folder / "devbox"))
+    with Machine(folder / "devbox") as devbox:
         devbox.repository(**files or {})
         devbox.connect(model, sandbox=sandbox)
+        with road_to(devbox, name, folder, **proxy_options) as road:
+            yield road
+
+
+@contextlib.contextmanager
+def road_to(devbox, name, folder, **proxy_options):
+    """The devbox has its repository at ~/app."""
+    with contextlib.ExitStack() as stack:
         if name == "local":
             yield Road(name, devbox, devbox, [])
             return
