@@ -73,7 +73,11 @@ def _with_a_plan(approach: Approach, stages: list[Stage]) -> list[Stage]:
     if any(stage.kind == Stage.KIND_PLAN for stage in stages):
         return stages
     seated = [stage for stage in (*reversed(stages), *approach.stages) if stage.seats]
-    plan = Stage(name=_free_name(approach, "plan"), kind=Stage.KIND_PLAN, seats=seated[0].seats[:1])
+    # Best is a seat whose prompt is about reading, and that will not have to judge its own plan.
+    best = min(
+        seated, key=lambda s: (s.kind == Stage.KIND_REVIEW, seat_named(approach, s.seats[0]).writes)
+    )
+    plan = Stage(name=_free_name(approach, "plan"), kind=Stage.KIND_PLAN, seats=best.seats[:1])
     plan.instruction = prompt("plan_first")
     return [*stages, plan]
 

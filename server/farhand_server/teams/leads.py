@@ -48,7 +48,7 @@ class Leads:
         return await command.commit(change, turns.row, turns.row.id)
 
     def bind(self, row: Conversation, started: TurnStarted, is_aside: bool) -> None:
-        """As a turn starts. One that a task's report begins is a copy of the last, whatever its mode."""
+        """As a turn starts. One that news begins is a copy of the last, whatever its mode was."""
         started.ClearField("duty")
         if not row.lead:
             return

@@ -6,9 +6,13 @@ from pathlib import Path
 
 import pytest
 
-from farhand_client.tasks.approach import mode
+from farhand_client.tasks.approach import layout, mode
+from farhand_proto.approaches_pb2 import Approach, Stage
 from farhand_proto.home import Home
+from farhand_proto.teams_pb2 import Adjustment
 from farhand_server.errors import Invalid, Refusal
+from farhand_server.tasks.approaches import checked
+from farhand_server.teams.adjusting import adjust
 from farhand_server.teams.files import Templates
 from farhand_server.teams.reading import approach_of, read
 from farhand_server.teams.shipped import BUILT_IN
@@ -50,6 +54,19 @@ def test_the_built_in_templates_have_their_modes_and_could_be_a_projects():
     }
     assert {seat.reasoning for seat in approaches["design-system"].seats} == {"high"}
     assert {seat.reasoning for seat in approaches["lean-pair"].seats} == {"low"}
+
+
+def test_each_template_that_writes_can_stop_at_a_plan_or_wait_at_one():
+    planners = {}
+    for name, text in BUILT_IN.items():
+        approach = approach_of(name, read(name, text, Path(name), of_project=False))
+        if approach.scope == Approach.SCOPE_IMPLEMENT:
+            adjust(approach, Adjustment(checkpoint=True))
+            assert "checkpoint (you)" in layout(checked(approach))
+            adjust(approach, Adjustment(scope=Approach.SCOPE_PLAN))
+            [plan] = (stage for stage in checked(approach).stages if stage.kind == Stage.KIND_PLAN)
+            planners[name] = plan.seats[0]
+    assert (planners["bug-hunt"], planners["lean-pair"]) == ("investigator", "implementer")
 
 
 @pytest.mark.parametrize(
