@@ -3,6 +3,7 @@
 import json
 import signal
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -54,7 +55,7 @@ def test_the_whole_life_of_a_task_through_the_relay(road, model):
     assert git(box, "status", "--porcelain") == ""
     assert "--result 1" in road.run("task", "approve", "APP-1", code=1).stderr
 
-    odd = r"printf 'a\r\n\033[1mb' > crlf.txt; printf '\0\1' > blob; printf 'caf\351\n' > latin.txt"
+    odd = r"printf 'a\r\n\033[1mb' > crlf.txt; printf '\0\1' > blob"
     model.script(call("bash", command=odd), "Added the files.")
     road.run("task", "request-changes", "APP-1", "Add files.", "--line", "calc.py:2: good")
     road.run("answer", road.json("task", "wait", "APP-1", code=4)["question"], "allow")
@@ -126,8 +127,12 @@ def test_the_board_the_queue_and_approval_on_a_terminal(devbox, model):
     model.script(call("write", path="half", content=""), [held := Gate(), "Never."])
     run("task", "add", "Go on", "--start")
     held.wait()
-    assert get("task", "pause", "APP-3")["status"] == "paused"
+    paused = get("task", "pause", "APP-3")
+    assert paused["status"] == "paused"
     assert [file["path"] for file in get("task", "diff", "APP-3")["files"]] == ["half"]
+    Path(paused["worktree"], "latin.txt").write_bytes(b"caf\xe9\n")
+    refused = run("task", "diff", "APP-3", code=1)
+    assert refused.stdout == "" and "latin.txt" in refused.stderr and "git -C" in refused.stderr
     run("task", "comment", "APP-3", "Not needed.")
     assert get("task", "stop", "APP-3")["state"] == "cancelled"
     [cleaned] = get("task", "clean")

@@ -17,7 +17,7 @@ from farhand_client.tasks.as_json import (
 )
 from farhand_client.tasks.reading import detail_of, feed_of, tasks_of, whole_diff
 from farhand_client.tasks.waiting import is_settled, wait_at_most
-from farhand_client.tasks.words import state_named
+from farhand_client.tasks.words import file_line, state_named
 from farhand_proto.tasks_pb2 import BoardRequest, ListTasksRequest
 from farhand_proto.work_pb2 import Task
 
@@ -97,7 +97,7 @@ class Looking:
         found, files = whole_diff(self._line.link, key, result or 0)
         if path and not (files := [file for file in files if file.path == path]):
             raise Failure(f'That diff has no file "{path}".')
-        patch = "".join(file.patch for file in files)
+        patch = "".join(f"{file_line(file)}\n" if file.binary else file.patch for file in files)
         return {
             "result": found.number or None,
             "hash": found.hash or None,

@@ -15,6 +15,7 @@ from farhand_client.tasks.as_json import file_json, result_json
 from farhand_client.tasks.reading import detail_of, whole_diff
 from farhand_proto.tasks_pb2 import FilePatch, TaskResult
 
+_INEXACT = "is too long or not UTF-8, so it cannot be sent exactly."
 _STYLES = {"+": GREEN, "-": RED, "@": DIM}
 
 
@@ -31,9 +32,7 @@ def diff(args: argparse.Namespace) -> None:
         print(styled(words.result_line(result), BOLD))
         print_patches(link, args.key, result, files)
     elif cut := next((file for file in files if file.cut), None):
-        raise Failure(
-            f"The patch of {cut.path} cannot be sent whole. {_by_git(link, args.key, result)}"
-        )
+        raise Failure(f"The patch of {cut.path} {_INEXACT} {_by_git(link, args.key, result)}")
     else:
         sys.stdout.buffer.writelines(file.patch.encode() for file in files)
         if not files:
@@ -49,7 +48,7 @@ def print_patches(link: Link, key: str, result: TaskResult, files: Iterable[File
             text = literal(line.removesuffix("\r"))
             print(styled(text, style) if (style := _STYLES.get(line[:1])) else text)
         if file.cut:
-            print(styled(literal(f"The rest is left out. {_by_git(link, key, result)}"), BOLD))
+            print(styled(literal(f"This patch {_INEXACT} {_by_git(link, key, result)}"), BOLD))
 
 
 def _by_git(link: Link, key: str, result: TaskResult) -> str:
