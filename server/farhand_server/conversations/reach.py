@@ -45,6 +45,7 @@ class Reach:
         self._supplies = supplies
         self._id, self._workspace, self._discussion = row.id, Path(row.workspace), row.discussion
         self._row, self._governing = row, governing(row)
+        self._checkout = Path(row.checkout) if row.checkout else None
         self._recorder = recorder
         self._jobs = jobs
         self._briefing = briefing
@@ -63,6 +64,8 @@ class Reach:
         denied = tuple(settings.permissions.deny)
         sandbox = self._sandbox(turn, settings)
         cell = self._cell(sandbox, tuple(settings.sandbox.writable)) if sandbox else None
+        if cell and duty.read_only:
+            cell = replace(cell, read_only=True)
         prelude, trust = self._prelude(loaded, rules, may_ask=not yolo)
         blind = means.provider and means.provider.offer.sees_images is False
         context = Context(
@@ -105,6 +108,7 @@ class Reach:
             commands_ask=any(each.commands == "ask" for each in asking),
             lost_denials=loaded.lost_denials,
             read_only=duty.read_only,
+            checkout=self._checkout,
         )
         if duty.network and turn.errand:
             scope = self._setting_up(scope, turn.errand.user_message.text, loaded)
@@ -152,6 +156,7 @@ class Reach:
         if writable not in self._cells:
             home = self._supplies.home
             cell = sandbox.cell(home, self._id, self._workspace, writable, self._uncovered)
+            cell = replace(cell, checkout=self._checkout, fixed_history=bool(self._row.task))
             self._cells = {writable: cell}
         return self._cells[writable]
 

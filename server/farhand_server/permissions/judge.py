@@ -1,7 +1,7 @@
 """Decides whether an access goes ahead, waits for a person, or is refused."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from farhand_server.permissions import gitfiles
@@ -46,6 +46,8 @@ class Scope:
     read_only: bool = False
     # The command is the project's set-up, which this rule lets have the network.
     setup_rule: str = ""
+    # The workspace is a worktree of this project, which may be read and never changed.
+    checkout: Path | None = None
 
 
 @dataclass(frozen=True)
@@ -77,6 +79,10 @@ def judge(access: Access, scope: Scope) -> Allow | Ask | Refuse:
         return Refuse(_LOST_DENIALS)
     if scope.denied and (refusal := _deny(access, scope)):
         return refusal
+    if scope.denied and scope.checkout:
+        there = replace(scope, workspace=scope.checkout)
+        if refusal := _deny(access, there):
+            return refusal
     if scope.read_only and _may_write(access, scope):
         return Refuse("You may only read in this turn.")
     if isinstance(access, Use):
@@ -91,9 +97,19 @@ def judge(access: Access, scope: Scope) -> Allow | Ask | Refuse:
             f"{spell(path)} holds credentials, which the file tools never open. "
             "Ask the user for what you need."
         )
+    if isinstance(access, Write) and _is_in_checkout(path, scope):
+        return Refuse(
+            f"{spell(path)} is in the user's own checkout, which you cannot change. "
+            f"Work in your worktree, {spell(scope.workspace)}."
+        )
     if scope.yolo or (isinstance(access, Read) and path in scope.readable):
         return Allow()
     return _judge_path(access, scope)
+
+
+def _is_in_checkout(path: Path, scope: Scope) -> bool:
+    is_own = any(is_within(path, own) for own in (scope.workspace, *scope.writable[:1]))
+    return scope.checkout is not None and not is_own and is_closed(path, [scope.checkout])
 
 
 def _may_write(access: Read | Write | Run | Use, scope: Scope) -> bool:
@@ -142,6 +158,7 @@ def _judge_path(access: Read | Write, scope: Scope) -> Allow | Ask:
         return Ask(f"Write to Farhand's settings for the project?\n{spell(path)}", ())
     secret = is_credential(path)
     inside = any(is_within(path, folder) for folder in (scope.workspace, *scope.writable))
+    inside = inside or _is_in_checkout(path, scope)
     if inside and not secret and not (writes and scope.edits_ask):
         return Allow()
 

@@ -49,6 +49,11 @@ class Cell:
     # That folder, and those of `sandbox.writable`.
     writable: tuple[Path, ...]
     readable: Callable[[], Iterable[Path]]
+    # The project of which the workspace is a worktree.
+    checkout: Path | None = None
+    # No command can move a branch, or change anything else of git's.
+    fixed_history: bool = False
+    read_only: bool = False
 
     @contextlib.contextmanager
     def launch(
@@ -78,7 +83,7 @@ class Cell:
         network: bool,
     ) -> Launch:
         self._furnish()
-        layout, gits = self._plan(environment, Denials(denied, self.workspace))
+        layout, gits = self._plan(environment, denied)
         bounds = layout.bounds(self.workspace, network=network)
         variables = {
             **environment,
@@ -124,9 +129,11 @@ class Cell:
             (self.folder / name).mkdir(exist_ok=True)
         os.utime(self.folder)
 
-    def _plan(self, environment: Mapping[str, str], denials: Denials) -> tuple[Layout, set[Path]]:
+    def _plan(
+        self, environment: Mapping[str, str], rules: tuple[str, ...]
+    ) -> tuple[Layout, set[Path]]:
         """The layout for one command, and the names in it that are git's."""
-        shared = gitfiles.shared_folder(self.workspace)
+        denials, shared = Denials(rules, self.workspace), gitfiles.shared_folder(self.workspace)
         roots = [
             self.workspace,
             self.folder / "tmp",
@@ -135,6 +142,8 @@ class Cell:
         ]
         roots += (path for path in self.writable if path != self.folder and path.exists())
         layout = Layout(roots)
+        for path in self._only_read(shared):
+            layout.restrict(path, Mode.READ_ONLY)
         for path in self._private(environment):
             layout.restrict(path, Mode.HIDDEN)
         for path in filter(os.path.exists, self.readable()):
@@ -147,15 +156,23 @@ class Cell:
             gits.update(gitfiles.controls(top))
         for name in (*gits, self.workspace / PROJECT_FOLDER):
             layout.protect(name, Mode.READ_ONLY)
-        for path in (*denials.places, *denied, *roots):
-            if denials.against(path, writing=True):
-                is_secret = denials.against(path, writing=False)
-                layout.protect(path, Mode.FORBIDDEN if is_secret else Mode.READ_ONLY)
+        _deny(layout, denials, [*denied, *roots])
+        if self.checkout and rules:
+            there = Denials(rules, self.checkout)
+            _deny(layout, there, survey(self.checkout, there)[1])
 
         if self._has_own_tmp:
             places = [*map(str, roots), environment.get("HOME", "")]
             layout.replace_tmp(self.folder / "tmp", places + environment.get("PATH", "").split(":"))
         return layout, gits
+
+    def _only_read(self, shared: Path | None) -> list[Path]:
+        places = [self.checkout]
+        if self.fixed_history or self.read_only:
+            places.append(shared)
+        if self.read_only:
+            places += (self.workspace, *self.writable[1:])
+        return [place for place in places if place and place.exists()]
 
     def _private(self, environment: Mapping[str, str]) -> Iterator[Path]:
         homes = filter(None, (self.home, self.home.lender))
@@ -197,6 +214,13 @@ class Sandbox:
                 more.append(Path(os.path.realpath(named)))
         more = [path for path in more if not is_within(path, home.root) and path != path.parent]
         return Cell(self.mechanism, home, workspace, folder, (folder, *more), readable)
+
+
+def _deny(layout: Layout, denials: Denials, found: Iterable[Path]) -> None:
+    for path in (*denials.places, *found):
+        if denials.against(path, writing=True):
+            is_secret = denials.against(path, writing=False)
+            layout.protect(path, Mode.FORBIDDEN if is_secret else Mode.READ_ONLY)
 
 
 def _sweep(folders: Path) -> None:

@@ -41,7 +41,10 @@ class Carrying:
         if conflicts:
             raise InTheWay(conflicts)
         draft = note.with_suffix(".new")
-        draft.write_text(f"{self.base} {self.result} {current} {tree}")
+        # A chat's commands can write in git's folder, and may have left a link there.
+        draft.unlink(missing_ok=True)
+        with open(draft, "x") as file:
+            file.write(f"{self.base} {self.result} {current} {tree}")
         draft.replace(note)
         return tree
 
@@ -122,7 +125,8 @@ def _staged(git: Git, tree: str, todo: dict[str, Change]) -> Iterator[Path]:
     is_near = git.own.stat().st_dev == git.folder.stat().st_dev
     stage = (git.own if is_near else git.folder) / ".farhand-stage"
     shutil.rmtree(stage, ignore_errors=True)
-    (stage / "new").mkdir(parents=True)
+    stage.mkdir()
+    (stage / "new").mkdir()
     try:
         (stage / ".gitignore").write_text("*\n")
         with git.at(stage / "new", git.own).scratch_index() as scratch:

@@ -5,6 +5,7 @@ the worker stages or hides counts.
 """
 
 import contextlib
+import glob
 import hashlib
 import json
 import os
@@ -18,10 +19,10 @@ from pathlib import Path
 from farhand_server.errors import Refusal
 from farhand_server.workspaces.repository import objects
 from farhand_server.workspaces.repository.finding import is_top
-from farhand_server.workspaces.repository.git import Git, copy_index, lock, opened
+from farhand_server.workspaces.repository.git import Git, copy_index, lock, opened, stamp
 from farhand_server.workspaces.repository.included import copy_included
 from farhand_server.workspaces.repository.names import joined, split
-from farhand_server.workspaces.repository.scanning import differing, read_in, submodules
+from farhand_server.workspaces.repository.scanning import differing, kinds_of, read_in, submodules
 
 
 @dataclass
@@ -36,6 +37,8 @@ class Record:
     ready: dict[str, str] = field(default_factory=dict)
     # The commit of each submodule that is checked out in it.
     submodules: dict[str, str] = field(default_factory=dict)
+    # The index's tree, and then the stamp that the index had.
+    read: list[str | int] = field(default_factory=list)
     # The last move to a new origin, so that it can be asked for twice.
     update: list[str] = field(default_factory=list)
 
@@ -116,10 +119,15 @@ class Folder:
         if paths & ready.keys():
             self.record.ready = {path: was for path, was in ready.items() if path not in paths}
             self.write_record()
+        if not paths and self.record.read[1:] == stamp(self._notes / "index"):
+            return str(self.record.read[0])
         read_in(git, paths)
         if any(os.path.basename(path) == ".gitignore" for path in paths):
             self._drop_ignored()
-        return git.line("write-tree")
+        tree = git.line("write-tree")
+        self.record.read = [tree, *(stamp(self._notes / "index") or ())]
+        self.write_record()
+        return tree
 
     def save(self) -> str:
         tree = self.tree()
@@ -136,6 +144,16 @@ class Folder:
         if current != tree:
             self.git.run("read-tree", "--reset", "-u", current, tree)
             self._fill_submodules()
+
+    def drop_bytecode(self) -> None:
+        git, tree = self.git, self.tree()
+        for path in objects.changes(git, self.record.base, tree):
+            cache = os.path.join(os.path.dirname(path), "__pycache__")
+            if path.endswith(".py") and kinds_of(git, [cache])[cache] == stat.S_IFDIR:
+                found = (self.path / cache).glob(f"{glob.escape(Path(path).stem)}.*.pyc")
+                for file in list(found):
+                    if not git.run("ls-files", "--", f"{cache}/{file.name}"):
+                        file.unlink()
 
     def rebase(self, commit: str) -> None:
         """Have the worker's git compare the files with `commit`."""

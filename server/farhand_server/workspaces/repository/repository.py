@@ -28,7 +28,10 @@ class Repository:
         return await self.do(lambda git: _capture(git, source))
 
     async def diff(self, base: str, tree: str, page: str = "", *, patches: bool = True) -> Diff:
-        return await self.do(lambda git: diff(git, base, tree, page, patches))
+        """Each side is a tree or a commit, and an empty `base` is no commit at all."""
+        return await self.do(
+            lambda git: diff(git, base or objects.tree_of(git, base), tree, page, patches)
+        )
 
     async def commit_of(self, tree: str, parent: str) -> str:
         """A commit on no branch."""

@@ -57,6 +57,10 @@ class Worktree:
 
         await self.do(drop)
 
+    async def drop_bytecode(self) -> None:
+        """Python would miss an edit that kept a file's size, within a second of the one before."""
+        await self.do(Folder.drop_bytecode)
+
     async def reset(self, tree: str) -> None:
         await self.do(lambda folder: folder.switch(folder.tree(), tree))
 
