@@ -5,18 +5,22 @@ import importlib
 import os
 import platform
 import re
+import shutil
 import subprocess
 import sys
 import tempfile
 import time
+import traceback
 from pathlib import Path
 
-from bench.contenders import versions_in
+from bench import pages
+from bench.contenders import install_peers, versions_in
 from bench.figures import FAILED
 from bench.model import InstantModel
 from harness.roads import ROADS
 
-# Each is a module with `report(options, folder, model) -> Markdown`.
+# Each is a module with `report(options, folder, model) -> Markdown`. One that keeps something in
+# the cache also has `prepare(cache)`.
 GROUPS = {
     "agent": "The agent",
     "links": "At 100 ms round trip",
@@ -34,35 +38,60 @@ _SEALED = "FARHAND_BENCH_SEALED"
 
 def main():
     options = _parse()
-    with tempfile.TemporaryDirectory(prefix="bench-") as scratch:
-        if options.peers and not os.environ.get(_SEALED):
-            return _run_sealed(options.peers, scratch)
-        print(_setting(options))
-        whole = True
-        for group in options.groups or GROUPS:
-            began = time.monotonic()
-            print(f"{group}…", file=sys.stderr)
-            (folder := Path(scratch, group).resolve()).mkdir()
-            with InstantModel() as model:
-                tables = importlib.import_module(f"bench.{group}").report(options, folder, model)
-            print(f"\n### {GROUPS[group]}\n\n{tables}", flush=True)
-            print(f"{group} took {time.monotonic() - began:.0f} s", file=sys.stderr)
-            whole = whole and f"| {FAILED} |" not in tables
+    groups = {name: importlib.import_module(f"bench.{name}") for name in options.groups or GROUPS}
+    if not os.environ.get(_SEALED):
+        options.cache.mkdir(parents=True, exist_ok=True)
+        if options.peers:
+            install_peers(options.peers)
+        for group in groups.values():
+            getattr(group, "prepare", lambda _: None)(options.cache)
+        if options.prepare:
+            return 0
+        if options.peers:
+            return _run_sealed(options)
+    print(setting := _setting(options))
+    if options.write and not options.groups:
+        pages.write("setting", "The machine", setting)
+    whole = True
+    for name, group in groups.items():
+        tables = _run(name, group, options)
+        print(f"\n### {GROUPS[name]}\n\n{tables or FAILED}", flush=True)
+        whole = whole and tables and f"| {FAILED} |" not in tables
+        if options.write and tables:
+            own = f"\n\nFrom a run of its own: {setting}" if options.groups else ""
+            pages.write(name, GROUPS[name], tables + own)
     return 0 if whole else 1
 
 
+def _run(name, group, options):
+    """A group that breaks gives no tables, and the others go on."""
+    began = time.monotonic()
+    print(f"{name}…", file=sys.stderr)
+    try:
+        with tempfile.TemporaryDirectory(prefix="bench-") as folder, InstantModel() as model:
+            return group.report(options, Path(folder).resolve(), model)
+    except Exception:
+        traceback.print_exc()
+        return ""
+    finally:
+        print(f"{name} took {time.monotonic() - began:.0f} s", file=sys.stderr)
+
+
 def _parse():
+    def folder(typed):
+        return Path(typed).expanduser().resolve()
+
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "farhand-bench")
     parser = argparse.ArgumentParser(prog="make bench ARGS=")
     parser.add_argument("groups", nargs="*", metavar="GROUP", help=f"of {', '.join(GROUPS)}")
+    parser.add_argument("--write", action="store_true", help="also put the tables into docs/")
     parser.add_argument("--runs", type=int, default=5, help="samples for each median")
-    parser.add_argument("--roads", nargs="+", choices=ROADS, default=ROADS, help="for agent")
+    parser.add_argument("--roads", nargs="+", choices=ROADS, default=ROADS, help="for agent, wide")
     parser.add_argument("--wss", action="store_true", help="for relay: also one that ends TLS")
-    parser.add_argument(
-        "--peers",
-        metavar="FOLDER",
-        type=lambda typed: Path(typed).expanduser().resolve(),
-        help="where npm has installed the other agents; docs/performance.md has the command",
-    )
+    parser.add_argument("--no-peers", action="store_true", help="for agent: Farhand alone")
+    parser.add_argument("--peers", metavar="FOLDER", type=folder, help="default: in the cache")
+    parser.add_argument("--cache", metavar="FOLDER", type=folder, default=str(cache))
+    parser.add_argument("--prepare", action="store_true", help="only fill the cache")
     options = parser.parse_args()
     if sys.platform != "linux":
         parser.error("the benchmark needs Linux, for the processor time of other processes")
@@ -70,19 +99,22 @@ def _parse():
         parser.error(f"there is no group {unknown.pop()}")
     if options.runs < 1:
         parser.error("--runs is at least 1")
-    if options.peers and not (options.peers / "node_modules/.bin").is_dir():
-        parser.error(f"npm has installed nothing in {options.peers}")
+    with_peers = "agent" in (options.groups or GROUPS) and not options.no_peers
+    options.peers = (options.peers or options.cache / "peers") if with_peers else None
+    if with_peers and not (shutil.which("npm") and shutil.which("bwrap")):
+        parser.error("the peers need npm and bubblewrap. Install those, or give --no-peers")
     return options
 
 
-def _run_sealed(peers, scratch):
+def _run_sealed(options):
     """Again, with no network but loopback, and a /tmp of its own."""
-    seal = ["bwrap", "--dev-bind", "/", "/", "--unshare-net"]
-    seal += ["--bind", scratch, "/tmp", "--setenv", "TMPDIR", "/tmp"]
-    for kept in (peers, Path(__file__).resolve().parents[2]):
-        seal += ["--bind", kept, kept]
-    command = [*seal, "--setenv", _SEALED, "1", sys.executable, "-m", "bench", *sys.argv[1:]]
-    return subprocess.run(command).returncode
+    with tempfile.TemporaryDirectory(prefix="bench-") as scratch:
+        seal = ["bwrap", "--dev-bind", "/", "/", "--unshare-net"]
+        seal += ["--bind", scratch, "/tmp", "--setenv", "TMPDIR", "/tmp"]
+        for kept in (options.cache, options.peers, pages.DOCS.parent):
+            seal += ["--bind", kept, kept]
+        command = [*seal, "--setenv", _SEALED, "1", sys.executable, "-m", "bench", *sys.argv[1:]]
+        return subprocess.run(command).returncode
 
 
 def _setting(options):

@@ -8,7 +8,7 @@ import sys
 import tempfile
 import time
 
-from bench.contenders import FILES, Farhand, peers_in
+from bench.contenders import FILES, PEERS, Farhand
 from bench.figures import attempt, medians, number, table
 from bench.tty import Tty
 from harness.waiting import until
@@ -26,23 +26,30 @@ def report(options, folder, model):
         ours = [stack.enter_context(Farhand.on(road, folder, model)) for road in options.roads]
         peers = [
             stack.enter_context(peer(options.peers, folder, model))
-            for peer in (peers_in(options.peers) if options.peers else [])
+            for peer in (PEERS if options.peers else [])
         ]
         rows = _measure(_Trials(model), [*ours, *peers], options.runs)
-    names = [contender.name for contender in [*ours, *peers]]
-    headings = ["", *names, *([f"{names[0]} ÷ best peer", "Target"] if peers else [])]
-    lines, floors = [], []
+    near, *far = (each.name for each in ours)
+    theirs = [peer.name for peer in peers]
+    first, second, floors = [], [], []
     for label, values, target, floor in rows:
-        lines.append([label, *(number(values.get(name)) for name in names)])
-        if peers:
-            theirs = [values.get(peer.name, math.nan) for peer in peers]
-            best = min((value for value in theirs if not math.isnan(value)), default=0)
-            lines[-1] += [number(values[names[0]] / best, "×") if best else "", target]
+        known = (values.get(name, math.nan) for name in theirs)
+        best = min((value for value in known if not math.isnan(value)), default=0)
+        ratio = {name: number(values[name] / best, "×") if best else "" for name in (near, *far)}
+        cells = [number(values.get(name)) for name in (near, *theirs)]
+        first.append([label, *cells, *([ratio[near], target] if peers else [])])
+        second.append(
+            [label, *(f"{number(values[n])} ({ratio[n]})".removesuffix(" ()") for n in far)]
+        )
         if floor:
-            ratios = (number(values[each.name] / values[floor], "×") for each in ours)
+            ratios = (number(values[name] / values[floor], "×") for name in (near, *far))
             floors.append([label.rpartition(",")[0], floor, number(values[floor], "ms"), *ratios])
-    floors = table(["", "A Python that only imports", "takes", *options.roads], floors)
-    return f"{table(headings, lines)}\n\n{floors}"
+    tables = [
+        table(["", f"Farhand, {near}", *theirs, *["÷ best peer", "Target"] * bool(peers)], first),
+        table(["From afar" + " (÷ best peer)" * bool(peers), *far], second) if far else "",
+        table(["", "A Python that only imports", "takes", near, *far], floors),
+    ]
+    return "\n\n".join(filter(None, tables))
 
 
 def _measure(trials, everyone, runs):
@@ -53,7 +60,7 @@ def _measure(trials, everyone, runs):
         if floor:
             measures[floor] = functools.partial(_import_ms, _FLOORS[floor])
         print(f"  {trial.__name__}", file=sys.stderr)
-        return medians(runs, measures)
+        return medians(runs, measures, {one.name: one.most_samples for one in among})
 
     # These first two also fill each one's caches, and those of the system.
     memory = {

@@ -4,6 +4,8 @@ import contextlib
 import json
 import os
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import psutil
@@ -22,6 +24,7 @@ class Contender:
 
     api = "chat"
     sandboxed = None
+    most_samples = None
 
     def far_processes(self):
         return []
@@ -146,6 +149,8 @@ class Codex(Peer):
 
 class Opencode(Peer):
     name, package = "opencode", "opencode-ai"
+    # It is the slowest by far in every row, and each sample takes seconds.
+    most_samples = 1
 
     def set_up(self, model):
         for part in ("AUTOUPDATE", "MODELS_FETCH", "LSP_DOWNLOAD", "DEFAULT_PLUGINS"):
@@ -179,14 +184,21 @@ class Pi(Peer):
         self.headless = self.streaming = [*self.chat, "-p", "Go"]
 
 
-def peers_in(packages):
-    return [peer for peer in (Claude, Codex, Opencode, Pi) if _manifest(packages, peer).exists()]
+PEERS = (Claude, Codex, Opencode, Pi)
+
+
+def install_peers(packages):
+    """The newest of each that the folder lacks."""
+    if lacking := [peer.package for peer in PEERS if not _manifest(packages, peer).exists()]:
+        command = ["npm", "install", "--no-audit", "--no-fund", "--prefix", packages, *lacking]
+        if subprocess.run(command, stdout=sys.stderr).returncode:
+            sys.exit(f"npm could not install the peers in {packages}. --no-peers goes without.")
 
 
 def versions_in(packages):
     return ", ".join(
         f"{peer.name} {json.loads(_manifest(packages, peer).read_text())['version']}"
-        for peer in peers_in(packages)
+        for peer in PEERS
     )
 
 

@@ -8,12 +8,16 @@ import time
 FAILED = "failed"
 
 
-def medians(runs, measures):
-    """Each measure's median. They take turns, so that a drift of the machine falls on all alike."""
+def medians(runs, measures, fewer=None):
+    """Each measure's median. They take turns, so that a drift of the machine falls on all alike.
+
+    `fewer` may give a name's most samples.
+    """
     samples = {name: [] for name in measures}
     for _ in range(runs):
-        for name in [name for name in samples if math.nan not in samples[name]]:
-            samples[name].append(attempt(measures[name]))
+        for name, taken in samples.items():
+            if math.nan not in taken and len(taken) != (fewer or {}).get(name):
+                taken.append(attempt(measures[name]))
     return {
         name: math.nan if math.nan in taken else statistics.median(taken)
         for name, taken in samples.items()

@@ -3,10 +3,12 @@
 import contextlib
 import itertools
 import random
+import shutil
 import sqlite3
 import time
 from functools import partial
 
+from bench.cache import cached
 from bench.figures import medians, number, table
 from farhand_proto.events_pb2 import Note
 from farhand_proto.library_pb2 import SearchRequest
@@ -24,11 +26,15 @@ OTHERS = 5_000
 _COMMONEST = ["the", "to", "and", "test", "file", "function", "error", "should", "configuration"]
 
 
+def prepare(cache):
+    return cached(cache / "memory", _fill, __file__)
+
+
 def report(options, folder, _):
-    words = Words()
+    words, built = Words(), prepare(options.cache)
     with Machine(folder) as machine, ScriptedModel() as model:
-        small, large = machine.repository("small"), machine.repository("large")
-        fill(machine.home.make(machine.home.state) / "store.db", words, str(large), str(small))
+        small, large = built / "small", built / "large"
+        shutil.copy(built / "store.db", machine.home.make(machine.home.state))
         machine.connect(model)
         model.otherwise = "Done."
         engine = _Engine(machine, model, large)
@@ -110,8 +116,10 @@ class Words:
         return " ".join(self._chance.choices(self.ranked, cum_weights=self._weights, k=number))
 
 
-def fill(path, words, large, small):
+def _fill(folder):
     """With the engine's own statement and triggers. Sending that many would take hours."""
+    path, words, machine = folder / "store.db", Words(), Machine(folder)
+    small, large = str(machine.repository("small")), str(machine.repository("large"))
 
     def message(n):
         other = f"other{n * OTHERS // MESSAGES}"
@@ -130,14 +138,7 @@ def fill(path, words, large, small):
         store.execute("CREATE TEMP TABLE waiting AS SELECT * FROM notes")
         store.executemany(_inserting("waiting", note(1)), map(note, range(1, NOTES + 1)))
         store.execute("INSERT INTO notes SELECT * FROM waiting")
-        # FTS5 would write a segment for each statement, so it is handed many messages at once.
-        [trigger] = store.execute(
-            "SELECT sql FROM sqlite_master WHERE name = 'passage_added'"
-        ).fetchone()
-        store.execute("DROP TRIGGER passage_added")
-        store.executemany(passages.ADD, map(message, range(MESSAGES)))
-        store.execute("INSERT INTO words (rowid, text) SELECT id, text FROM passages")
-        store.execute(trigger)
+        index_at_once(store, map(message, range(MESSAGES)))
         blank = {column.name: column.type.python_type() for column in schema.conversations.c}
         others = ((f"other{n}", f"/p{n % 20}" if n % 20 else small) for n in range(OTHERS))
         store.executemany(
@@ -145,6 +146,20 @@ def fill(path, words, large, small):
             (blank | {"id": name, "project": at} for name, at in [("long", large), *others]),
         )
         store.execute("COMMIT")
+
+
+def index_at_once(store, messages):
+    """FTS5 would write a segment for each statement."""
+    [trigger] = store.execute(
+        "SELECT sql FROM sqlite_master WHERE name = 'passage_added'"
+    ).fetchone()
+    [last] = store.execute("SELECT coalesce(max(id), 0) FROM passages").fetchone()
+    store.execute("DROP TRIGGER passage_added")
+    store.executemany(passages.ADD, messages)
+    store.execute(
+        "INSERT INTO words (rowid, text) SELECT id, text FROM passages WHERE id > ?", [last]
+    )
+    store.execute(trigger)
 
 
 def _inserting(into, row):
