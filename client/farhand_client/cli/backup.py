@@ -91,6 +91,6 @@ def _restore(args: argparse.Namespace) -> int:
         {"restored": args.restore, "replaced": aside and str(aside)},
         f"Restored {args.restore}. "
         + (f"What it replaced is in {aside}. " if aside else "")
-        + 'No paired device gets in until you run "farhand serve": look at "farhand devices" first.',
+        + 'No paired device gets in until "farhand serve". Look at "farhand devices" first.',
     )
     return 0

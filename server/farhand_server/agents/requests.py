@@ -87,9 +87,10 @@ class Requests:
             raise ModelError(f"{error} It asks for a wait of {_span(seconds)}, until {end}.")
         when = f" in {_span(seconds)}" if seconds else ""
         self._say(f"{error} Trying again{when}.", until if seconds else 0)
-        # By the wall clock, as the event loop's stands still while the machine sleeps.
-        while (left := until - now()) > 0:
-            await asyncio.sleep(min(left / 1000, 30))
+        # By either clock: one stands still while the machine sleeps, and one can be set back.
+        latest = time.monotonic() + seconds
+        while (left := min((until - now()) / 1000, latest - time.monotonic())) > 0:
+            await asyncio.sleep(min(left, 30))
 
     def _say(self, text: str, until: int = 0) -> None:
         self.recorder.record(Event(notice=Notice(text=text, until=until)))

@@ -49,7 +49,7 @@ class Tracker:
 
     async def recover(self, started: Event) -> None:
         """End the recording of a call that a crash cut off."""
-        if now() - started.time > _CLAIM_MILLISECONDS:
+        if abs(now() - started.time) > _CLAIM_MILLISECONDS:
             self._say("What the interrupted call changed can no longer be told from other changes.")
             return
         try:

@@ -141,13 +141,18 @@ class Outfit:
         supplies, started = self._supplies, turn.started
         account = Account(self._id, supplies.rows.project_of(self._id), started.model)
         meter = Meter(supplies.ledger, account, self._settings)
+
+        def spent(since: int) -> float:
+            """The ledger goes by a clock, which can be set back. The turn's own count does not."""
+            return max(supplies.ledger.cost_of(self._id, since), self._recorder.history.turn_usd)
+
         if started.max_cost:
             meter.max_cost, meter.lost_count = started.max_cost, turn.uncounted
-            meter.spent = supplies.ledger.cost_of(self._id, started.since)
+            meter.spent = spent(started.since)
         if started.allowance.usd:
             meter.turn_usd = started.allowance.usd
             meter.turn_setting = setting_of(started.allowance, "usd")
-            meter.spent_in_turn = supplies.ledger.cost_of(self._id, turn.time)
+            meter.spent_in_turn = spent(turn.time)
         return meter
 
     def _keeper(self, turn: Turn) -> Callable[[bytes], None] | None:

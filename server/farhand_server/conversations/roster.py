@@ -1,10 +1,12 @@
 """The conversations that are in memory: all that have a turn or jobs, and a few that just had."""
 
 import asyncio
+import contextlib
 import gc
 import logging
 import weakref
 from collections.abc import Callable
+from pathlib import Path
 
 from farhand_proto import events_pb2 as pb
 from farhand_server.agents.history import History
@@ -14,6 +16,8 @@ from farhand_server.conversations.supplies import Supplies
 from farhand_server.conversations.turns import Turns
 from farhand_server.errors import Refusal, Stopping
 from farhand_server.store.store import Change
+from farhand_server.tools.disk import drop_drafts
+from farhand_server.tools.tool import BadCall, resolve
 
 log = logging.getLogger(__name__)
 
@@ -128,6 +132,8 @@ class Roster:
                 turns.stop(change, pb.STOP_INTERRUPTED, cause)
                 with turns.held("try again"):
                     await self._records.store.commit(change)
+                    if cut and not failure:
+                        await asyncio.to_thread(_tidy, turns.row, cut.tool_started)
                     if (
                         cut
                         and cut.tool_started.snapshot
@@ -167,6 +173,12 @@ class Roster:
     def _collect(self) -> None:
         self._collecting = None
         gc.collect()
+
+
+def _tidy(row: pb.Conversation, cut: pb.ToolStarted) -> None:
+    if cut.name in ("write", "edit"):
+        with contextlib.suppress(BadCall, OSError):
+            drop_drafts(resolve(Path(row.workspace), cut.subject))
 
 
 def _replay(events: list[pb.Event]) -> History:

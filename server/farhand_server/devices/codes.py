@@ -15,6 +15,7 @@ from farhand_server.store.schema import pairing_code
 from farhand_server.store.store import Change, Store
 
 _LIFE_MILLISECONDS = 10 * 60 * 1000
+_DRIFT = 5000
 _TRIES = 3
 
 
@@ -26,6 +27,11 @@ class Code:
     # What the device that pairs with it gets. Its lifetime is in seconds; 0 is for ever.
     role: Role.ValueType
     lifetime: int
+
+    @property
+    def is_open(self) -> bool:
+        """A clock that is set back does not make it last."""
+        return self.tries_left > 0 and 0 < self.expires - now() <= _LIFE_MILLISECONDS + _DRIFT
 
 
 class Codes:
@@ -47,7 +53,7 @@ class Codes:
     async def begin_try(self) -> str | None:
         """The try is on disk before the stranger learns anything, so no crash gives one back."""
         code = self._open
-        if code is None or code.tries_left == 0 or code.expires <= now():
+        if code is None or not code.is_open:
             text = "Somebody tried to pair while no code was open."
             self._activity.note(DeviceActivity.KIND_REFUSED, "", text)
             return None

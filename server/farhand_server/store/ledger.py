@@ -76,7 +76,9 @@ class Ledger:
         self._store.commit_soon(Change([(_ADD, row)]))
 
     def cost_of(self, conversation: str, since: int) -> float:
-        query = select(_COST).where(ledger.c.conversation == conversation, ledger.c.time >= since)
+        """Without the calls that a clock which was set back has put in the future."""
+        its = ledger.c.conversation == conversation
+        query = select(_COST).where(its, ledger.c.time.between(since, now()))
         return float(self._store.rows(query)[0][0])
 
     async def sums(self, days: int) -> list[SpendRow]:

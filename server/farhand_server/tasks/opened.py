@@ -47,6 +47,7 @@ class OpenTask:
         self.key = self.task.key
         self.journal = records.journals.of(f"@task:{self.key}")
         self.broken = False
+        self.when_void: Callable[[], object] = lambda: None
         self._published = self.task.SerializeToString()
 
     def note(self, change: Change, entry: FeedEntry) -> int:
@@ -129,6 +130,7 @@ class OpenTask:
     def _void(self, why: WriteFailed) -> None:
         self.broken = True
         self.journal.fail(why)
+        self.when_void()
 
 
 def state_word(state: Task.State.ValueType) -> str:

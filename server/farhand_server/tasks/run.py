@@ -1,6 +1,7 @@
 """A task at work: its clock, the turns that it has under way, and how it comes to a halt."""
 
 import asyncio
+import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
@@ -65,6 +66,8 @@ class Run:
         self.left: list[Turns] = []
         self._doing = "Starting"
         self._timer: asyncio.TimerHandle | None = None
+        # When the timer was set, by a clock that nobody can set.
+        self._since = 0.0
         self._showing: asyncio.TimerHandle | None = None
 
     @property
@@ -92,7 +95,7 @@ class Run:
         if questions and len(questions) == len(sittings):
             self._stop_clock()
         elif not self._timer:
-            task.running_since = now()
+            task.running_since, self._since = now(), time.monotonic()
             left = 60 * (task.allowance.minutes - task.used.minutes)
             self._timer = asyncio.get_running_loop().call_later(left, self._time_is_up)
 
@@ -182,12 +185,13 @@ class Run:
         if self._timer:
             self._timer.cancel()
             self._timer = None
-            stop_clock(self.opened.task, now())
+            task, seconds = self.opened.task, time.monotonic() - self._since
+            stop_clock(task, task.running_since + round(seconds * 1000))
 
 
-def stop_clock(task: Task, time: int) -> None:
+def stop_clock(task: Task, at: int) -> None:
     if task.running_since:
-        task.used.minutes += max(0, time - task.running_since) / 60_000
+        task.used.minutes += max(0, at - task.running_since) / 60_000
         task.running_since = 0
 
 

@@ -1,15 +1,15 @@
 """The tasks that are at work: starting each once, halting them, and what a restart does to them."""
 
 import asyncio
-import contextlib
 import functools
 import logging
 from collections.abc import Awaitable, Callable, Sequence
 
 from farhand_proto.roles_pb2 import ROLE_CONTROL
+from farhand_proto.tasks_pb2 import ListTasksRequest
 from farhand_proto.work_pb2 import FeedEntry, Task
 from farhand_server.caller import Caller
-from farhand_server.errors import Refusal, Stopping
+from farhand_server.errors import Refusal, Stopping, disk_trouble
 from farhand_server.store.schema import tasks
 from farhand_server.store.store import Change
 from farhand_server.tasks.course import Course, Ending
@@ -22,7 +22,10 @@ from farhand_server.tools.desk import Crew
 
 log = logging.getLogger(__name__)
 
+_STOPPED = "The engine stopped while it ran."
 _AT_WORK = (Task.STATUS_RUNNING, Task.STATUS_ASKING)
+# No more than this many are ever between their end and the removal of their worktrees.
+_DONE_AT_ONCE = 200
 _BEGUN = (Task.STATE_IN_PROGRESS, Task.STATE_IN_REVIEW)
 
 
@@ -111,11 +114,18 @@ class Runs:
             await asyncio.wait([last])
 
     async def recover(self) -> None:
-        """As the engine starts. What only waited for an answer goes on waiting."""
+        """After a crash or a failed write. What only waited for an answer goes on waiting."""
         for key in self._shelf.keys(tasks.c.state.in_(_BEGUN), tasks.c.status.in_(_AT_WORK)):
-            opened = self._shelf.open(key)
-            if not opened.record.HasField("question"):
-                await self.take_up(opened)
+            try:
+                if not (opened := self._shelf.open(key)).record.HasField("question"):
+                    await self.take_up(opened)
+            except Refusal as refusal:
+                log.error("%s cannot be taken up. %s", key, refusal)
+        newest = ListTasksRequest(states=[Task.STATE_DONE], limit=_DONE_AT_ONCE)
+        for task in (await self._shelf.page(newest)).tasks:
+            if task.worktree:
+                opened = self._shelf.open(task.key)
+                self.then(task.key, functools.partial(self._keep, opened, _sponsor_of(opened)))
 
     async def take_up(self, opened: OpenTask) -> None:
         """A task whose record says that it is at work, though nothing runs it."""
@@ -124,13 +134,13 @@ class Runs:
         checker = await find(opened.detail.checker)
         if task.key in self.live or task.status not in _AT_WORK:
             return
-        cause, change = "The engine stopped while it ran.", Change()
+        failure, change = opened.store.failure, Change()
+        cause = f"A write failed while it ran. {failure}" if failure else _STOPPED
         goes_on = not task.running_since or opened.record.HasField("landing")
         stop_clock(task, task.updated)
         if checker:
             cut_short(change, opened, checker, None, cause)
-        caller = Caller(task.device, ROLE_CONTROL, next(iter(opened.record.fingerprints), ""))
-        run = self._launch(opened, Sponsor(caller)) if goes_on else None
+        run = self._launch(opened, _sponsor_of(opened)) if goes_on else None
         for turns, assignment in seated:
             if turns and run:
                 run.seat(turns, assignment)
@@ -142,7 +152,7 @@ class Runs:
             run.refresh()
         else:
             task.question = ""
-            self.halt(change, opened, _interrupted(task))
+            self.halt(change, opened, _interrupted(task, cause))
         await opened.commit(change)
 
     async def close(self) -> None:
@@ -167,19 +177,24 @@ class Runs:
             opened.store.commit(change)
 
         run = self.live[opened.key] = Run(opened, sponsor, self._crews, late)
+        opened.when_void = lambda: self._drop(run)
         run.worker = self.then(opened.key, lambda: self._work(run))
         return run
+
+    def _drop(self, run: Run) -> None:
+        """Memory holds what the disk refused. It is taken up again once the disk takes writes."""
+        if self.live.get(run.opened.key) is run:
+            self.let_go(change := Change(), run.opened, "The task could not be written.")
+            run.opened.store.commit(change)
 
     async def _work(self, run: Run) -> None:
         opened, end = run.opened, await self._ending(run)
         if self.live.get(opened.key) is not run:
             return
-        change = Change()
-        if opened.broken:  # Memory holds what the disk refused, so the task is read again.
-            self.live.pop(opened.key).let_go(change, "The task could not be written.")
-            with contextlib.suppress(Refusal):
-                await self.take_up(self._shelf.open(opened.key))
+        if opened.broken:
+            self._drop(run)
             return
+        change = Change()
         self.let_go(change, opened, "The task has halted.")
         end(change)
         opened.save(change)
@@ -199,21 +214,23 @@ class Runs:
         except Stopping:
             halt = _interrupted(opened.task)
         except (Refusal, OSError) as error:
-            halt = Halt(Task.STATUS_FAILED, str(error))
+            halt = Halt(Task.STATUS_FAILED, disk_trouble(error) or str(error))
         except Exception as error:
             log.exception("The task %s failed", opened.key)
             halt = Halt(Task.STATUS_FAILED, f"The engine failed with {error!r}. Its log has more.")
         return lambda change: self.halt(change, opened, halt)
 
     async def _put_away(self, run: Run) -> None:
-        """Keep its work in refs. A task that is done needs its worktrees no longer."""
-        opened = run.opened
         for turns in run.left:
             await turns.stopped()
             await turns.jobs.wait_for_abandoned()
+        await self._keep(run.opened, run.sponsor)
+
+    async def _keep(self, opened: OpenTask, sponsor: Sponsor) -> None:
+        """Keep its work in refs. A task that is done needs its worktrees no longer."""
         try:
             await opened.store.commit(Change())
-            worktrees = await self._course.worktrees(opened, run.sponsor)
+            worktrees = await self._course.worktrees(opened, sponsor)
             if opened.task.state == Task.STATE_DONE and not opened.broken:
                 await worktrees.remove()
                 opened.task.worktree = ""
@@ -236,10 +253,14 @@ def _wait_for(change: Change, opened: OpenTask, ask: Ask) -> None:
     opened.ask(change, ask.question, ask.subject)
 
 
-def _interrupted(task: Task) -> Halt:
+def _sponsor_of(opened: OpenTask) -> Sponsor:
+    fingerprint = next(iter(opened.record.fingerprints), "")
+    return Sponsor(Caller(opened.task.device, ROLE_CONTROL, fingerprint))
+
+
+def _interrupted(task: Task, cause: str = _STOPPED) -> Halt:
     if task.state == Task.STATE_IN_REVIEW:
-        return Halt(
-            Task.STATUS_HELD, "The engine stopped before it was delivered. Approve it again."
-        )
-    text = f'The engine stopped while it ran. Its work is kept: "farhand task resume {task.key}".'
+        cause = "The engine stopped before it was delivered." if cause == _STOPPED else cause
+        return Halt(Task.STATUS_HELD, f"{cause} Approve it again.")
+    text = f'{cause} Its work is kept: "farhand task resume {task.key}".'
     return Halt(Task.STATUS_INTERRUPTED, text)

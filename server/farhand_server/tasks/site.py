@@ -39,7 +39,8 @@ class Worktrees:
 
     async def remove(self) -> None:
         for name in [*self.opened.record.worktrees]:
-            if self.path(name).is_dir():
+            # Git may still know of one whose folder is gone.
+            if self.path(name).is_dir() or Path(self.opened.task.repo, ".git").exists():
                 await self.of(name).remove()
 
 

@@ -62,6 +62,13 @@ def _family(leader: int, pipe: int, known: set[int]) -> set[int]:
     return family
 
 
+def _leaders(pipe: int) -> Iterator[int]:
+    for pid, _ in _living():
+        with contextlib.suppress(OSError):
+            if os.getsid(pid) == pid and _writes_to(pid, pipe):
+                yield pid
+
+
 def _writes_to(pid: int, pipe: int) -> bool:
     return any(os.readlink(f"/proc/{pid}/fd/{fd}") == f"pipe:[{pipe}]" for fd in (1, 2))
 
@@ -82,4 +89,6 @@ def _living() -> Iterator[tuple[int, int]]:
 
 if __name__ == "__main__":
     for argument in sys.argv[1:]:
-        end(*map(int, argument.split(":")))
+        known, inode = map(int, argument.split(":"))
+        for each in [known] if known else _leaders(inode):
+            end(each, inode)

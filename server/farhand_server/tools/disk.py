@@ -108,6 +108,12 @@ def save(path: Path, content: bytes) -> Hashable:
     return _overwrite(path, content)
 
 
+def drop_drafts(path: Path) -> None:
+    """Remove what a write of `path` left beside it, as the engine was killed."""
+    for draft in path.parent.glob(f".farhand-{'[0-9a-f]' * 12}.tmp"):
+        draft.unlink(missing_ok=True)
+
+
 def _replace(path: Path, content: bytes, before: os.stat_result | None) -> Hashable:
     draft = f".farhand-{os.urandom(6).hex()}.tmp"
     with _folder_of(path, create=True) as folder:

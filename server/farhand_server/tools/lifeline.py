@@ -19,19 +19,21 @@ while read -r line; do running=$line; done
 
 class Lifeline:
     def __init__(self) -> None:
+        # Each command's leader, by the inode of its pipe.
         self._running: dict[int, int] = {}
         self._watcher: tuple[subprocess.Popen[bytes], socket.socket] | None = None
 
-    def hold(self, leader: int, pipe: int) -> None:
-        self._running[leader] = pipe
+    def hold(self, pipe: int, leader: int = 0) -> None:
+        """First with no leader, as the engine may die just after it has started one."""
+        self._running[pipe] = leader
         self._tell()
 
-    def release(self, leader: int) -> None:
-        del self._running[leader]
+    def release(self, pipe: int) -> None:
+        del self._running[pipe]
         self._tell()
 
     def _tell(self) -> None:
-        line = " ".join(f"{leader}:{pipe}" for leader, pipe in self._running.items())
+        line = " ".join(f"{leader}:{pipe}" for pipe, leader in self._running.items())
         # A command is worth running even when the watcher cannot be had.
         with contextlib.suppress(OSError):
             self._connection().send(f"{line}\n".encode(), socket.MSG_DONTWAIT)

@@ -38,6 +38,8 @@ async def run(
     """
     loop = asyncio.get_running_loop()
     reader, writer = os.pipe()
+    pipe = os.fstat(reader).st_ino
+    _LIFELINE.hold(pipe)
     try:
         process = subprocess.Popen(
             arguments,
@@ -51,11 +53,11 @@ async def run(
         )
     except BaseException:
         os.close(reader)
+        _LIFELINE.release(pipe)
         raise
     finally:
         os.close(writer)
-    pipe = os.fstat(reader).st_ino
-    _LIFELINE.hold(process.pid, pipe)
+    _LIFELINE.hold(pipe, process.pid)
     exited, drained = loop.create_future(), loop.create_future()
     faults: list[Exception] = []
 
@@ -93,7 +95,7 @@ async def run(
     finally:
         loop.remove_reader(reader)
         os.close(reader)
-        _LIFELINE.release(process.pid)
+        _LIFELINE.release(pipe)
 
 
 def _watch_exit(process: subprocess.Popen[bytes], exited: asyncio.Future[None]) -> None:
