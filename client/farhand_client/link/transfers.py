@@ -58,6 +58,10 @@ def read_attachment(path: Path) -> tuple[Attachment, bytes]:
             data = file.read(MAX_ATTACHMENT_BYTES + 1)
     except OSError as error:
         raise Failure(f"Cannot read {path}: {error.strerror}.") from None
+    return as_attachment(path, data)
+
+
+def as_attachment(path: Path, data: bytes) -> tuple[Attachment, bytes]:
     _within_limit(path, len(data))
     digest = hashlib.sha256(data).hexdigest()
     return Attachment(sha256=digest, name=as_text(path.name), size=len(data)), data
