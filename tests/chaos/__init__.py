@@ -1,0 +1,1 @@
+"""The fault campaign: `make chaos`. docs/faults.md says what it holds the engine to."""
