@@ -23,6 +23,7 @@ from farhand_server.api.notifications import NotificationsServicer
 from farhand_server.api.programs import ProgramsServicer
 from farhand_server.api.projects import ProjectsServicer
 from farhand_server.api.providers import ProvidersServicer
+from farhand_server.api.repositories import ReviewsServicer, WorktreesServicer
 from farhand_server.api.server import Api
 from farhand_server.api.settings import PermissionsServicer, SettingsServicer, SpendServicer
 from farhand_server.api.tasks import BoardsServicer, TasksServicer
@@ -54,6 +55,7 @@ from farhand_server.conversations.rules import Rules
 from farhand_server.conversations.shutout import Shutout
 from farhand_server.conversations.supplies import Supplies
 from farhand_server.conversations.toolbox import Toolbox
+from farhand_server.conversations.worktrees import ChatWorktrees
 from farhand_server.devices.activity import Activity
 from farhand_server.devices.changes import DeviceChanges
 from farhand_server.devices.codes import Codes
@@ -75,6 +77,7 @@ from farhand_server.permissions.sandbox import probe
 from farhand_server.providers.borrowed import borrowed_providers
 from farhand_server.providers.catalog import Catalog
 from farhand_server.providers.http import Http
+from farhand_server.reviews.assembly import build_reviews
 from farhand_server.settings.files import SettingsFiles
 from farhand_server.store.ledger import Ledger
 from farhand_server.store.receipts import Receipts
@@ -152,7 +155,8 @@ async def run_engine(
     changes = DeviceChanges(registry, codes, listeners, activity, shutout, rules, orders, servers)
     opening = Opening(home, rows, environments, settings, serving.devices_start)
     projects = Projects(supplies, opening, roster)
-    messages = Messages(roster, opening, environments, attachments, projects)
+    worktrees = ChatWorktrees(rows, settings, environments)
+    messages = Messages(roster, opening, environments, attachments, projects, worktrees)
     rewinding, improving = Rewinding(roster), Improving(supplies, opening)
     configuring = Configuring(supplies, opening, journals.engine)
     toolbox = Toolbox(supplies, opening, journals.engine)
@@ -168,7 +172,7 @@ async def run_engine(
     teams.cards.takers["automate"] = automations.making.from_card
 
     api.add(ConversationsServicer(rows, journals, roster, opening, messages, rewinding))
-    api.add(LibraryServicer(Library(records, supplies, roster), rows, kept))
+    api.add(LibraryServicer(Library(records, supplies, roster, worktrees), rows, kept))
     api.add(DraftingServicer(Mentions(closed), environments, rewinding, improving))
     api.add(ProjectsServicer(projects))
     api.add(ProgramsServicer(Programs(supplies, messages)))
@@ -179,6 +183,8 @@ async def run_engine(
     api.add(UpkeepServicer(checks, log_file, lambda: catalog.keys(environments.lent), backups))
     api.add(InboxServicer(records.questions, answers))
     api.add(TasksServicer(tasks))
+    api.add(ReviewsServicer(build_reviews(tasks, supplies, journals, catalog)))
+    api.add(WorktreesServicer(worktrees))
     api.add(BoardsServicer(tasks))
     api.add(TeamsServicer(teams.offering, teams.leads, teams.cards))
     api.add(AgentsServicer(NativeDesk(natives, environments, rows, roster)))

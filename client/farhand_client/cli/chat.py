@@ -44,6 +44,9 @@ def run(args: argparse.Namespace) -> int:
     target = resolve(args, may_pair=True, meanwhile="farhand_client.tui.parts")
     if args.discuss:
         return _chat(_start(target, args)._replace(new=True, discussion=True))
+    if args.worktree or args.repo:
+        start = _start(target, args)._replace(worktree=args.worktree, repo=args.repo)
+        return _chat(start._replace(workspace=target.path(args.workspace), new=args.new))
     return open_chat(target, args, args.conversation, target.path(args.workspace), args.new)
 
 
@@ -112,6 +115,8 @@ def _towards(start: "Start", there: "Destination") -> "Start":
         conversation=there.conversation,
         workspace=there.workspace,
         discussion=False,
+        worktree=False,
+        repo="",
         new=not there.conversation,
         at=there.at,
         draft=there.draft,

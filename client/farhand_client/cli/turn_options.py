@@ -10,13 +10,17 @@ from farhand_client.errors import Failure
 REASONING = ["auto", "low", "medium", "high", "xhigh", "max"]
 
 
-def add_model_options(parser: argparse.ArgumentParser, otherwise: str = "") -> None:
+def add_model_options(
+    parser: argparse.ArgumentParser, otherwise: str = "", *, reasoning: bool = True
+) -> None:
     parser.add_argument(
         "--model",
         metavar="PROVIDER/MODEL",
         default=os.environ.get("FARHAND_MODEL", ""),
         help=f"the model (default: FARHAND_MODEL, else {otherwise}the engine's)",
     )
+    if not reasoning:
+        return
     parser.add_argument(
         "--reasoning",
         choices=REASONING,
@@ -47,6 +51,8 @@ def add_start_options(parser: argparse.ArgumentParser) -> None:
         "--discuss", action="store_true", help="begin a discussion, with no project and no tools"
     )
     parser.add_argument("--conversation", metavar="ID", default="", help="go on with this one")
+    parser.add_argument("--worktree", action="store_true", help="begin in a worktree of its own")
+    parser.add_argument("--repo", metavar="PATH", default="", help="this one of its repositories")
 
 
 def add_headless_options(parser: argparse.ArgumentParser) -> None:
@@ -67,3 +73,6 @@ def dollars_typed(typed: str) -> float:
 def check_start_options(args: argparse.Namespace) -> None:
     if args.discuss and args.conversation:
         raise Failure("Give --discuss or --conversation, not both.")
+    if (args.worktree or args.repo) and (args.discuss or args.conversation):
+        other = "--discuss" if args.discuss else "--conversation"
+        raise Failure(f"Give {'--worktree' if args.worktree else '--repo'} or {other}, not both.")

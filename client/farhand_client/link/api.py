@@ -27,12 +27,14 @@ if TYPE_CHECKING:
     from farhand_proto.programs_pb2_grpc import ProgramsStub
     from farhand_proto.projects_pb2_grpc import ProjectsStub
     from farhand_proto.providers_pb2_grpc import ProvidersStub
+    from farhand_proto.reviews_pb2_grpc import ReviewsStub
     from farhand_proto.settings_pb2_grpc import PermissionsStub, SettingsStub, SpendStub
     from farhand_proto.tasks_pb2_grpc import BoardsStub, TasksStub
     from farhand_proto.teams_pb2_grpc import TeamsStub
     from farhand_proto.tools_pb2_grpc import ToolsStub
     from farhand_proto.transfers_pb2_grpc import FilesStub, PortsStub
     from farhand_proto.upkeep_pb2_grpc import UpkeepStub
+    from farhand_proto.worktrees_pb2_grpc import WorktreesStub
 
 T = TypeVar("T")
 
@@ -116,6 +118,8 @@ class Api:
     settings: "cached_property[SettingsStub]" = _stub("settings", "Settings")
     spend: "cached_property[SpendStub]" = _stub("settings", "Spend")
     tasks: "cached_property[TasksStub]" = _stub("tasks", "Tasks")
+    reviews: "cached_property[ReviewsStub]" = _stub("reviews", "Reviews")
+    worktrees: "cached_property[WorktreesStub]" = _stub("worktrees", "Worktrees")
     teams: "cached_property[TeamsStub]" = _stub("teams", "Teams")
     tools: "cached_property[ToolsStub]" = _stub("tools", "Tools")
     upkeep: "cached_property[UpkeepStub]" = _stub("upkeep", "Upkeep")

@@ -77,6 +77,8 @@ COMMANDS = (
     Command("plan", "TASK", "Ask the second agent for a plan", "teams.plan"),
     Command("plan-loop", "TASK", "Have a plan agreed, and then built", "teams.plan_loop"),
     Command("object", "[KEY...]", "Hold back a task that is about to begin", "tasks.object_to"),
+    Command("review", "[REPO|more]", "Have two reviewers judge it", "repository.review", ("more",)),
+    Command("apply", "", "Bring this worktree's changes to the checkout", "repository.apply"),
     Command("board", "", "Add, order and review tasks", "going.board"),
     Command("automate", "GOAL", "Have a lead prepare an automation", "automating.automate"),
     Command("automations", "", "See and switch what starts by itself", "going.automations"),

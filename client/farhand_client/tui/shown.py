@@ -48,8 +48,10 @@ class Shown:
         row = self.conversation
         if row.discussion:
             return Place(discussion=True)
-        if row.scratch or not row.workspace:
+        if row.scratch or not row.workspace or (row.checkout and not self.stored):
             return self.place
+        if row.checkout:
+            return Place(workspace=row.checkout)
         return Place(workspace=row.workspace, directory=f"{row.workspace}/{row.folder}")
 
     @property
@@ -61,7 +63,8 @@ class Shown:
     @property
     def workspace(self) -> Place:
         """The folder whose rules hold. A scratch folder is made only with the first turn."""
-        return Place(workspace=self.conversation.workspace) if self.stored else self.project
+        row = self.conversation
+        return Place(workspace=row.checkout or row.workspace) if self.stored else self.project
 
     def now(self) -> int:
         """The time on the engine's clock."""

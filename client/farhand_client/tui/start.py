@@ -30,5 +30,8 @@ class Start(NamedTuple):
     task: str = ""
     # With no project, whatever the place.
     discussion: bool = False
+    # As in Place.
+    worktree: bool = False
+    repo: str = ""
     # The link that `dialled` has become, if a screen before the chat has used it.
     tether: "Tether | None" = None

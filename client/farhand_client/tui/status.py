@@ -79,6 +79,8 @@ class Status:
             return _Field(DIM, "opening…")
         if shown.conversation.scratch:
             return _Field(DIM, "discussion" if shown.conversation.discussion else "scratch folder")
+        if checkout := shown.conversation.checkout:
+            return _Field(DIM, f"worktree of {one_line(os.path.basename(checkout))}", "worktree")
         path, home = one_line(shown.conversation.workspace), os.path.expanduser("~/")
         if self._connection.local and path.startswith(home):
             path = f"~/{path.removeprefix(home)}"

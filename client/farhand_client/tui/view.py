@@ -40,6 +40,7 @@ class View:
         self._terms.since = 0
         place = pb.Place(directory=as_text(start.directory), workspace=as_text(start.workspace))
         place.discussion = start.discussion
+        place.worktree, place.repo = start.worktree, as_text(start.repo)
         self.shown = Shown(place)
         self.open(start.conversation, place, new=start.new, at=start.at)
 
@@ -188,6 +189,9 @@ class View:
         if conversation.discussion:
             what = "This is a discussion, with no tools. /workspace PATH gives it a project."
             lines += prose(what, DIM, width)
+        elif conversation.checkout:
+            where = f"The work is in a worktree, {conversation.workspace}."
+            lines += prose(f"{where} /apply brings it to {conversation.checkout}.", DIM, width)
         elif conversation.scratch:
             where = "Outside a project, the workspace is a scratch folder:"
             lines += prose(f"{where} {conversation.workspace}", DIM, width)

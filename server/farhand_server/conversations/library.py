@@ -14,6 +14,7 @@ from farhand_server.conversations.recorder import Records
 from farhand_server.conversations.roster import Roster
 from farhand_server.conversations.rows import check_no_seat
 from farhand_server.conversations.supplies import Supplies
+from farhand_server.conversations.worktrees import ChatWorktrees
 from farhand_server.errors import Invalid, NotFound, Refusal
 from farhand_server.permissions.sandbox.cell import remove_temporary_files
 from farhand_server.store import schema
@@ -30,6 +31,7 @@ class Library:
     records: Records
     supplies: Supplies
     roster: Roster
+    worktrees: ChatWorktrees
 
     async def overview(self) -> api.OverviewReply:
         rows, today = self.supplies.rows, self.supplies.ledger.today()
@@ -81,6 +83,7 @@ class Library:
         with turns.held("delete"):
             await turns.stopped()
             await turns.jobs.stop_all()
+            await self.worktrees.remove(row)
             command.caller.check()
             change = _erasing(name)
             self.records.journals.engine.append(change, Event(conversation_deleted=name))

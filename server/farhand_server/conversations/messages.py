@@ -7,14 +7,16 @@ from dataclasses import dataclass
 from farhand_proto import conversations_pb2 as api
 from farhand_proto import events_pb2 as pb
 from farhand_proto.wire import MAX_MESSAGE_BYTES, MIB, now
+from farhand_proto.work_pb2 import Duty
 from farhand_server.agents.history import History
 from farhand_server.conversations.environments import Environments, Means
 from farhand_server.conversations.leading import check_lead
 from farhand_server.conversations.opening import Opening
 from farhand_server.conversations.projects import Projects
 from farhand_server.conversations.roster import Roster
-from farhand_server.conversations.rows import check_no_seat
+from farhand_server.conversations.rows import check_no_seat, governing
 from farhand_server.conversations.turns import Turns, taken_off, turn_of
+from farhand_server.conversations.worktrees import ChatWorktrees
 from farhand_server.errors import Invalid, Refusal
 from farhand_server.providers.model import NATIVE
 from farhand_server.store.receipts import Command
@@ -35,6 +37,7 @@ class Messages:
     environments: Environments
     attachments: Attachments
     projects: Projects
+    worktrees: ChatWorktrees
 
     async def send(
         self, request: api.SendRequest, command: Command, program: pb.Program | None = None
@@ -55,6 +58,8 @@ class Messages:
         turns = await self._existing(request)
         if not (may_steer and turns and turns.can_be_steered):
             means = await self._means(row, request, command, message.to)
+            if not turns and project and project.apart:
+                await self.worktrees.make(row, project.apart, means.variables)
             turns = await self._existing(request)
         self.roster.check_open()
         caller.check()
@@ -63,13 +68,15 @@ class Messages:
             started.program.CopyFrom(program)
         if is_appointing := request.lead not in ("", (turns.row if turns else row).lead):
             check_lead(row, request.lead, in_a_turn=bool(turns and turns.history.turn))
-        change = Change()
+        change, is_new = Change(), turns is None
         if turns is None:
             if project is None:
                 raise Refusal("That conversation has just been deleted.")
             self.opening.store(change, row, project, _first_words(message))
             turns = self.roster.add(row, History())
         reply = api.SendReply(position=turns.recorder.journal.position())
+        if is_new and row.checkout and means:
+            self._set_up(change, turns, message, means, yolo=request.yolo)
         turn = turns.history.turn
         if may_steer and turns.can_be_steered:
             is_capped = request.max_steps or request.max_cost or request.timeout
@@ -147,6 +154,18 @@ class Messages:
             raise Refusal(f"{MOST_RUNNING} jobs are running, which is the most.")
         jobs.foreground.set_result(None)
         return await command.commit(Change(), api.BackgroundReply())
+
+    def _set_up(
+        self, change: Change, turns: Turns, first: pb.UserMessage, means: Means, *, yolo: bool
+    ) -> None:
+        """A new worktree's set-up goes ahead of the first message, judged as a task's is."""
+        for text in self.opening.settings.load(governing(turns.row)).settings.project.setup:
+            message = pb.UserMessage(text=text, shell=True, pin=first.pin)
+            started = pb.TurnStarted(yolo=yolo, duty=Duty(check=True, network=True))
+            message.device = started.device = first.device
+            message.fingerprint = started.fingerprint = first.fingerprint
+            begin = turns.enqueue if turns.history.turn else turns.start
+            begin(change, message, started, Means(None, means.variables))
 
     def _message(self, request: api.SendRequest, command: Command) -> pb.UserMessage:
         if not (request.text.strip() or request.attachments or request.compact):

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from sqlalchemy import insert
@@ -23,6 +23,7 @@ from farhand_server.store.passages import index_title
 from farhand_server.store.schema import conversations
 from farhand_server.store.store import Change
 from farhand_server.workspaces.places import Project, directory, find_project
+from farhand_server.workspaces.repository.finding import choose
 
 _LONGEST_TITLE = 72
 _IN_A_TURN = (STATE_RUNNING, STATE_WAITING)
@@ -44,7 +45,7 @@ class Opening:
             row = self.rows.by_prefix(request.conversation)
         else:
             project = self.project(request.place, request.environment, caller)
-            newest = None if request.new else self.rows.newest_in(project.key)
+            newest = None if request.new or project.apart else self.rows.newest_in(project.key)
             row, reply.new = newest or self.draft(request.new_id, project), newest is None
         asked = request.model or request.reasoning
         try:
@@ -76,7 +77,13 @@ class Opening:
 
     def project(self, place: Place, environment: Environment, caller: Caller) -> Project:
         default = self.devices_start() if caller.fingerprint else ""
-        return find_project(place, self.environments.take(environment, caller), default)
+        project = find_project(place, self.environments.take(environment, caller), default)
+        if place.discussion or not (place.worktree or place.repo):
+            return project
+        top = choose(project.path, place.repo)
+        if place.worktree and project.root:
+            return replace(project, apart=top)
+        return Project(top, apart=top if place.worktree else None)
 
     def draft(self, conversation: str, project: Project) -> Conversation:
         if not re.fullmatch("[a-z0-9]{8,32}", conversation):
@@ -87,9 +94,13 @@ class Opening:
                 f"{path} holds Farhand's own data, so no agent works there. Go elsewhere."
             )
         scratch = self.home.work / "scratch" / conversation
+        workspace = scratch if project.needs_scratch else project.path
+        if project.apart:
+            workspace = (home.work / "trees" / f"chat-{conversation}").resolve()
         return Conversation(
             id=conversation,
-            workspace=str(scratch if project.needs_scratch else project.path),
+            workspace=str(workspace),
+            checkout=str(project.path) if project.apart else "",
             scratch=project.needs_scratch,
             discussion=project.discussion,
             folder=project.folder,

@@ -16,6 +16,7 @@ from farhand_server.conversations.rows import governing
 from farhand_server.conversations.rules import trust_rule
 from farhand_server.conversations.supplies import Supplies
 from farhand_server.memory.keeper import Keeper
+from farhand_server.permissions.gate.hooks import GateFolder
 from farhand_server.permissions.judge import Allow, Scope, judge
 from farhand_server.permissions.places import is_within
 from farhand_server.permissions.sandbox import Cell, Sandbox
@@ -27,6 +28,7 @@ from farhand_server.tools.jobs import Jobs
 from farhand_server.tools.mcp.pool import Situation
 from farhand_server.tools.tool import Context, Seen
 from farhand_server.workspaces.places import directory
+from farhand_server.workspaces.repository.git import configured
 from farhand_server.workspaces.snapshots import Timeline
 
 
@@ -46,6 +48,7 @@ class Reach:
         self._id, self._workspace, self._discussion = row.id, Path(row.workspace), row.discussion
         self._row, self._governing = row, governing(row)
         self._checkout = Path(row.checkout) if row.checkout else None
+        self._gate = GateFolder(supplies.home)
         self._recorder = recorder
         self._jobs = jobs
         self._briefing = briefing
@@ -68,9 +71,16 @@ class Reach:
             cell = replace(cell, read_only=True)
         prelude, trust = self._prelude(loaded, rules, may_ask=not yolo)
         blind = means.provider and means.provider.offer.sees_images is False
+        # What a person types after "!" is their own.
+        is_gated = (settings.review.gate or pinned.settings.review.gate) and (
+            duty.check or not turn.errand
+        )
+        variables = means.variables
+        if is_gated:
+            variables = configured(variables, self._gate.settings(self._governing))
         context = Context(
             workspace,
-            means.variables,
+            variables,
             supplies.closed,
             self.seen,
             emit=lambda _: None,
@@ -89,6 +99,7 @@ class Reach:
             pictures=None if blind else supplies.attachments,
             allows=lambda access: isinstance(judge(access, scope), Allow),
             duty=duty,
+            review=supplies.desks.reviewer(self._row, history, means) if is_gated else None,
             desk=supplies.desks.board(self._row, history, means),
             propose=supplies.desks.proposer(self._row, history, means),
             crew=supplies.desks.crews.get(self._id),
@@ -109,6 +120,7 @@ class Reach:
             lost_denials=loaded.lost_denials,
             read_only=duty.read_only,
             checkout=self._checkout,
+            gated=is_gated,
         )
         if duty.network and turn.errand:
             scope = self._setting_up(scope, turn.errand.user_message.text, loaded)
@@ -163,4 +175,8 @@ class Reach:
     def _uncovered(self) -> list[Path]:
         """What commands may read of Farhand's home."""
         skills, home = self._briefing.pinned.skill_folders, self._supplies.home
-        return [*self._recorder.history.attached, *(s for s in skills if is_within(s, home.root))]
+        return [
+            self._gate.path,
+            *self._recorder.history.attached,
+            *(s for s in skills if is_within(s, home.root)),
+        ]

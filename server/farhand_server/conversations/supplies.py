@@ -23,7 +23,7 @@ from farhand_server.providers.http import Http
 from farhand_server.providers.searches import Searches
 from farhand_server.settings.files import SettingsFiles
 from farhand_server.store.ledger import Ledger
-from farhand_server.tools.desk import Crew, Desk, Proposer
+from farhand_server.tools.desk import Crew, Desk, Proposer, Reviewer
 from farhand_server.tools.mcp.pool import Pool
 from farhand_server.workspaces.attachments import Attachments
 from farhand_server.workspaces.snapshots import Snapshots
@@ -34,6 +34,7 @@ class Desks:
     """The ways from a turn to the tasks above it, which are built later than conversations."""
 
     board: Callable[[Conversation, History, Means], Desk | None] = lambda *_: None
+    reviewer: Callable[[Conversation, History, Means], Reviewer | None] = lambda *_: None
     # By the id of a seat's conversation.
     crews: dict[str, Crew] = field(default_factory=dict)
     # Gives a chat's turn a lead's duty and allowance, or takes them away. True for an aside.

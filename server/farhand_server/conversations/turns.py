@@ -20,6 +20,7 @@ from farhand_server.conversations.outfit import Outfit
 from farhand_server.conversations.recorder import JournalRecorder, Records
 from farhand_server.conversations.running import Runner, lateness, seconds_left
 from farhand_server.conversations.supplies import Supplies
+from farhand_server.conversations.worktrees import worktree_of
 from farhand_server.errors import Refusal
 from farhand_server.store.store import Change
 from farhand_server.threads import wait_out
@@ -225,6 +226,11 @@ class Turns:
         del earlier
         runner = Runner(self.row.id, self.recorder, self.outfit, self.jobs, self._stirred)
         stop, cause = await runner.run(turn, means)
+        if stop == pb.STOP_DONE and turn.started.duty.network and not self.row.task:
+            try:
+                await worktree_of(self.row, means.variables).mark_ready()
+            except Refusal as refusal:
+                log.warning("What set-up left in %s counts as work: %s", self.row.id, refusal)
         if self.history.turn is not turn or self.broken:
             return
         if stop is None:

@@ -48,6 +48,8 @@ class Scope:
     setup_rule: str = ""
     # The workspace is a worktree of this project, which may be read and never changed.
     checkout: Path | None = None
+    # The review gate is on.
+    gated: bool = False
 
 
 @dataclass(frozen=True)
@@ -88,6 +90,8 @@ def judge(access: Access, scope: Scope) -> Allow | Ask | Refuse:
     if isinstance(access, Use):
         return _judge_use(access, scope)
     if isinstance(access, Run):
+        if scope.gated and (refusal := _hold_to_gate(access, scope)):
+            return refusal
         return Allow() if scope.yolo else _judge_command(access, scope)
     path = access.path
     if is_closed(path, scope.closed):
@@ -105,6 +109,16 @@ def judge(access: Access, scope: Scope) -> Allow | Ask | Refuse:
     if scope.yolo or (isinstance(access, Read) and path in scope.readable):
         return Allow()
     return _judge_path(access, scope)
+
+
+def _hold_to_gate(run: Run, scope: Scope) -> Refuse | None:
+    from farhand_server.permissions.gate.commands import refused
+
+    if what := refused(run.command, scope.workspace):
+        return Refuse(
+            f"The review gate refuses {what}. Have the work reviewed, and commit it anew."
+        )
+    return None
 
 
 def _is_in_checkout(path: Path, scope: Scope) -> bool:

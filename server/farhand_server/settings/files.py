@@ -189,4 +189,6 @@ def _loosens(key: str, theirs: Any, machines: Any) -> bool:
         return not theirs or bool(machines and machines <= theirs)
     if key in ("sandbox.enabled", "memory.enabled"):
         return bool(theirs)
+    if key == "review.gate":
+        return not theirs
     return key in ("permissions.edits", "permissions.commands") and theirs != "ask"

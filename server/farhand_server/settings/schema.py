@@ -135,6 +135,13 @@ class Teams(_Table):
     lead_steps: int = Field(default=60, ge=1, lt=2**32, description="model calls for that turn")
 
 
+class Review(_Table):
+    gate: bool = Field(default=False, description="an agent's commit needs two reviewers' approval")
+    models: list[str] = Field(
+        default=[], max_length=2, description="the two reviewers' models, as PROVIDER/MODEL"
+    )
+
+
 class Web(_Table):
     private: list[Annotated[str, AfterValidator(checked_entry)]] = Field(
         default=[], description='non-public places that may be fetched, such as "localhost:3000"'
@@ -159,6 +166,7 @@ class Settings(_Table):
     tasks: Tasks = Field(default_factory=Tasks)
     memory: Memory = Field(default_factory=Memory)
     teams: Teams = Field(default_factory=Teams)
+    review: Review = Field(default_factory=Review)
     web: Web = Field(default_factory=Web)
 
 
@@ -179,6 +187,7 @@ PROJECT_KEYS = (
     "project.checks",
     "project.include",
     "tasks.at_once",
+    "review.gate",
     "permissions.edits",
     "permissions.commands",
     "memory.enabled",

@@ -49,6 +49,8 @@ class Checking:
     async def run(self, where: str, tree: str) -> list[Check]:
         """Up to the first that fails."""
         checks = []
+        if self.site.worktrees.opened.approach.checks:
+            await self.site.worktrees.of(where).drop_bytecode()
         for command in [*self.site.worktrees.opened.approach.checks]:
             checks.append(
                 await self.commands.execute(command, self.site.worktrees.path(where), tree)

@@ -47,7 +47,7 @@ class Intake:
     # Fills a team's template, given its name, the project and the task's model.
     teams: Callable[[str, Path, str, Sponsor], Awaitable[Approach]] | None = None
     # Each may change an approach before it is stored.
-    amend: list[Callable[[Approach, Path], object]] = field(default_factory=list)
+    amend: list[Callable[[Approach, Path, Sponsor], Awaitable[None]]] = field(default_factory=list)
 
     async def prepare(self, request: AddTaskRequest, sponsor: Sponsor) -> Draft:
         if request.when not in AddTaskRequest.When.values():
@@ -129,7 +129,7 @@ class Intake:
         approach.allowance.CopyFrom(allowance)
         checked(approach)
         for amend in self.amend:
-            amend(approach, project)
+            await amend(approach, project, sponsor)
         return checked(approach)
 
     def _build_on(self, record: TaskRecord, earlier: OpenTask) -> None:

@@ -36,6 +36,12 @@ class Proposer(Protocol):
     async def __call__(self, proposal: Proposal) -> str: ...
 
 
+class Reviewer(Protocol):
+    """The way to the gate's two reviewers. It answers in words, and raises Refusal."""
+
+    async def __call__(self, about: str, tree: str, repo: str) -> str: ...
+
+
 class Crew(Protocol):
     """A seat's way to its team. Each method raises Refusal."""
 

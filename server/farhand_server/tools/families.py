@@ -20,6 +20,7 @@ from farhand_server.tools.handing import (
 from farhand_server.tools.manual import ReadManual
 from farhand_server.tools.memory import Recall, Remember, SearchConversations, Stand
 from farhand_server.tools.proposing import ProposeApproach
+from farhand_server.tools.review import Review
 from farhand_server.tools.search import Find, Grep, Ls
 from farhand_server.tools.skill import LoadSkill
 from farhand_server.tools.tool import Tool
@@ -44,6 +45,7 @@ class Family:
 
 FAMILIES = (
     Family("core", (ReadFile, WriteFile, EditFile, Bash, Grep, Find, Ls, AskUser)),
+    Family("gate", (Review,)),
     Family("lead", (ProposeApproach,)),
     Family("skills", (LoadSkill,)),
     Family("jobs", (JobsTool, Watch)),

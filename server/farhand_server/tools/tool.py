@@ -18,7 +18,7 @@ from farhand_server.permissions.access import Access
 from farhand_server.permissions.places import is_within, spell
 from farhand_server.permissions.sandbox import Cell
 from farhand_server.settings.schema import Settings
-from farhand_server.tools.desk import Crew, Desk, Proposer
+from farhand_server.tools.desk import Crew, Desk, Proposer, Reviewer
 from farhand_server.tools.jobs import Jobs
 from farhand_server.workspaces.attachments import Attachments
 from farhand_server.workspaces.snapshots import Timeline
@@ -85,6 +85,8 @@ class Context:
     # None but for a seat at work.
     crew: Crew | None = None
     propose: Proposer | None = None
+    # None but under the review gate.
+    review: Reviewer | None = None
 
     def name(self, path: Path) -> str:
         """The path as people and the model see it: relative to the workspace when inside it."""

@@ -19,6 +19,8 @@ class Project:
     # Where in it the person is, as a relative path; "" for its root.
     folder: str = ""
     discussion: bool = False
+    # The repository of which a conversation there gets a worktree.
+    apart: Path | None = None
 
     @property
     def root(self) -> Path | None:

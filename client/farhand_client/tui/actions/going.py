@@ -97,7 +97,7 @@ automations, notifications = _to("automations"), _to("notifications")
 def welcome(parts: Parts, words: str) -> None:
     """A chat that opens without a provider has first run; one outside any project, home."""
     start = parts.start
-    asked_for_it = start.new or start.conversation or start.workspace
+    asked_for_it = start.new or start.conversation or start.workspace or start.worktree
     if parts.view.shown.needs_provider:
         _set_up(parts, first=True)
     elif not (asked_for_it or parts.screen.last_key or parts.box.text):

@@ -4,7 +4,7 @@ from farhand_server.workspaces.repository.finding import has_repository, pick, r
 from farhand_server.workspaces.repository.landing import Conflict, Landing, Stale, Wait
 from farhand_server.workspaces.repository.patches import Diff
 from farhand_server.workspaces.repository.repository import Repository
-from farhand_server.workspaces.repository.worktree import Worktree
+from farhand_server.workspaces.repository.worktree import Worktree, source_of
 
 __all__ = [
     "Conflict",
@@ -17,4 +17,5 @@ __all__ = [
     "has_repository",
     "pick",
     "repositories",
+    "source_of",
 ]

@@ -34,10 +34,10 @@ def repositories(project: Path) -> Iterator[Path]:
 
 async def pick(project: Path, typed: str) -> Path:
     """The top of the repository that `typed` names, or of the project's only one."""
-    return await asyncio.to_thread(_pick, project, typed)
+    return await asyncio.to_thread(choose, project, typed)
 
 
-def _pick(project: Path, typed: str) -> Path:
+def choose(project: Path, typed: str) -> Path:
     found = list(repositories(project))
     names = listed([str(top.relative_to(project)) for top in found], most=20)
     if not typed:

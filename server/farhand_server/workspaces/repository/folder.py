@@ -29,6 +29,7 @@ from farhand_server.workspaces.repository.scanning import differing, kinds_of, r
 class Record:
     # Until it is, the folder holds no work.
     is_whole: bool = False
+    top: str = ""
     # Its part of the repository's git folder.
     own: str = ""
     base: str = ""
@@ -43,15 +44,19 @@ class Record:
     update: list[str] = field(default_factory=list)
 
 
+def read_record(notes: Path) -> Record:
+    try:
+        return Record(**json.loads((notes / "record").read_bytes()))
+    except FileNotFoundError:
+        return Record()
+
+
 class Folder:
     """It blocks. Hold its lock."""
 
     def __init__(self, git: Git, path: Path, ref: str, notes: Path) -> None:
         self.checkout, self.path, self._ref, self._notes = git, path, ref, notes
-        try:
-            self.record = Record(**json.loads((notes / "record").read_bytes()))
-        except FileNotFoundError:
-            self.record = Record()
+        self.record = read_record(notes)
 
     @property
     def git(self) -> Git:
@@ -90,7 +95,7 @@ class Folder:
             self.checkout.run("worktree", "add", *options, self.path, commit)
         pointer = os.fsdecode((self.path / ".git").read_bytes()).removeprefix("gitdir: ")
         own = (self.path / pointer.removesuffix("\n")).resolve()
-        self.record = Record(own=str(own), base=commit)
+        self.record = Record(top=str(self.checkout.folder), own=str(own), base=commit)
         self.checkout.at(self.path, own).run("read-tree", "--reset", "-u", commit)
         copy_index(own / "index", self._notes / "index")
         if saved := self.checkout.find(self._ref):
@@ -154,6 +159,12 @@ class Folder:
                 for file in list(found):
                     if not git.run("ls-files", "--", f"{cache}/{file.name}"):
                         file.unlink()
+
+    def attach(self, ref: str) -> None:
+        """Put it on a branch, which is made at its base if need be."""
+        if not self.checkout.find(ref):
+            self.git.run("update-ref", ref, self.record.base)
+        self.git.run("symbolic-ref", "HEAD", ref)
 
     def rebase(self, commit: str) -> None:
         """Have the worker's git compare the files with `commit`."""

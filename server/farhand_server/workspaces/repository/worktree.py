@@ -4,11 +4,12 @@ import re
 import stat
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from farhand_proto.approaches_pb2 import Origin
+from farhand_server.errors import Refusal
 from farhand_server.workspaces.repository import landing
-from farhand_server.workspaces.repository.folder import Folder
+from farhand_server.workspaces.repository.folder import Folder, read_record
 from farhand_server.workspaces.repository.git import Git, lock
 from farhand_server.workspaces.repository.names import spelt, unspelt
 from farhand_server.workspaces.repository.objects import changes, edited, merged
@@ -27,8 +28,7 @@ class Worktree:
     async def do(self, work: Callable[[Folder], T]) -> T:
         def alone(git: Git) -> T:
             with lock("worktree", self.path):
-                notes = self.path.parent / ".notes" / self.path.name
-                return work(Folder(git, self.path, self.ref, notes))
+                return work(Folder(git, self.path, self.ref, _notes(self.path)))
 
         return await self.repository.do(alone)
 
@@ -86,6 +86,24 @@ class Worktree:
     async def remove(self) -> None:
         """Its work is saved first."""
         await self.do(Folder.remove)
+
+
+class Belonging(NamedTuple):
+    # The checkout that it was made from.
+    top: Path
+    # Its part of the repository's git folder.
+    own: Path
+
+
+def source_of(worktree: Path) -> Belonging:
+    """From the engine's own notes, as a worker may have changed the worktree's `.git`."""
+    if not (record := read_record(_notes(worktree))).top:
+        raise Refusal(f"The worktree {worktree} is gone.")
+    return Belonging(Path(record.top), Path(record.own))
+
+
+def _notes(worktree: Path) -> Path:
+    return worktree.parent / ".notes" / worktree.name
 
 
 def _update(folder: Folder, origin: Origin, branch: str) -> tuple[Origin, list[str]]:

@@ -1,0 +1,21 @@
+"""Bringing a conversation's work from its worktree to the checkout."""
+
+from collections.abc import Callable
+
+from farhand_client.link.api import Api
+from farhand_client.plain import one_line
+from farhand_client.tasks.waiting import with_environment
+from farhand_proto.wire import as_text, new_id
+from farhand_proto.worktrees_pb2 import ApplyWorktreeReply, ApplyWorktreeRequest
+
+
+def apply_worktree(conversation: str) -> Callable[[Api], ApplyWorktreeReply]:
+    request = ApplyWorktreeRequest(command_id=new_id(), conversation=as_text(conversation))
+    return lambda api: api.worktrees.Apply(with_environment(request, api))
+
+
+def applied(reply: ApplyWorktreeReply) -> str:
+    if not reply.changed:
+        return "The worktree has nothing new to apply."
+    files = "1 file" if reply.changed == 1 else f"{reply.changed:,} files"
+    return f"The changes to {files} are in {one_line(reply.checkout)}, uncommitted."

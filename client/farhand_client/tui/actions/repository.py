@@ -1,0 +1,39 @@
+"""Reviews for the gate, and bringing a worktree's changes to the checkout."""
+
+from farhand_client.errors import Failure
+from farhand_client.tasks.applying import applied, apply_worktree
+from farhand_client.tasks.waiting import with_environment
+from farhand_client.tui.actions.needs import opened
+from farhand_client.tui.parts import Parts
+from farhand_proto.reviews_pb2 import ReviewRequest
+from farhand_proto.wire import as_text, new_id
+
+
+@opened
+def review(parts: Parts, words: str) -> None:
+    shown, more = parts.view.shown, words.lower() == "more"
+    request = ReviewRequest(
+        command_id=new_id(),
+        place=shown.checkout,
+        conversation=shown.conversation.id,
+        repo="" if more else as_text(words),
+        more=more,
+        model=as_text(parts.view.next_model[0]),
+        yolo=parts.start.terms.yolo,
+    )
+    parts.connection.ask(
+        lambda api: api.reviews.Start(with_environment(request, api)),
+        lambda task: parts.screen.say(f"Two reviewers are at work. /task {task.key} shows them."),
+    )
+
+
+@opened
+def apply(parts: Parts, words: str) -> None:
+    shown = parts.view.shown
+    if not shown.conversation.checkout:
+        raise Failure('This chat has no worktree. "farhand chat --worktree" begins one that has.')
+    if not shown.stored:
+        raise Failure("The worktree is made with the first message, so it has no changes yet.")
+    parts.connection.ask(
+        apply_worktree(shown.conversation.id), lambda reply: parts.screen.say(applied(reply))
+    )

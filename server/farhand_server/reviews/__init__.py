@@ -1,0 +1,1 @@
+"""The review gate: who reviews, and what their verdicts open."""
