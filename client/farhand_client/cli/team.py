@@ -18,7 +18,7 @@ from farhand_proto.wire import as_text, new_id
 
 
 def configure(parser: Parser) -> None:
-    parser.epilog = 'Example: farhand team run bug-hunt "add() subtracts"'
+    parser.epilog = 'Example: farhand team run bug-hunt "the sum is wrong"'
     parser.add_argument("--workspace", metavar="PATH", help="that project, if not the one here")
     parser.subcommand("list", "List the templates.", "farhand team list")
 
@@ -42,7 +42,7 @@ def configure(parser: Parser) -> None:
     each = parser.subcommand(
         "run",
         "Start a task with a team, and wait until it needs you or has ended.",
-        'farhand team run lean-pair "fix add()" --seat reviewer=codex,high',
+        'farhand team run lean-pair "fix the sum" --seat reviewer=codex,high',
     )
     each.add_argument("name", help="the template")
     add_text(each, "+", "the brief")
@@ -67,9 +67,6 @@ def configure(parser: Parser) -> None:
             "farhand team attach APP-7/reviewer",
         )
     )
-
-    about = "Open a seat or an @ thread in the screen of claude or codex."
-    team_attach.configure(parser.subcommand("attach", about, "farhand team attach APP-7/reviewer"))
 
 
 def run(args: argparse.Namespace) -> int:

@@ -42,6 +42,7 @@ def journal(words):
         (Event(recalled={"notes": [{"text": words}]}), "recalled 1 note"),
         (Event(checklist={"items": [{"text": f"Read {words}", "mark": "MARK_DONE"}]}), "[x] Read"),
         (Event(program_output=f"[42] {words}"), "[42]"),
+        (Event(card={"brief": {"outcome": f"Mend it {words}"}}), "Mend it"),
         (Event(turn_ended={"stop": STOP_BUDGET, "steps": 2, "error": words}), "budget after 2"),
     ]
 
