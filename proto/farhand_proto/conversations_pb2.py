@@ -27,7 +27,7 @@ from farhand_proto import events_pb2 as farhand__proto_dot_events__pb2
 from farhand_proto import roles_pb2 as farhand__proto_dot_roles__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n!farhand_proto/conversations.proto\x12\nfarhand.v1\x1a\x1f\x66\x61rhand_proto/environment.proto\x1a\x1a\x66\x61rhand_proto/events.proto\x1a\x19\x66\x61rhand_proto/roles.proto\"A\n\x05Place\x12\x11\n\tdirectory\x18\x01 \x01(\t\x12\x11\n\tworkspace\x18\x02 \x01(\t\x12\x12\n\ndiscussion\x18\x03 \x01(\x08\"\xb2\x01\n\x0bOpenRequest\x12\x14\n\x0c\x63onversation\x18\x01 \x01(\t\x12 \n\x05place\x18\x02 \x01(\x0b\x32\x11.farhand.v1.Place\x12\x0b\n\x03new\x18\x03 \x01(\x08\x12\x0e\n\x06new_id\x18\x04 \x01(\t\x12\r\n\x05model\x18\x05 \x01(\t\x12,\n\x0b\x65nvironment\x18\x06 \x01(\x0b\x32\x17.farhand.v1.Environment\x12\x11\n\treasoning\x18\x07 \x01(\t\"\xae\x01\n\tOpenReply\x12.\n\x0c\x63onversation\x18\x01 \x01(\x0b\x32\x18.farhand.v1.Conversation\x12\x0b\n\x03new\x18\x02 \x01(\x08\x12\x0f\n\x07problem\x18\x03 \x01(\t\x12\x0e\n\x06\x64\x65vice\x18\x04 \x01(\t\x12\x0b\n\x03now\x18\x05 \x01(\x03\x12\x0e\n\x06\x62ranch\x18\x06 \x01(\t\x12\x0e\n\x06window\x18\x07 \x01(\x04\x12\x16\n\x0eneeds_provider\x18\x08 \x01(\x08\"L\n\x0bListRequest\x12\r\n\x05limit\x18\x01 \x01(\r\x12\x0c\n\x04page\x18\x02 \x01(\t\x12\x10\n\x08\x61rchived\x18\x03 \x01(\x08\x12\x0e\n\x06pinned\x18\x04 \x01(\x08\"O\n\tListReply\x12/\n\rconversations\x18\x01 \x03(\x0b\x32\x18.farhand.v1.Conversation\x12\x11\n\tnext_page\x18\x02 \x01(\t\"L\n\x0cWatchRequest\x12\x14\n\x0c\x63onversation\x18\x01 \x01(\t\x12&\n\x08position\x18\x02 \x01(\x0b\x32\x14.farhand.v1.Position\"6\n\x0eHistoryRequest\x12\x14\n\x0c\x63onversation\x18\x01 \x01(\t\x12\x0e\n\x06\x62\x65\x66ore\x18\x02 \x01(\x04\"D\n\x0cHistoryReply\x12!\n\x06\x65vents\x18\x01 \x03(\x0b\x32\x11.farhand.v1.Event\x12\x11\n\thas_older\x18\x02 \x01(\x08\"\xa9\x03\n\x0bSendRequest\x12\x12\n\ncommand_id\x18\x01 \x01(\t\x12\x14\n\x0c\x63onversation\x18\x02 \x01(\t\x12 \n\x05place\x18\x03 \x01(\x0b\x32\x11.farhand.v1.Place\x12\x0c\n\x04text\x18\x04 \x01(\t\x12+\n\x0b\x61ttachments\x18\x05 \x03(\x0b\x32\x16.farhand.v1.Attachment\x12\r\n\x05model\x18\x06 \x01(\t\x12\x0c\n\x04yolo\x18\x07 \x01(\x08\x12\x11\n\tmax_steps\x18\x08 \x01(\r\x12\x0f\n\x07timeout\x18\t \x01(\x01\x12,\n\x0b\x65nvironment\x18\n \x01(\x0b\x32\x17.farhand.v1.Environment\x12\x11\n\treasoning\x18\x0b \x01(\t\x12\x10\n\x08max_cost\x18\x0c \x01(\x01\x12\r\n\x05since\x18\r \x01(\x03\x12\x12\n\nno_compact\x18\x0e \x01(\x08\x12\x10\n\x08headless\x18\x0f \x01(\x08\x12\r\n\x05queue\x18\x10 \x01(\x08\x12\x0f\n\x07\x63ompact\x18\x11 \x01(\x08\x12\r\n\x05shell\x18\x12 \x01(\x08\x12\r\n\x05\x64\x65\x62ug\x18\x13 \x01(\x08\x12\x0c\n\x04lead\x18( \x01(\t\"\x9b\x01\n\tSendReply\x12&\n\x08position\x18\x01 \x01(\x0b\x32\x14.farhand.v1.Position\x12.\n\x0c\x63onversation\x18\x02 \x01(\x0b\x32\x18.farhand.v1.Conversation\x12&\n\x08question\x18\x03 \x01(\x0b\x32\x14.farhand.v1.Question\x12\x0e\n\x06queued\x18\x04 \x01(\x08\"J\n\x10InterruptRequest\x12\x12\n\ncommand_id\x18\x01 \x01(\t\x12\x14\n\x0c\x63onversation\x18\x02 \x01(\t\x12\x0c\n\x04seen\x18\x03 \x01(\x04\"%\n\x0eInterruptReply\x12\x13\n\x0binterrupted\x18\x01 \x01(\x08\"\'\n\x0f\x44\x65scribeRequest\x12\x14\n\x0c\x63onversation\x18\x01 \x01(\t\"\xe9\x01\n\rDescribeReply\x12\x0e\n\x06number\x18\x01 \x01(\x04\x12!\n\x06queued\x18\x02 \x03(\x0b\x32\x11.farhand.v1.Event\x12!\n\x06points\x18\x03 \x03(\x0b\x32\x11.farhand.v1.Event\x12 \n\x05usage\x18\x04 \x01(\x0b\x32\x11.farhand.v1.Usage\x12\x0f\n\x07\x63ontext\x18\x05 \x01(\x04\x12%\n\x04turn\x18\x06 \x01(\x0b\x32\x17.farhand.v1.TurnStarted\x12(\n\tchecklist\x18\x0c \x01(\x0b\x32\x15.farhand.v1.Checklist\"\x86\x01\n\x0eUnqueueRequest\x12\x12\n\ncommand_id\x18\x01 \x01(\t\x12\x14\n\x0c\x63onversation\x18\x02 \x01(\t\x12\x0e\n\x06number\x18\x03 \x01(\x04\x12\x0c\n\x04send\x18\x04 \x01(\x08\x12,\n\x0b\x65nvironment\x18\x05 \x01(\x0b\x32\x17.farhand.v1.Environment\"8\n\x0cUnqueueReply\x12(\n\x07message\x18\x01 \x01(\x0b\x32\x17.farhand.v1.UserMessage\"\xdf\x01\n\rRewindRequest\x12\x12\n\ncommand_id\x18\x01 \x01(\t\x12\x14\n\x0c\x63onversation\x18\x02 \x01(\t\x12\n\n\x02to\x18\x03 \x01(\x04\x12\x10\n\x08messages\x18\x04 \x01(\x08\x12\r\n\x05\x66iles\x18\x05 \x01(\x08\x12\x32\n\x07overlap\x18\x06 \x01(\x0e\x32!.farhand.v1.RewindRequest.Overlap\"C\n\x07Overlap\x12\x0f\n\x0bOVERLAP_ASK\x10\x00\x12\x10\n\x0cOVERLAP_KEEP\x10\x01\x12\x15\n\x11OVERLAP_OVERWRITE\x10\x02\"S\n\x0bRewindReply\x12$\n\x07rewound\x18\x01 \x01(\x0b\x32\x13.farhand.v1.Rewound\x12\x10\n\x08overlaps\x18\x02 \x03(\t\x12\x0c\n\x04text\x18\x03 \x01(\t\"=\n\x11\x42\x61\x63kgroundRequest\x12\x12\n\ncommand_id\x18\x01 \x01(\t\x12\x14\n\x0c\x63onversation\x18\x02 \x01(\t\"\x11\n\x0f\x42\x61\x63kgroundReply2\xc1\x05\n\rConversations\x12<\n\x04Open\x12\x17.farhand.v1.OpenRequest\x1a\x15.farhand.v1.OpenReply\"\x04\xc8\xf3\x18\x01\x12<\n\x04List\x12\x17.farhand.v1.ListRequest\x1a\x15.farhand.v1.ListReply\"\x04\xc8\xf3\x18\x01\x12=\n\x05Watch\x12\x18.farhand.v1.WatchRequest\x1a\x12.farhand.v1.Update\"\x04\xc8\xf3\x18\x01\x30\x01\x12\x45\n\x07History\x12\x1a.farhand.v1.HistoryRequest\x1a\x18.farhand.v1.HistoryReply\"\x04\xc8\xf3\x18\x01\x12<\n\x04Send\x12\x17.farhand.v1.SendRequest\x1a\x15.farhand.v1.SendReply\"\x04\xc8\xf3\x18\x03\x12K\n\tInterrupt\x12\x1c.farhand.v1.InterruptRequest\x1a\x1a.farhand.v1.InterruptReply\"\x04\xc8\xf3\x18\x03\x12H\n\x08\x44\x65scribe\x12\x1b.farhand.v1.DescribeRequest\x1a\x19.farhand.v1.DescribeReply\"\x04\xc8\xf3\x18\x01\x12\x45\n\x07Unqueue\x12\x1a.farhand.v1.UnqueueRequest\x1a\x18.farhand.v1.UnqueueReply\"\x04\xc8\xf3\x18\x03\x12\x42\n\x06Rewind\x12\x19.farhand.v1.RewindRequest\x1a\x17.farhand.v1.RewindReply\"\x04\xc8\xf3\x18\x03\x12N\n\nBackground\x12\x1d.farhand.v1.BackgroundRequest\x1a\x1b.farhand.v1.BackgroundReply\"\x04\xc8\xf3\x18\x03\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n!farhand_proto/conversations.proto\x12\nfarhand.v1\x1a\x1f\x66\x61rhand_proto/environment.proto\x1a\x1a\x66\x61rhand_proto/events.proto\x1a\x19\x66\x61rhand_proto/roles.proto\"a\n\x05Place\x12\x11\n\tdirectory\x18\x01 \x01(\t\x12\x11\n\tworkspace\x18\x02 \x01(\t\x12\x12\n\ndiscussion\x18\x03 \x01(\x08\x12\x10\n\x08worktree\x18\x32 \x01(\x08\x12\x0c\n\x04repo\x18\x33 \x01(\t\"\xb2\x01\n\x0bOpenRequest\x12\x14\n\x0c\x63onversation\x18\x01 \x01(\t\x12 \n\x05place\x18\x02 \x01(\x0b\x32\x11.farhand.v1.Place\x12\x0b\n\x03new\x18\x03 \x01(\x08\x12\x0e\n\x06new_id\x18\x04 \x01(\t\x12\r\n\x05model\x18\x05 \x01(\t\x12,\n\x0b\x65nvironment\x18\x06 \x01(\x0b\x32\x17.farhand.v1.Environment\x12\x11\n\treasoning\x18\x07 \x01(\t\"\xae\x01\n\tOpenReply\x12.\n\x0c\x63onversation\x18\x01 \x01(\x0b\x32\x18.farhand.v1.Conversation\x12\x0b\n\x03new\x18\x02 \x01(\x08\x12\x0f\n\x07problem\x18\x03 \x01(\t\x12\x0e\n\x06\x64\x65vice\x18\x04 \x01(\t\x12\x0b\n\x03now\x18\x05 \x01(\x03\x12\x0e\n\x06\x62ranch\x18\x06 \x01(\t\x12\x0e\n\x06window\x18\x07 \x01(\x04\x12\x16\n\x0eneeds_provider\x18\x08 \x01(\x08\"L\n\x0bListRequest\x12\r\n\x05limit\x18\x01 \x01(\r\x12\x0c\n\x04page\x18\x02 \x01(\t\x12\x10\n\x08\x61rchived\x18\x03 \x01(\x08\x12\x0e\n\x06pinned\x18\x04 \x01(\x08\"O\n\tListReply\x12/\n\rconversations\x18\x01 \x03(\x0b\x32\x18.farhand.v1.Conversation\x12\x11\n\tnext_page\x18\x02 \x01(\t\"L\n\x0cWatchRequest\x12\x14\n\x0c\x63onversation\x18\x01 \x01(\t\x12&\n\x08position\x18\x02 \x01(\x0b\x32\x14.farhand.v1.Position\"6\n\x0eHistoryRequest\x12\x14\n\x0c\x63onversation\x18\x01 \x01(\t\x12\x0e\n\x06\x62\x65\x66ore\x18\x02 \x01(\x04\"D\n\x0cHistoryReply\x12!\n\x06\x65vents\x18\x01 \x03(\x0b\x32\x11.farhand.v1.Event\x12\x11\n\thas_older\x18\x02 \x01(\x08\"\xa9\x03\n\x0bSendRequest\x12\x12\n\ncommand_id\x18\x01 \x01(\t\x12\x14\n\x0c\x63onversation\x18\x02 \x01(\t\x12 \n\x05place\x18\x03 \x01(\x0b\x32\x11.farhand.v1.Place\x12\x0c\n\x04text\x18\x04 \x01(\t\x12+\n\x0b\x61ttachments\x18\x05 \x03(\x0b\x32\x16.farhand.v1.Attachment\x12\r\n\x05model\x18\x06 \x01(\t\x12\x0c\n\x04yolo\x18\x07 \x01(\x08\x12\x11\n\tmax_steps\x18\x08 \x01(\r\x12\x0f\n\x07timeout\x18\t \x01(\x01\x12,\n\x0b\x65nvironment\x18\n \x01(\x0b\x32\x17.farhand.v1.Environment\x12\x11\n\treasoning\x18\x0b \x01(\t\x12\x10\n\x08max_cost\x18\x0c \x01(\x01\x12\r\n\x05since\x18\r \x01(\x03\x12\x12\n\nno_compact\x18\x0e \x01(\x08\x12\x10\n\x08headless\x18\x0f \x01(\x08\x12\r\n\x05queue\x18\x10 \x01(\x08\x12\x0f\n\x07\x63ompact\x18\x11 \x01(\x08\x12\r\n\x05shell\x18\x12 \x01(\x08\x12\r\n\x05\x64\x65\x62ug\x18\x13 \x01(\x08\x12\x0c\n\x04lead\x18( \x01(\t\"\x9b\x01\n\tSendReply\x12&\n\x08position\x18\x01 \x01(\x0b\x32\x14.farhand.v1.Position\x12.\n\x0c\x63onversation\x18\x02 \x01(\x0b\x32\x18.farhand.v1.Conversation\x12&\n\x08question\x18\x03 \x01(\x0b\x32\x14.farhand.v1.Question\x12\x0e\n\x06queued\x18\x04 \x01(\x08\"J\n\x10InterruptRequest\x12\x12\n\ncommand_id\x18\x01 \x01(\t\x12\x14\n\x0c\x63onversation\x18\x02 \x01(\t\x12\x0c\n\x04seen\x18\x03 \x01(\x04\"%\n\x0eInterruptReply\x12\x13\n\x0binterrupted\x18\x01 \x01(\x08\"\'\n\x0f\x44\x65scribeRequest\x12\x14\n\x0c\x63onversation\x18\x01 \x01(\t\"\xe9\x01\n\rDescribeReply\x12\x0e\n\x06number\x18\x01 \x01(\x04\x12!\n\x06queued\x18\x02 \x03(\x0b\x32\x11.farhand.v1.Event\x12!\n\x06points\x18\x03 \x03(\x0b\x32\x11.farhand.v1.Event\x12 \n\x05usage\x18\x04 \x01(\x0b\x32\x11.farhand.v1.Usage\x12\x0f\n\x07\x63ontext\x18\x05 \x01(\x04\x12%\n\x04turn\x18\x06 \x01(\x0b\x32\x17.farhand.v1.TurnStarted\x12(\n\tchecklist\x18\x0c \x01(\x0b\x32\x15.farhand.v1.Checklist\"\x86\x01\n\x0eUnqueueRequest\x12\x12\n\ncommand_id\x18\x01 \x01(\t\x12\x14\n\x0c\x63onversation\x18\x02 \x01(\t\x12\x0e\n\x06number\x18\x03 \x01(\x04\x12\x0c\n\x04send\x18\x04 \x01(\x08\x12,\n\x0b\x65nvironment\x18\x05 \x01(\x0b\x32\x17.farhand.v1.Environment\"8\n\x0cUnqueueReply\x12(\n\x07message\x18\x01 \x01(\x0b\x32\x17.farhand.v1.UserMessage\"\xdf\x01\n\rRewindRequest\x12\x12\n\ncommand_id\x18\x01 \x01(\t\x12\x14\n\x0c\x63onversation\x18\x02 \x01(\t\x12\n\n\x02to\x18\x03 \x01(\x04\x12\x10\n\x08messages\x18\x04 \x01(\x08\x12\r\n\x05\x66iles\x18\x05 \x01(\x08\x12\x32\n\x07overlap\x18\x06 \x01(\x0e\x32!.farhand.v1.RewindRequest.Overlap\"C\n\x07Overlap\x12\x0f\n\x0bOVERLAP_ASK\x10\x00\x12\x10\n\x0cOVERLAP_KEEP\x10\x01\x12\x15\n\x11OVERLAP_OVERWRITE\x10\x02\"S\n\x0bRewindReply\x12$\n\x07rewound\x18\x01 \x01(\x0b\x32\x13.farhand.v1.Rewound\x12\x10\n\x08overlaps\x18\x02 \x03(\t\x12\x0c\n\x04text\x18\x03 \x01(\t\"=\n\x11\x42\x61\x63kgroundRequest\x12\x12\n\ncommand_id\x18\x01 \x01(\t\x12\x14\n\x0c\x63onversation\x18\x02 \x01(\t\"\x11\n\x0f\x42\x61\x63kgroundReply2\xc1\x05\n\rConversations\x12<\n\x04Open\x12\x17.farhand.v1.OpenRequest\x1a\x15.farhand.v1.OpenReply\"\x04\xc8\xf3\x18\x01\x12<\n\x04List\x12\x17.farhand.v1.ListRequest\x1a\x15.farhand.v1.ListReply\"\x04\xc8\xf3\x18\x01\x12=\n\x05Watch\x12\x18.farhand.v1.WatchRequest\x1a\x12.farhand.v1.Update\"\x04\xc8\xf3\x18\x01\x30\x01\x12\x45\n\x07History\x12\x1a.farhand.v1.HistoryRequest\x1a\x18.farhand.v1.HistoryReply\"\x04\xc8\xf3\x18\x01\x12<\n\x04Send\x12\x17.farhand.v1.SendRequest\x1a\x15.farhand.v1.SendReply\"\x04\xc8\xf3\x18\x03\x12K\n\tInterrupt\x12\x1c.farhand.v1.InterruptRequest\x1a\x1a.farhand.v1.InterruptReply\"\x04\xc8\xf3\x18\x03\x12H\n\x08\x44\x65scribe\x12\x1b.farhand.v1.DescribeRequest\x1a\x19.farhand.v1.DescribeReply\"\x04\xc8\xf3\x18\x01\x12\x45\n\x07Unqueue\x12\x1a.farhand.v1.UnqueueRequest\x1a\x18.farhand.v1.UnqueueReply\"\x04\xc8\xf3\x18\x03\x12\x42\n\x06Rewind\x12\x19.farhand.v1.RewindRequest\x1a\x17.farhand.v1.RewindReply\"\x04\xc8\xf3\x18\x03\x12N\n\nBackground\x12\x1d.farhand.v1.BackgroundRequest\x1a\x1b.farhand.v1.BackgroundReply\"\x04\xc8\xf3\x18\x03\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -55,47 +55,47 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_CONVERSATIONS'].methods_by_name['Background']._loaded_options = None
   _globals['_CONVERSATIONS'].methods_by_name['Background']._serialized_options = b'\310\363\030\003'
   _globals['_PLACE']._serialized_start=137
-  _globals['_PLACE']._serialized_end=202
-  _globals['_OPENREQUEST']._serialized_start=205
-  _globals['_OPENREQUEST']._serialized_end=383
-  _globals['_OPENREPLY']._serialized_start=386
-  _globals['_OPENREPLY']._serialized_end=560
-  _globals['_LISTREQUEST']._serialized_start=562
-  _globals['_LISTREQUEST']._serialized_end=638
-  _globals['_LISTREPLY']._serialized_start=640
-  _globals['_LISTREPLY']._serialized_end=719
-  _globals['_WATCHREQUEST']._serialized_start=721
-  _globals['_WATCHREQUEST']._serialized_end=797
-  _globals['_HISTORYREQUEST']._serialized_start=799
-  _globals['_HISTORYREQUEST']._serialized_end=853
-  _globals['_HISTORYREPLY']._serialized_start=855
-  _globals['_HISTORYREPLY']._serialized_end=923
-  _globals['_SENDREQUEST']._serialized_start=926
-  _globals['_SENDREQUEST']._serialized_end=1351
-  _globals['_SENDREPLY']._serialized_start=1354
-  _globals['_SENDREPLY']._serialized_end=1509
-  _globals['_INTERRUPTREQUEST']._serialized_start=1511
-  _globals['_INTERRUPTREQUEST']._serialized_end=1585
-  _globals['_INTERRUPTREPLY']._serialized_start=1587
-  _globals['_INTERRUPTREPLY']._serialized_end=1624
-  _globals['_DESCRIBEREQUEST']._serialized_start=1626
-  _globals['_DESCRIBEREQUEST']._serialized_end=1665
-  _globals['_DESCRIBEREPLY']._serialized_start=1668
-  _globals['_DESCRIBEREPLY']._serialized_end=1901
-  _globals['_UNQUEUEREQUEST']._serialized_start=1904
-  _globals['_UNQUEUEREQUEST']._serialized_end=2038
-  _globals['_UNQUEUEREPLY']._serialized_start=2040
-  _globals['_UNQUEUEREPLY']._serialized_end=2096
-  _globals['_REWINDREQUEST']._serialized_start=2099
-  _globals['_REWINDREQUEST']._serialized_end=2322
-  _globals['_REWINDREQUEST_OVERLAP']._serialized_start=2255
-  _globals['_REWINDREQUEST_OVERLAP']._serialized_end=2322
-  _globals['_REWINDREPLY']._serialized_start=2324
-  _globals['_REWINDREPLY']._serialized_end=2407
-  _globals['_BACKGROUNDREQUEST']._serialized_start=2409
-  _globals['_BACKGROUNDREQUEST']._serialized_end=2470
-  _globals['_BACKGROUNDREPLY']._serialized_start=2472
-  _globals['_BACKGROUNDREPLY']._serialized_end=2489
-  _globals['_CONVERSATIONS']._serialized_start=2492
-  _globals['_CONVERSATIONS']._serialized_end=3197
+  _globals['_PLACE']._serialized_end=234
+  _globals['_OPENREQUEST']._serialized_start=237
+  _globals['_OPENREQUEST']._serialized_end=415
+  _globals['_OPENREPLY']._serialized_start=418
+  _globals['_OPENREPLY']._serialized_end=592
+  _globals['_LISTREQUEST']._serialized_start=594
+  _globals['_LISTREQUEST']._serialized_end=670
+  _globals['_LISTREPLY']._serialized_start=672
+  _globals['_LISTREPLY']._serialized_end=751
+  _globals['_WATCHREQUEST']._serialized_start=753
+  _globals['_WATCHREQUEST']._serialized_end=829
+  _globals['_HISTORYREQUEST']._serialized_start=831
+  _globals['_HISTORYREQUEST']._serialized_end=885
+  _globals['_HISTORYREPLY']._serialized_start=887
+  _globals['_HISTORYREPLY']._serialized_end=955
+  _globals['_SENDREQUEST']._serialized_start=958
+  _globals['_SENDREQUEST']._serialized_end=1383
+  _globals['_SENDREPLY']._serialized_start=1386
+  _globals['_SENDREPLY']._serialized_end=1541
+  _globals['_INTERRUPTREQUEST']._serialized_start=1543
+  _globals['_INTERRUPTREQUEST']._serialized_end=1617
+  _globals['_INTERRUPTREPLY']._serialized_start=1619
+  _globals['_INTERRUPTREPLY']._serialized_end=1656
+  _globals['_DESCRIBEREQUEST']._serialized_start=1658
+  _globals['_DESCRIBEREQUEST']._serialized_end=1697
+  _globals['_DESCRIBEREPLY']._serialized_start=1700
+  _globals['_DESCRIBEREPLY']._serialized_end=1933
+  _globals['_UNQUEUEREQUEST']._serialized_start=1936
+  _globals['_UNQUEUEREQUEST']._serialized_end=2070
+  _globals['_UNQUEUEREPLY']._serialized_start=2072
+  _globals['_UNQUEUEREPLY']._serialized_end=2128
+  _globals['_REWINDREQUEST']._serialized_start=2131
+  _globals['_REWINDREQUEST']._serialized_end=2354
+  _globals['_REWINDREQUEST_OVERLAP']._serialized_start=2287
+  _globals['_REWINDREQUEST_OVERLAP']._serialized_end=2354
+  _globals['_REWINDREPLY']._serialized_start=2356
+  _globals['_REWINDREPLY']._serialized_end=2439
+  _globals['_BACKGROUNDREQUEST']._serialized_start=2441
+  _globals['_BACKGROUNDREQUEST']._serialized_end=2502
+  _globals['_BACKGROUNDREPLY']._serialized_start=2504
+  _globals['_BACKGROUNDREPLY']._serialized_end=2521
+  _globals['_CONVERSATIONS']._serialized_start=2524
+  _globals['_CONVERSATIONS']._serialized_end=3229
 # @@protoc_insertion_point(module_scope)

@@ -36,6 +36,8 @@ class Place(_message.Message):
     DIRECTORY_FIELD_NUMBER: _builtins.int
     WORKSPACE_FIELD_NUMBER: _builtins.int
     DISCUSSION_FIELD_NUMBER: _builtins.int
+    WORKTREE_FIELD_NUMBER: _builtins.int
+    REPO_FIELD_NUMBER: _builtins.int
     directory: _builtins.str
     """The directory that the person is in; the workspace is its git root, if it has one. When empty:
     where `serve` said that devices start, else the user's home.
@@ -44,16 +46,22 @@ class Place(_message.Message):
     """The workspace, exactly. A directory then counts only if it is absolute and inside this one."""
     discussion: _builtins.bool
     """No project at all: a discussion, which has no tools. The other fields are then ignored."""
+    worktree: _builtins.bool
+    """A conversation there is always a new one, and works in a git worktree of its own."""
+    repo: _builtins.str
+    """One of the project's repositories: that of the worktree, or else the workspace itself."""
     def __init__(
         self,
         *,
         directory: _builtins.str = ...,
         workspace: _builtins.str = ...,
         discussion: _builtins.bool = ...,
+        worktree: _builtins.bool = ...,
+        repo: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["directory", b"directory", "discussion", b"discussion", "workspace", b"workspace"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["directory", b"directory", "discussion", b"discussion", "repo", b"repo", "workspace", b"workspace", "worktree", b"worktree"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

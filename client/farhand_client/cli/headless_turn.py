@@ -7,7 +7,7 @@ from pathlib import Path
 from farhand_client.cli.concluding import on_first_ctrl_c, stream
 from farhand_client.cli.outcome import Outcome
 from farhand_client.cli.output import say
-from farhand_client.cli.target import Target
+from farhand_client.cli.target import Target, command_line
 from farhand_client.errors import Failure, Refused
 from farhand_client.link.api import Api
 from farhand_client.link.follow import watch
@@ -18,7 +18,7 @@ from farhand_client.plain import one_line
 from farhand_client.words import clock
 from farhand_proto import events_pb2 as pb
 from farhand_proto.conversations_pb2 import InterruptRequest, OpenRequest, SendReply, SendRequest
-from farhand_proto.wire import is_path, new_id
+from farhand_proto.wire import as_text, is_path, new_id
 
 _STOPS = {
     pb.STOP_DONE: "done",
@@ -44,6 +44,9 @@ def take_turn(args: argparse.Namespace, prompt: str, target: Target, outcome: Ou
     outcome.stop, outcome.model = "incomplete", sent.conversation.model
     if sent.conversation.scratch and not (args.conversation or args.discuss):
         say(f"Working in {sent.conversation.workspace}, as this is no project. See --workspace.")
+    if sent.conversation.checkout:
+        bring = command_line(args, "apply", sent.conversation.id)
+        say(f"Working in {sent.conversation.workspace}. To bring the changes here: {bring}")
     _Run(args, link, outcome).follow(sent, request.command_id)
 
 
@@ -70,6 +73,7 @@ def _request(args: argparse.Namespace, prompt: str, target: Target, link: Link) 
         request.conversation = new_id(12)
         request.place.CopyFrom(target.place(args.workspace))
         request.place.discussion = args.discuss
+        request.place.worktree, request.place.repo = args.worktree, as_text(args.repo)
     # What a chat left unsent goes first, to keep the order in which it was all typed.
     for waiting, result in Outbox(target.home, link).deliver():
         if isinstance(result, Refused):

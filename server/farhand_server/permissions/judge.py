@@ -115,9 +115,7 @@ def _hold_to_gate(run: Run, scope: Scope) -> Refuse | None:
     from farhand_server.permissions.gate.commands import refused
 
     if what := refused(run.command, scope.workspace):
-        return Refuse(
-            f"The review gate refuses {what}. Have the work reviewed, and commit it anew."
-        )
+        return Refuse(f"The review gate refuses {what}. Make a new, reviewed commit.")
     return None
 
 
