@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 STUBS ?= proto
 
-.PHONY: run test lint stubs bench
+.PHONY: run test lint stubs bench chaos
 
 run: .venv/.installed
 	@$(BIN)/farhand $(ARGS)
@@ -25,6 +25,9 @@ stubs: .venv/.installed-dev
 
 bench: .venv/.installed-dev
 	@PYTHONPATH=tests $(BIN)/python -m bench $(ARGS)
+
+chaos: .venv/.installed-dev
+	@PYTHONPATH=tests $(BIN)/python -m chaos $(ARGS)
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(None if sys.version_info >= (3, 11) else "Farhand needs Python 3.11 or newer. Name one: make PYTHON=python3.12")'

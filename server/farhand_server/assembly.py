@@ -73,7 +73,7 @@ from farhand_server.life.user_service import UserService
 from farhand_server.memory.notes import Notes
 from farhand_server.memory.orders import Orders
 from farhand_server.notifications.notifier import listen
-from farhand_server.permissions.sandbox import probe
+from farhand_server.permissions.sandbox import Probe
 from farhand_server.providers.borrowed import borrowed_providers
 from farhand_server.providers.catalog import Catalog
 from farhand_server.providers.http import Http
@@ -115,7 +115,7 @@ async def run_engine(
     private = (p for h in homes for p in (h.state, h.client, h.sockets, SettingsFiles(h).machine))
     servers = Pool(home)
     closed = tuple(path.resolve() for path in (*private, *servers.closed))
-    snapshots, sandbox = Snapshots(home, closed), asyncio.create_task(probe())
+    snapshots, sandbox = Snapshots(home, closed), Probe()
     notes, orders = Notes(store, journals.announce), Orders(store, journals.announce)
     surveyor, versions = Surveyor(settings, closed), Versions(store)
     supplies = Supplies(

@@ -37,7 +37,9 @@ KINDS = ("chat", "task", "delivery", "rewind", "pairing", "migration")
 _RELEASED = Path(__file__).parents[1] / "server/store/released/0001.sql"
 # The share of kills after which the next engine is killed too, as it recovers.
 _TWICE = 0.1
-_MANY_PAIRINGS = [f"--pairings-per-{each}=9999" for each in ("address", "name", "name-and-address")]
+_MANY_PAIRINGS = [
+    f"--max-pairings-per-{each}=9999" for each in ("address", "name", "name-and-address")
+]
 
 
 def run(folder, seed, kills):
@@ -174,12 +176,11 @@ class Campaign:
                 )
 
         def act():
-            for tries in itertools.count():
+            for tries in range(4):
                 served = talk.call("devices.Serve", ServeRequest(relay=self.relay))
-                try:
+                with contextlib.suppress(Failure):
                     return served, pair_with(served, f"{name}-{tries}")
-                except Failure:
-                    assert tries < 3
+            raise AssertionError("it could not be paired")
 
         served, paired = self.strike("pairing", act)
         names = devices()

@@ -83,7 +83,7 @@ def a_full_disk_under_the_home(work):
         with refused(cause):
             work.add()
         clear(rig.run("backup", rig.user_home, code=1).stderr, cause)
-        clear(rig.run("doctor", code=1).stdout, cause)
+        clear(rig.run("doctor", code=1).stdout, "0 MB free")
         assert talk.events()[: len(before)] == before
         assert (work.folder / "marks.log").read_text() == ""
     until(lambda: rig.json("conversations")[0]["state"] != "running", "the turn to be settled")

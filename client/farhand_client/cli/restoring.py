@@ -30,7 +30,7 @@ def restore(home: Home, backup: Path) -> Path | None:
         shutil.rmtree(staged.root, ignore_errors=True)
         try:
             _unpack(backup, staged)
-            _check(staged.store)
+            _prepare(staged.store)
             return _swap(home, staged)
         except (tarfile.TarError, gzip.BadGzipFile, zlib.error, EOFError, sqlite3.Error) as error:
             raise Failure(f"{backup} is no whole backup ({error}). Nothing was changed.") from None
@@ -44,6 +44,8 @@ def _unpack(backup: Path, staged: Home) -> None:
         if file.peek(len(_SQLITE)).startswith(_SQLITE):
             staged.store.touch(mode=0o600)
             shutil.copyfile(backup, staged.store)
+            with contextlib.suppress(FileNotFoundError):
+                shutil.copyfile(f"{backup}-wal", f"{staged.store}-wal")
             return
         with gzip.open(file) as plain, tarfile.open(fileobj=plain, mode="r|") as archive:
             for member in archive:
@@ -68,11 +70,12 @@ def _place(staged: Home, name: str) -> Path:
     return path
 
 
-def _check(store: Path) -> None:
+def _prepare(store: Path) -> None:
     with contextlib.closing(sqlite3.connect(store)) as database:
-        database.execute("SELECT * FROM alembic_version, epochs LIMIT 1")
         if database.execute("PRAGMA quick_check(1)").fetchall() != [("ok",)]:
             raise sqlite3.DatabaseError("its store is damaged")
+        # Its machine may still be serving, and devices may have been revoked since.
+        database.executescript("DELETE FROM serving; DELETE FROM pairing_code;")
     with store.open("rb") as file:
         os.fsync(file.fileno())
 

@@ -80,7 +80,7 @@ class Backlogs:
     ) -> str:
         supplies, row = self.supplies, record.automation
         backlog, project = row.trigger.backlog, Path(row.project)
-        loaded, found = supplies.settings.load(project), await asyncio.shield(supplies.sandbox)
+        loaded, found = supplies.settings.load(project), await supplies.sandbox.found()
         settings, cell = loaded.settings, None
         if isinstance(found, Sandbox) and settings.sandbox.enabled and not record.recipe.yolo:
             cell = found.cell(supplies.home, f"automation-{row.id}", project)

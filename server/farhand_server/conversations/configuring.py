@@ -1,6 +1,5 @@
 """Shows and changes the settings and the rules that are in force at a place."""
 
-import asyncio
 import contextlib
 import operator
 from dataclasses import dataclass
@@ -69,7 +68,7 @@ class Configuring:
             allowed=sorted(self.supplies.rules.of(workspace)),
             denied=dict.fromkeys(loaded.settings.permissions.deny),
         )
-        sandbox = await asyncio.shield(self.supplies.sandbox)
+        sandbox = await self.supplies.sandbox.found()
         if isinstance(sandbox, NoSandbox):
             reply.sandbox_fix = sandbox.fix
         elif loaded.settings.sandbox.enabled:

@@ -1,6 +1,5 @@
 """Fits the agent out for one conversation: its model, its prompt and the parts of its loop."""
 
-import asyncio
 import functools
 from collections.abc import Callable
 from pathlib import Path
@@ -53,7 +52,7 @@ class Outfit:
 
     async def take_turn(self, turn: Turn, means: Means) -> Stop.ValueType | None:
         supplies, recorder, started = self._supplies, self._recorder, turn.started
-        await asyncio.shield(supplies.sandbox)
+        await supplies.sandbox.found()
         bounds: Callable[[], Bounds] = functools.partial(self.reach.bounds, turn, means)
         if (provider := means.provider) is None:
             calls = Calls(recorder, self.tracker, bounds)

@@ -1,6 +1,5 @@
 """The parts of the engine that all conversations share."""
 
-import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -18,7 +17,7 @@ from farhand_server.instructions.survey import Surveyor
 from farhand_server.instructions.versions import Versions
 from farhand_server.memory.notes import Notes
 from farhand_server.memory.orders import Orders
-from farhand_server.permissions.sandbox import NoSandbox, Sandbox
+from farhand_server.permissions.sandbox import Probe
 from farhand_server.providers.http import Http
 from farhand_server.providers.searches import Searches
 from farhand_server.settings.files import SettingsFiles
@@ -56,7 +55,7 @@ class Supplies:
     kept: KeptRequests
     notes: Notes
     orders: Orders
-    sandbox: asyncio.Future[Sandbox | NoSandbox]
+    sandbox: Probe
     surveyor: Surveyor
     versions: Versions
     servers: Pool

@@ -98,7 +98,7 @@ class Toolbox:
         if row.scratch:  # Its own folder is made only for a real conversation.
             row.workspace = str(self.supplies.home.make(Path(row.workspace).with_name("listing")))
         means = await self.opening.environments.for_commands(request.environment, caller)
-        await asyncio.shield(self.supplies.sandbox)
+        await self.supplies.sandbox.found()
         return (
             Outfit(self.supplies, row, _Unwritten(), Jobs(lambda _: None)),
             means,

@@ -111,7 +111,7 @@ class Checks:
         return faults or [_found("instructions", text)]
 
     async def _sandbox(self, loaded: Loaded | None) -> Finding:
-        sandbox = await asyncio.shield(self.supplies.sandbox)
+        sandbox = await self.supplies.sandbox.found()
         if isinstance(sandbox, NoSandbox):
             return _found("sandbox", "There is none, so commands ask.", _WARNING, sandbox.fix)
         if loaded and not loaded.settings.sandbox.enabled:

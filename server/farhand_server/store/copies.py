@@ -10,8 +10,6 @@ from farhand_server.store.faults import RESTORE, StoreFault, fault_of
 # It holds what has been deleted since, so it does not stay for good.
 _KEPT_SECONDS = 14 * 24 * 3600
 _BEFORE_MIGRATION = "before-upgrade.db"
-# A copy may be restored beside the machine that it came from, or after a device was revoked.
-_STOP_SERVING = "DELETE FROM serving; DELETE FROM pairing_code;"
 
 
 def copy_store(path: Path, target: Path) -> None:
@@ -25,11 +23,11 @@ def copy_store(path: Path, target: Path) -> None:
         ):
             copy.execute("PRAGMA journal_mode=OFF")
             source.backup(copy)
-            copy.executescript("PRAGMA journal_mode=OFF; PRAGMA secure_delete=ON;")
+            # The copy has taken on the write-ahead log, which would be a second file.
+            copy.execute("PRAGMA journal_mode=OFF")
             [verdict] = copy.execute("PRAGMA quick_check(1)").fetchone()
             if verdict != "ok":
                 raise StoreFault(path, " ".join(verdict.split()), RESTORE)
-            copy.executescript(_STOP_SERVING)
     except BaseException as error:
         target.unlink()
         raise fault_of(path, error) or error from None

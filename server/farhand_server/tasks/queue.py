@@ -64,8 +64,17 @@ class Queue:
         project = opened.task.project
         opened.task.starts_at = now() + round(seconds * 1000)
         self._eager.setdefault(project, {})[opened.key] = opened, sponsor
-        if not seconds:
+        if seconds:
+            loop = asyncio.get_running_loop()
+            loop.call_later(seconds, self._make_due, opened, opened.task.starts_at)
+        else:
             self._start_eager(change, project)
+
+    def _make_due(self, opened: OpenTask, starts_at: int) -> None:
+        """Its countdown is over, though the wall clock may have been set back meanwhile."""
+        if opened.task.starts_at == starts_at > now():
+            opened.task.starts_at = now()
+            self._look_soon(opened.task.project)
 
     def shut_out(self, change: Change, fingerprints: set[str]) -> None:
         for project, sponsor in [*self.running.items()]:

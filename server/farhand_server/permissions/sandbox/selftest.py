@@ -11,6 +11,7 @@ from pathlib import Path
 
 from farhand_proto.home import Home
 from farhand_proto.passing import passing_folder
+from farhand_server.errors import disk_trouble
 from farhand_server.permissions.places import spell
 from farhand_server.permissions.sandbox import seatbelt, seccomp
 from farhand_server.permissions.sandbox.bounds import Mechanism
@@ -42,10 +43,34 @@ for name, attempt in {
 class NoSandbox:
     # Why there is none, and how to get one.
     fix: str
+    # The trial met a full or read-only disk, which says nothing of the sandbox.
+    passing: bool = False
+
+
+class Probe:
+    """The trial, begun at once, and made again for as long as a disk keeps it from being held."""
+
+    def __init__(self) -> None:
+        self._trial = asyncio.create_task(probe())
+        self._found: Sandbox | NoSandbox | None = None
+
+    async def found(self) -> Sandbox | NoSandbox:
+        if self._trial.done() and isinstance(self._found, NoSandbox) and self._found.passing:
+            self._trial = asyncio.create_task(probe())
+        found = self._found = await asyncio.shield(self._trial)
+        return found
+
+    def result(self) -> Sandbox | NoSandbox:
+        """What `found` has last given."""
+        assert self._found
+        return self._found
 
 
 async def probe() -> Sandbox | NoSandbox:
-    return await asyncio.to_thread(_probe)
+    try:
+        return await asyncio.to_thread(_probe)
+    except OSError as error:
+        return NoSandbox(f"It could not be tested. {disk_trouble(error)}", passing=True)
 
 
 def _probe() -> Sandbox | NoSandbox:
@@ -83,6 +108,8 @@ def fault(mechanism: Mechanism) -> str:
         finally:
             shutil.rmtree(folder, ignore_errors=True)
     except (OSError, subprocess.TimeoutExpired) as error:
+        if disk_trouble(error):
+            raise
         return getattr(error, "strerror", None) or f"no answer in {_SECONDS} s"
 
 
