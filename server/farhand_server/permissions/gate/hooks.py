@@ -1,6 +1,7 @@
 """The folder that git's hooks read: the hooks themselves, and the approvals."""
 
 import functools
+import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -33,8 +34,11 @@ class GateFolder:
             _install.cache_clear()
         _install(self.home.make(self.path))
         patterns = [f"{_literal(project)}/"]
-        if shared := shared_folder(project):
-            patterns += (_literal(shared), f"{_literal(shared)}/")
+        # A workspace may be a part of a repository, or have its history elsewhere.
+        tops = (top for top in (project, *project.parents) if os.path.lexists(top / ".git"))
+        if top := next(tops, None):
+            history = _literal(shared_folder(top) or (top / ".git").resolve())
+            patterns += (history, f"{history}/")
         return {f"includeIf.gitdir:{pattern}.path": str(config) for pattern in patterns}
 
     def is_approved(self, repository: str, tree: str, head: str) -> bool:

@@ -27,6 +27,7 @@ from farhand_server.workspaces.repository.scanning import differing, kinds_of, r
 
 @dataclass
 class Record:
+    is_begun: bool = False
     # Until it is, the folder holds no work.
     is_whole: bool = False
     top: str = ""
@@ -47,7 +48,7 @@ class Record:
 def read_record(notes: Path) -> Record:
     try:
         return Record(**json.loads((notes / "record").read_bytes()))
-    except FileNotFoundError:
+    except (FileNotFoundError, ValueError):
         return Record()
 
 
@@ -88,6 +89,7 @@ class Folder:
                 (self.path / ".git").write_bytes(os.fsencode(f"gitdir: {self.record.own}\n"))
             return False
         self.remove()
+        self.record.is_begun = True
         self.write_record()
         with lock("worktrees", self.checkout.common):
             # Forced, as git may still know of one that was here.
@@ -95,7 +97,9 @@ class Folder:
             self.checkout.run("worktree", "add", *options, self.path, commit)
         pointer = os.fsdecode((self.path / ".git").read_bytes()).removeprefix("gitdir: ")
         own = (self.path / pointer.removesuffix("\n")).resolve()
-        self.record = Record(top=str(self.checkout.folder), own=str(own), base=commit)
+        self.record = Record(
+            is_begun=True, top=str(self.checkout.folder), own=str(own), base=commit
+        )
         self.checkout.at(self.path, own).run("read-tree", "--reset", "-u", commit)
         copy_index(own / "index", self._notes / "index")
         if saved := self.checkout.find(self._ref):
@@ -177,7 +181,7 @@ class Folder:
     def remove(self) -> None:
         if self.is_there:
             self.save()
-        elif _has_files(self.path) and not (self._notes / "record").exists():
+        elif _has_files(self.path) and not self.record.is_begun:
             # Nothing says what these files are, so they are kept.
             aside = tempfile.mkdtemp(prefix=f"{self.path.name}-found-", dir=self.path.parent)
             self.path.rename(aside)

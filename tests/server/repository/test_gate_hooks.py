@@ -1,0 +1,80 @@
+"""What git itself refuses under the review gate, whatever the command line was."""
+
+from pathlib import Path
+
+import pytest
+
+from farhand_proto.home import Home
+from farhand_server.permissions.gate.commands import refused
+from farhand_server.permissions.gate.hooks import GateFolder
+from farhand_server.workspaces.repository.git import configured
+from harness.repos import Repo, write
+
+
+def test_only_approved_trees_reach_a_branch_and_pulls_pass(repo, tmp_path):
+    gate, agent = GateFolder(Home(tmp_path / "home")), Repo(repo.top)
+    agent.variables = configured(agent.variables, gate.settings(repo.top))
+    write(repo.top, {".git/hooks/commit-msg": '#!/bin/sh\necho hooked >>"$1"'})
+    (repo.top / ".git/hooks/commit-msg").chmod(0o755)
+    repo.git("clone", "-q", repo.top, tmp_path / "other")
+    repo.git("remote", "add", "origin", tmp_path / "other")
+    other = Repo(tmp_path / "other")
+    other.variables = agent.variables
+
+    def head():
+        return repo.git("rev-parse", "HEAD").strip()
+
+    def is_refused(*words):
+        before = repo.git("show-ref")
+        with pytest.raises(AssertionError, match="The review gate"):
+            agent.git(*words)
+        return repo.git("show-ref") == before
+
+    def approve(repository=str(repo.top / ".git")):
+        gate.record(repository, repo.git("write-tree").strip(), head(), approved=True)
+
+    other.commit({"theirs": "outside the project, nothing is gated"})
+    agent.git("pull", "-q", "origin", "main")
+    repo.write({"a": "work"})
+    repo.git("add", "a")
+    approve(str(other.top / ".git"))
+    assert is_refused("commit", "-m", "Work")
+    assert is_refused("commit", "--no-verify", "-m", "Work")
+    assert is_refused("stash")
+    approve()
+    repo.write({"a": "formatted"})
+    assert is_refused("commit", "-am", "Work")
+    agent.git("commit", "-m", "Work")
+    assert "hooked" in repo.git("log", "-1")
+    assert is_refused("commit", "--amend", "--no-verify", "-m", "Other")
+    assert is_refused("reset", "--soft", "HEAD~")
+    loose = agent.git("commit-tree", "-p", "HEAD", "-m", "Loose", "HEAD~^{tree}").strip()
+    assert is_refused("branch", "loose", loose)
+    assert is_refused("push", "origin", f"{loose}:refs/heads/loose")
+    repo.commit({"a": "the user's own"})
+    other.commit({"theirs": "more"})
+    agent.git("fetch", "-q")
+    assert is_refused("rebase", "origin/main")
+    assert is_refused("push", "--force", "origin", "main")
+    agent.git("pull", "-q", "--no-rebase", "--no-edit", "origin", "main")
+    agent.git("switch", "-qc", "feature")
+    agent.git("push", "-q", "origin", "feature")
+    agent.git("pack-refs", "--all")
+
+
+@pytest.mark.parametrize(
+    ("command", "what"),
+    [
+        ("git add -A && git -C . commit --amen", "amending"),
+        ("sh -c 'git stash -u'", "stashing"),
+        ("/usr/bin/git rebase main", "rebasing"),
+        ("git push -uf origin main", "a forced push"),
+        ("git push origin +main", "a forced push"),
+        ("git commit -anm x", "skipping git's hooks"),
+        ("git -c core.hooksPath=/dev/null commit -m x", "skipping git's hooks"),
+        ("git commit -am --amend; git stash list; git push --follow-tags -n; git pull", ""),
+        ("git commit -m 'Never git stash' && grep rebase notes", ""),
+    ],
+)
+def test_the_parsed_command(command, what):
+    assert refused(command, Path("/")) == what
