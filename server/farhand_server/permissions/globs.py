@@ -19,6 +19,13 @@ def matcher(pattern: str) -> Callable[[str], bool]:
     return lambda path: inverted != any(_matches(choice, path.split("/")) for choice in choices)
 
 
+def file_names(pattern: str) -> list[str]:
+    """Globs of just letters and stars, one of which fits each match's name. Or none at all."""
+    choices = [_segments(choice)[-1:] or ["**"] for choice in _expand(pattern)]
+    is_plain = all(re.fullmatch(r"(?:[\w.-]|\*(?!\*))+", name, re.ASCII) for [name] in choices)
+    return [name for [name] in choices] if is_plain and not pattern.startswith("!") else []
+
+
 def _expand(pattern: str) -> list[str]:
     done, waiting = [], [pattern]
     while waiting:

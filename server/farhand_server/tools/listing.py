@@ -69,25 +69,43 @@ async def consult(
     return "" if status in (0, 1) else complaint or f"{arguments[0]} ended with status {status}"
 
 
-async def files_under(root: Path, context: Context) -> tuple[list[str], str]:
-    """Paths relative to `root`, in no order, and what went wrong if some may be missing."""
+async def files_under(
+    root: Path, context: Context, like: Sequence[str] = ()
+) -> tuple[list[str], str]:
+    """Paths relative to `root`, in no order, and what went wrong if some may be missing.
+
+    Files whose names fit none of the globs `like` may be left out.
+    """
     rg = find_program("rg", context)
-    names = _Names()
+    names = Names()
     complaint = ""
     # A folder that is ignored as a whole was asked for by name, so its files are wanted.
     for ignoring in (True, False):
         if rg:
-            complaint = await _list_with_rg(rg, root, context, ignoring, names)
+            command = [rg, "--files", *walking(root, like, ignoring=ignoring)]
+            complaint = await consult(command, root, context, names.add)
         else:
             complaint = await _list_with_git(root, context, ignoring, names)
-        if names.files:
+        if names.files or (rg and like and ignoring and await _has_files(rg, root, context)):
             break
     return names.files, complaint
 
 
+def walking(root: Path, like: Sequence[str] = (), *, ignoring: bool = True) -> list[str]:
+    """The options with which rg goes through a folder."""
+    options = ["--no-config", "--null", "--hidden", "--no-ignore-dot", "--glob=!.git"]
+    if like:  # A type, because --glob would bring ignored files back.
+        options += [*(f"--type-add=wanted:{glob}" for glob in like), "--type=wanted"]
+    if not ignoring:
+        options.append("--no-ignore")
+    elif _repository_of(root) is None:
+        options += ["--no-require-git", "--no-ignore-parent"]
+    return options
+
+
 async def ignored_in(folder: Path, entries: Sequence[str], context: Context) -> set[str]:
     """Those of the folder's entries that git ignores. There are none if git is not there."""
-    names = _Names()
+    names = Names()
     if git := find_program("git", context):
         with _bare_git(git, folder) as command:
             script = ["/bin/sh", "-c", _CHECK_IGNORE, *command, *entries]
@@ -95,7 +113,7 @@ async def ignored_in(folder: Path, entries: Sequence[str], context: Context) -> 
     return {name.removeprefix("./") for name in names.files}
 
 
-class _Names:
+class Names:
     """Collects NUL-separated names. git lists a nested repository as one name with a slash."""
 
     def __init__(self) -> None:
@@ -106,24 +124,24 @@ class _Names:
 
     def add(self, chunk: bytes) -> None:
         whole, _, self._rest = (self._rest + chunk).rpartition(b"\0")
-        for name in filter(None, os.fsdecode(whole).split("\0")):
-            (self.nested if name.endswith("/") else self.files).append(self.prefix + name)
+        names = filter(None, os.fsdecode(whole).split("\0"))
+        if self.prefix or b"/\0" in whole + b"\0":
+            for name in names:
+                (self.nested if name.endswith("/") else self.files).append(self.prefix + name)
+        else:
+            self.files += names
         if len(self.files) > MOST_FILES:
             raise Failure(f"There are over {MOST_FILES:,} files there. Give a narrower path.")
 
 
-async def _list_with_rg(
-    rg: str, root: Path, context: Context, ignoring: bool, names: _Names
-) -> str:
-    options = ["--no-config", "--files", "--null", "--hidden", "--no-ignore-dot", "--glob=!.git"]
-    if not ignoring:
-        options.append("--no-ignore")
-    elif _repository_of(root) is None:
-        options += ["--no-require-git", "--no-ignore-parent"]
-    return await consult([rg, *options], root, context, names.add)
+async def _has_files(rg: str, root: Path, context: Context) -> bool:
+    said: list[bytes] = []
+    script = ["/bin/sh", "-c", '"$0" --files --quiet "$@" && echo yes', rg, *walking(root)]
+    await consult(script, root, context, said.append)
+    return bool(said)
 
 
-async def _list_with_git(root: Path, context: Context, ignoring: bool, names: _Names) -> str:
+async def _list_with_git(root: Path, context: Context, ignoring: bool, names: Names) -> str:
     git = need_git(context)
     options = ["ls-files", "-z", "--others", *["--exclude-standard"] * ignoring]
     complaint = ""

@@ -1,14 +1,16 @@
 """Finds the matching lines in a list of files, with rg or else with git grep."""
 
+import asyncio
 import os
 import re
 import stat
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from farhand_server.permissions.credentials import is_credential
+from farhand_server.permissions.credentials import has_secret_name, is_credential
 from farhand_server.permissions.deny import Denials
 from farhand_server.permissions.places import is_closed, is_within
+from farhand_server.permissions.sandbox import Cell
 from farhand_server.tools import disk, listing
 from farhand_server.tools.tool import MOST_TEXT, Context, Failure
 
@@ -19,6 +21,7 @@ LARGEST_HELD = 32 << 20
 # A smaller file is quicker to search than to check for being binary, until it has a match.
 _LARGEST_UNSNIFFED = 1 << 16
 _BATCH_CHARACTERS = 30_000
+_AS_TEXT = ("--no-mmap", "--text", "--crlf")
 _LINE_START = re.compile(r"\A(?:\(\?\w+\))?\^")
 
 
@@ -68,6 +71,42 @@ class Matches:
         return self._context.name(path)
 
 
+async def sift(
+    pattern: str, root: Path, names: list[str], like: Sequence[str], context: Context
+) -> list[str]:
+    """Without the small files that have no match, which rg finds in one pass on every core.
+
+    That pass reads files that may not be searched. Nothing may be told of which of those are left.
+    """
+    if not (rg := listing.find_program("rg", context)):
+        return names
+    command = [rg, *_AS_TEXT, f"--regexp={pattern}", *listing.walking(root, like)]
+    command += ["--files-without-match", f"--max-filesize={_LARGEST_UNSNIFFED}"]
+    without, cell = listing.Names(), _confinement(root, context)
+    # With no path, and an input that is no pipe, it goes through its directory.
+    complaint = await listing.consult(command, root, context, without.add, None, cell)
+    if complaint and not without.files:  # A wrong pattern, or only a folder that cannot be read?
+        complaint = await listing.consult([*command, os.devnull], root, context, lambda _: None)
+        if complaint:
+            raise Failure(f"The search failed: {complaint}")
+    return await asyncio.to_thread(_less, names, without.files)
+
+
+def _less(names: list[str], others: list[str]) -> list[str]:
+    # Not by set operations, which would keep the event loop's thread waiting throughout.
+    gone = {name for name in others}  # noqa: C416
+    return [name for name in names if name not in gone]
+
+
+def suspects(names: list[str]) -> list[str]:
+    """Those that look as if they held secrets. Far quicker than asking of each where it lies."""
+    return [
+        name
+        for name in names
+        if name[0] == "." or "/." in name or has_secret_name(name[name.rfind("/") + 1 :])
+    ]
+
+
 def searchable(
     root: Path, names: Sequence[str], context: Context, chosen: Path
 ) -> tuple[list[str], list[str], list[str]]:
@@ -111,7 +150,7 @@ async def search(
     """Feed `matches` in the order of `names`. The result is the program's complaint, if any."""
     settings = {}
     if rg := listing.find_program("rg", context):
-        command = [rg, "--no-config", "--threads=1", "--no-mmap", "--text", "--crlf", "--null"]
+        command = [rg, "--no-config", "--threads=1", *_AS_TEXT, "--null"]
         command += ["--with-filename", "--line-number", f"--max-count={MOST_MATCHES + 1}"]
         command += [f"--regexp={pattern}"]
     else:
@@ -120,16 +159,20 @@ async def search(
         command = [listing.need_git(context), "--literal-pathspecs", "grep", "--no-index"]
         command += ["-I", "-P", "-n", "-z", "-e", f"(*ANYCRLF){pattern}"]
         settings = dict.fromkeys(("GIT_DIR", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM"), os.devnull)
-    # A running job could turn a file that has been checked into a link to one that it cannot read.
-    cell = context.cell if context.jobs and context.jobs.running else None
-    is_open = cell and any(is_within(root, top) for top in (cell.workspace, *cell.writable))
-    confined = cell if is_open else None
+    confined = _confinement(root, context)
     complaint = ""
     for batch in _batches(names):
         arguments = [*command, "--", *batch]
         said = await listing.consult(arguments, root, context, matches.add, settings, confined)
         complaint = said or complaint
     return complaint.replace("(*ANYCRLF)", "").replace("(?:\ufeff)?", "")
+
+
+def _confinement(root: Path, context: Context) -> Cell | None:
+    """A running job could turn a file that has been checked into a link to one it cannot read."""
+    cell = context.cell if context.jobs and context.jobs.running else None
+    is_open = cell and any(is_within(root, top) for top in (cell.workspace, *cell.writable))
+    return cell if is_open else None
 
 
 def _batches(names: Sequence[str]) -> Iterator[list[str]]:

@@ -5,7 +5,7 @@ import heapq
 import os
 import stat
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Iterator, Sequence
 from itertools import accumulate, islice
 from pathlib import Path
 
@@ -20,6 +20,7 @@ from farhand_server.tools.tool import MOST_TEXT, Context, Failure, PathTool, Res
 
 MOST_NAMES = 500
 SECONDS = 30
+_SLICE = 500
 _ONE_LINE = r"^[^\x00\n]*$"
 
 
@@ -62,25 +63,34 @@ class Grep(_SearchTool):
         return self.pattern
 
     async def _search(self, root: Path, context: Context) -> Result:
-        chosen = root
+        chosen, glob = root, _Glob(self.glob or "*", root)
         if root.is_dir():
-            names, trouble = await _files_matching(self.glob or "*", root, context)
+            names, trouble = await listing.files_under(root, context, glob.like)
         else:
             disk.open_text(root).close()
-            root, names, trouble = root.parent, [root.name], ""
-        fit, large, secret = [], [], []
-        # In slices, so that a cancellation or the time limit leaves no thread at work.
-        for start in range(0, len(names), 2000):
-            part = names[start : start + 2000]
-            found = await asyncio.to_thread(matching.searchable, root, part, context, chosen)
-            fit += found[0]
-            large += found[1]
-            secret += found[2]
+            root, names, trouble, glob = root.parent, [root.name], "", _Glob("*", root)
 
+        async def checked(names: list[str]) -> AsyncIterator[tuple[list[str], ...]]:
+            # In slices, so that a cancellation or the time limit leaves no thread at work.
+            wanted = await asyncio.to_thread(glob.among, names)
+            while part := await asyncio.to_thread(list, islice(wanted, _SLICE)):
+                yield await asyncio.to_thread(matching.searchable, root, part, context, chosen)
+
+        suspects = names
+        if len(names) > _SLICE:
+            suspects, names = await asyncio.gather(
+                asyncio.to_thread(matching.suspects, names),
+                matching.sift(self.pattern, root, names, glob.like, context),
+            )
+        secret = [name async for _, _, some in checked(suspects) for name in some]
         matches = matching.Matches(root, context)
-        notes = []
+        large, notes, complaint = [], [], ""
         try:
-            complaint = await matching.search(self.pattern, root, fit, context, matches)
+            async for fit, too_large, _ in checked(names):
+                large += too_large
+                complaint = (
+                    await matching.search(self.pattern, root, fit, context, matches) or complaint
+                )
         except matching.Enough:
             complaint = ""
             notes.append("There are more matches. Narrow the pattern, path or glob.")
@@ -109,10 +119,12 @@ class Find(_SearchTool):
         return self.pattern
 
     async def _search(self, root: Path, context: Context) -> Result:
-        names, trouble = await _files_matching(self.pattern, root, context)
+        glob = _Glob(self.pattern, root)
+        listed, trouble = await listing.files_under(root, context, glob.like)
 
         def first_files() -> list[str]:
             denials = Denials(context.denied, context.workspace)
+            names = glob.among(listed)
             paths = (root / n for n in names if not denials.against(root / n, writing=False))
             # git lists symbolic links and rg does not.
             files = (p for p in paths if not is_closed(p, context.closed) and not os.path.islink(p))
@@ -158,16 +170,17 @@ def _first_entries(folder: Path) -> dict[str, str]:
         return {e.name: "@" if e.is_symlink() else "/" if e.is_dir() else "" for e in first}
 
 
-async def _files_matching(glob: str, root: Path, context: Context) -> tuple[list[str], str]:
-    matches = globs.matcher(glob.removeprefix(str(root)) if glob.startswith(f"{root}/") else glob)
-    names, trouble = await listing.files_under(root, context)
+class _Glob:
+    def __init__(self, typed: str, root: Path) -> None:
+        glob = typed.removeprefix(str(root)) if typed.startswith(f"{root}/") else typed
+        self._matches = globs.matcher(glob)
+        self.like = [] if glob == "*" else globs.file_names(glob)
 
-    def select() -> list[str]:
+    def among(self, names: list[str]) -> Iterator[str]:
+        """Those that match, in order. It blocks, and so does going through them."""
         # One sort of a long list would keep the event loop's thread waiting throughout.
-        runs = [sorted(filter(matches, names[n : n + 5000])) for n in range(0, len(names), 5000)]
-        return list(heapq.merge(*runs))
-
-    return await asyncio.to_thread(select), trouble
+        runs = [sorted(names[n : n + 5000]) for n in range(0, len(names), 5000)]
+        return filter(self._matches, heapq.merge(*runs))
 
 
 def _fitting(lines: Sequence[str]) -> list[str]:

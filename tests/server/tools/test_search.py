@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from farhand_server.tools import matching
+from farhand_server.tools import matching, search
 from farhand_server.tools.search import Find, Grep
 from harness.programs import need
 
@@ -140,6 +140,21 @@ async def test_results_are_bounded(call, put):
     assert found.summary == "200 matches" and "more matches" in found.text
     assert "499\n[There are more" in (await call("find", pattern="many/*")).text
     assert "499\n[There are more" in (await call("ls", path="many")).text
+
+
+async def test_a_large_tree_gives_what_a_small_one_would(call, put, monkeypatch):
+    put({".gitignore": b"*.log\n", "x.log": b"hit\n", "none.py": b"-\n", "binary": b"\0hit\n"})
+    put({"a/b.py": b"hit\r\n", "late": b"-\n" * 9000 + b"\0\nhit\n", "z": b"-\n" * 40_000 + b"hit"})
+    put({".env": b"hit\n", "a/other.key": b"-\n", ".aws/credentials": b"-\n", "closed/a": b"hit\n"})
+    asked = [{"pattern": "hit$"}, {"pattern": "hit", "glob": "*.{py,log}"}, {"pattern": "("}]
+    exact = [await call("grep", **each) for each in asked]
+    assert exact[0].text.startswith("a/b.py:1:hit\n")
+    assert exact[0].text.endswith(
+        ":hit\n[Not searched (may hold secrets): .aws/credentials, .env, a/other.key]"
+    )
+    monkeypatch.setattr(search, "_SLICE", 1)
+    assert [await call("grep", **each) for each in asked] == exact
+    assert (await call("find", pattern="*.log")).text == "No files."
 
 
 async def test_a_file_too_large_to_hold_is_named(call, put, program, monkeypatch):
