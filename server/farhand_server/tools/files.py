@@ -95,8 +95,7 @@ def _skip_lines(file: BinaryIO, lines: int, is_late: Callable[[], bool]) -> None
     while lines and (chunk := file.read(_CHUNK)):
         if is_late():
             raise Failure(f"That line was not reached in {_SCAN_SECONDS} s. Use bash for it.")
-        # Unlike count(), this leaps from one to the next with memchr.
-        found = len(chunk) - len(chunk.replace(b"\n", b""))
+        found = chunk.count(b"\n") if b"\n" in chunk else 0
         if found >= lines:
             file.seek(-len(chunk.split(b"\n", lines)[-1]), 1)
             return
