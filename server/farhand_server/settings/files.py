@@ -169,6 +169,8 @@ def _load(machine: Path, _stamp: object, project: Path | None, _project_stamp: o
     mistakes = [f"{f.mistake} Until that is mended, {meanwhile}." for f in files if f.mistake]
     if mistakes:
         theirs |= {"permissions.edits": "ask", "permissions.commands": "ask"}
+    if any("gate" in file.lost for file in files):
+        theirs["review.gate"] = True
     if lost_memory := next((file.mistake for file in files if "memory" in file.lost), ""):
         theirs["memory.enabled"] = False
     return Loaded(

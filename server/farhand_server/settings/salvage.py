@@ -11,6 +11,7 @@ _HEADER = re.compile(r"^(?=[ \t]*\[)", re.MULTILINE)
 # The settings whose default may be worse than stopping, and how a line that meant one may look.
 _WEIGHTY = {
     "denials": re.compile("den[iy]|permis", re.IGNORECASE),
+    "gate": re.compile(r"\bgat", re.IGNORECASE),
     "limits": re.compile("limit|daily|usd", re.IGNORECASE),
     "memory": re.compile("mem[or]", re.IGNORECASE),
     "model": re.compile(r"^\s*mod", re.IGNORECASE),

@@ -7,6 +7,7 @@ import pytest
 from farhand_proto.home import Home
 from farhand_server.permissions.gate.commands import refused
 from farhand_server.permissions.gate.hooks import GateFolder
+from farhand_server.settings.files import SettingsFiles
 from farhand_server.workspaces.repository.git import configured
 from harness.repos import Repo, write
 
@@ -60,6 +61,22 @@ def test_only_approved_trees_reach_a_branch_and_pulls_pass(repo, tmp_path):
     agent.git("switch", "-qc", "feature")
     agent.git("push", "-q", "origin", "feature")
     agent.git("pack-refs", "--all")
+
+
+@pytest.mark.parametrize(
+    ("machines", "projects", "is_on"),
+    [
+        ("", "", False),
+        ("", "gate = true", True),
+        ("gate = true", "gate = false", True),
+        ("", "gate = yes", True),
+    ],
+)
+def test_a_project_can_only_turn_it_on(tmp_path, machines, projects, is_on):
+    files = {"home/config.toml": machines, "app/.farhand/config.toml": projects}
+    write(tmp_path, {name: f"[review]\n{text}" for name, text in files.items()})
+    loaded = SettingsFiles(Home(tmp_path / "home")).load(tmp_path / "app")
+    assert loaded.settings.review.gate == is_on
 
 
 @pytest.mark.parametrize(

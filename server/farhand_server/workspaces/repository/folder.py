@@ -12,6 +12,7 @@ import os
 import shutil
 import stat
 import tempfile
+import time
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -30,6 +31,8 @@ class Record:
     is_begun: bool = False
     # Until it is, the folder holds no work.
     is_whole: bool = False
+    # When, until its index has been refreshed.
+    made: float = 0
     top: str = ""
     # Its part of the repository's git folder.
     own: str = ""
@@ -106,7 +109,7 @@ class Folder:
             self.git.run("read-tree", "--reset", "-u", commit, saved)
         self.record.included = copy_included(self.checkout.folder, self.path, include)
         self._fill_submodules()
-        self.record.is_whole = True
+        self.record.is_whole, self.record.made = True, time.time()
         self.write_record()
         return True
 
@@ -123,6 +126,11 @@ class Folder:
         git, ready = self.git, self.record.ready
         # Only the engine takes this lock, and it holds the folder's.
         (self._notes / "index.lock").unlink(missing_ok=True)
+        if 0 < self.record.made < time.time() - 1:
+            # Git reads again and again the files that were written in the same second as its index.
+            git.run("update-index", "-q", "--ignore-submodules", "--refresh", accept=(0, 1))
+            self.record.made = 0
+            self.write_record()
         paths = differing(git, new=True) - {*self.record.included}
         paths -= {p for p in paths & ready.keys() if _is_still(self.path / p, ready[p])}
         if paths & ready.keys():

@@ -66,6 +66,11 @@ class Repository:
         )
 
 
+def _may_differ(git: Git, head: str) -> bool:
+    asked = "diff-index", "--name-only", "--ignore-submodules=dirty", head, "--"
+    return not head or bool(git.run(*asked))
+
+
 def _capture(git: Git, source: Source.ValueType) -> Origin:
     asked = "rev-parse", "HEAD", "HEAD^{tree}", "--symbolic-full-name", "HEAD", "--"
     found = git.run(*asked, accept=(0, 128)).decode(errors="surrogateescape").split("\n")
@@ -75,7 +80,7 @@ def _capture(git: Git, source: Source.ValueType) -> Origin:
     else:
         head, committed, branch = "", objects.tree_of(git, ""), git.branch()
     tree = committed
-    if source != SOURCE_COMMITTED:
+    if source == SOURCE_WITH_NEW or (source != SOURCE_COMMITTED and _may_differ(git, head)):
         tree = files_as_tree(git, new=source == SOURCE_WITH_NEW)
         if not head and tree == committed:
             # Straight after `git init`, the new files are all that there is to work on.
