@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+from farhand_client.cli.outcome import EXIT_CODES
 from farhand_proto.work_pb2 import Task
 from harness.cast import tools_of
 from harness.model import call, messages_of
@@ -45,6 +46,10 @@ def test_a_chat_works_apart_and_its_changes_come_back(machine, model):
     assert not Path(path).exists()
     assert work.git("show", f"refs/farhand/chat-{name}/work:last") == "unapplied"
     assert "farhand" not in work.git("branch")
+
+    write(folder, {".farhand/config.toml": '[project]\nsetup = ["touch untrusted"]'})
+    asked = machine.run("exec", "--worktree", "Hello.", cwd=folder, code=EXIT_CODES["question"])
+    assert "touch untrusted" in asked.stderr
 
 
 def test_an_agent_commits_only_what_both_reviewers_approved(machine, model):

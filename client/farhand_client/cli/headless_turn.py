@@ -148,6 +148,8 @@ class _Run:
     def _still_waits(self, event: pb.Event, command_id: str) -> bool:
         if event.message_queued.message.command_id == command_id:
             self._queued_as = event.number
+        elif event.WhichOneof("kind") in ("question_asked", "question_closed"):
+            self._take(event)  # Such as whether to trust a new worktree's set-up.
         elif event.HasField("message_dropped") and event.message_dropped.number == self._queued_as:
             raise Failure("The message was cancelled while it waited for another turn.")
         elif event.HasField("turn_ended") and event.turn_ended.stop != pb.STOP_DONE:
