@@ -20,6 +20,19 @@ class EventSplitter:
         if self._after_cr:
             chunk = chunk.removeprefix(b"\n")
         self._after_cr = chunk.endswith(b"\r")
+        # Between its first and last blank line, a burst is most often one line of data an event.
+        first, last = chunk.find(b"\n\ndata: "), chunk.rfind(b"\n\n")
+        if 0 <= first < last and b"\r" not in chunk:
+            plain = chunk[first + 8 : last].split(b"\n\ndata: ")
+            if b"\n" not in b"".join(plain):
+                return [
+                    *self._by_line(chunk[: first + 2]),
+                    *plain,
+                    *self._by_line(chunk[last + 2 :]),
+                ]
+        return self._by_line(chunk)
+
+    def _by_line(self, chunk: bytes) -> list[bytes]:
         self._size += len(chunk)
         lines = chunk.splitlines()
         unfinished = b"" if not chunk or chunk.endswith((b"\n", b"\r")) else lines.pop()
