@@ -345,6 +345,7 @@ class RevokeReply(_message.Message):
     PAUSED_FIELD_NUMBER: _builtins.int
     RULES_FIELD_NUMBER: _builtins.int
     ORDERS_FIELD_NUMBER: _builtins.int
+    TASKS_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def revoked(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The devices' names."""
@@ -361,6 +362,10 @@ class RevokeReply(_message.Message):
     def orders(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The words of the standing orders that they had given, which are gone."""
 
+    @_builtins.property
+    def tasks(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The tasks that they had directed, and that are now paused or held back."""
+
     def __init__(
         self,
         *,
@@ -368,10 +373,11 @@ class RevokeReply(_message.Message):
         paused: _abc.Iterable[_events_pb2.Conversation] | None = ...,
         rules: _abc.Iterable[_builtins.str] | None = ...,
         orders: _abc.Iterable[_builtins.str] | None = ...,
+        tasks: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["orders", b"orders", "paused", b"paused", "revoked", b"revoked", "rules", b"rules"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["orders", b"orders", "paused", b"paused", "revoked", b"revoked", "rules", b"rules", "tasks", b"tasks"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

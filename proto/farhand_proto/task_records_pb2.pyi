@@ -172,6 +172,9 @@ class TaskRecord(_message.Message):
     SET_ASIDE_FIELD_NUMBER: _builtins.int
     CATCHING_UP_FIELD_NUMBER: _builtins.int
     BUILT_ON_FIELD_NUMBER: _builtins.int
+    SPONSOR_FIELD_NUMBER: _builtins.int
+    SPONSOR_FINGERPRINT_FIELD_NUMBER: _builtins.int
+    REMAKES_BRANCH_FIELD_NUMBER: _builtins.int
     feedback: _builtins.str
     """Why the work has come back to that stage."""
     closing: _builtins.bool
@@ -188,6 +191,12 @@ class TaskRecord(_message.Message):
     """The work is to be put on its branch's tip, as delivery has sent it back."""
     built_on: _builtins.str
     """The key of the earlier task that it goes on from."""
+    sponsor: _builtins.str
+    """The device in whose name it last ran."""
+    sponsor_fingerprint: _builtins.str
+    """That device's fingerprint, if it is a paired one."""
+    remakes_branch: _builtins.bool
+    """A delivery has said that its branch is gone, so the next one makes it again."""
     @_builtins.property
     def detail(self) -> _tasks_pb2.TaskDetail:
         """What people are shown."""
@@ -279,10 +288,13 @@ class TaskRecord(_message.Message):
         set_aside: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
         catching_up: _builtins.bool = ...,
         built_on: _builtins.str = ...,
+        sponsor: _builtins.str = ...,
+        sponsor_fingerprint: _builtins.str = ...,
+        remakes_branch: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["detail", b"detail", "landing", b"landing", "question", b"question", "seed", b"seed"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["built_on", b"built_on", "catching_up", b"catching_up", "checking", b"checking", "checks", b"checks", "closing", b"closing", "conflicts", b"conflicts", "conversations", b"conversations", "detail", b"detail", "feedback", b"feedback", "fingerprints", b"fingerprints", "found", b"found", "guidance", b"guidance", "landing", b"landing", "passed", b"passed", "question", b"question", "rejections", b"rejections", "report", b"report", "round", b"round", "seed", b"seed", "set_aside", b"set_aside", "subject", b"subject", "told", b"told", "verdicts", b"verdicts", "worktrees", b"worktrees"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["built_on", b"built_on", "catching_up", b"catching_up", "checking", b"checking", "checks", b"checks", "closing", b"closing", "conflicts", b"conflicts", "conversations", b"conversations", "detail", b"detail", "feedback", b"feedback", "fingerprints", b"fingerprints", "found", b"found", "guidance", b"guidance", "landing", b"landing", "passed", b"passed", "question", b"question", "rejections", b"rejections", "remakes_branch", b"remakes_branch", "report", b"report", "round", b"round", "seed", b"seed", "set_aside", b"set_aside", "sponsor", b"sponsor", "sponsor_fingerprint", b"sponsor_fingerprint", "subject", b"subject", "told", b"told", "verdicts", b"verdicts", "worktrees", b"worktrees"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -477,6 +477,7 @@ class TaskResult(_message.Message):
     FILES_FIELD_NUMBER: _builtins.int
     CHANGED_FIELD_NUMBER: _builtins.int
     REVISION_FIELD_NUMBER: _builtins.int
+    SUBMODULES_FIELD_NUMBER: _builtins.int
     number: _builtins.int
     """From 1."""
     time: _builtins.int
@@ -507,6 +508,10 @@ class TaskResult(_message.Message):
     def files(self) -> _containers.RepeatedCompositeFieldContainer[Global___FilePatch]:
         """The files that differ: the first thousand, without hunks."""
 
+    @_builtins.property
+    def submodules(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The submodules whose files were changed beside that tree. Those changes are not delivered."""
+
     def __init__(
         self,
         *,
@@ -522,10 +527,11 @@ class TaskResult(_message.Message):
         files: _abc.Iterable[Global___FilePatch] | None = ...,
         changed: _builtins.int = ...,
         revision: _builtins.int = ...,
+        submodules: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["base", b"base", "changed", b"changed", "checks", b"checks", "files", b"files", "hash", b"hash", "number", b"number", "outcome", b"outcome", "report", b"report", "revision", b"revision", "time", b"time", "tree", b"tree", "verdicts", b"verdicts"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["base", b"base", "changed", b"changed", "checks", b"checks", "files", b"files", "hash", b"hash", "number", b"number", "outcome", b"outcome", "report", b"report", "revision", b"revision", "submodules", b"submodules", "time", b"time", "tree", b"tree", "verdicts", b"verdicts"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
