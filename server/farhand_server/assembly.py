@@ -9,7 +9,9 @@ from urllib.parse import quote
 
 from farhand_proto.home import Home
 from farhand_proto.version import VERSION
+from farhand_server.accounts.book import Accounts
 from farhand_server.agents.native.programs import Natives
+from farhand_server.api.accounts import AccountsServicer
 from farhand_server.api.agents import AgentsServicer
 from farhand_server.api.automations import AutomationsServicer
 from farhand_server.api.conversations import ConversationsServicer
@@ -109,6 +111,8 @@ async def run_engine(
     borrowed = borrowed_providers(home.lender)
     natives = Natives(SettingsFiles(home.lender or home))
     catalog = Catalog(store, http, SettingsFiles(home.lender or home), borrowed, natives)
+    accounts = Accounts(store)
+    catalog.other_keys = accounts.keys
     environments = Environments(catalog, handed)
     attachments = Attachments(home)
     homes = filter(None, (home, home.lender))
@@ -138,6 +142,8 @@ async def run_engine(
         catalog.searches,
         attachments,
         natives,
+        catalog,
+        accounts,
     )
     roster = Roster(records, supplies)
 
@@ -164,6 +170,8 @@ async def run_engine(
     notifications, targets, courier = listen(records, rows, environments)
     shutout.also.append(targets.shut_out)
     checks.also.append(targets.findings)
+    shutout.also.append(accounts.shut_out)
+    checks.also.append(accounts.findings)
     answers = Answers(records, roster, rules, environments)
     tasks = build_tasks(projects, answers, shutout)
     automations = Automations(tasks.intake, supplies, answers, shutout, registry.caller)
@@ -189,6 +197,7 @@ async def run_engine(
     api.add(TeamsServicer(teams.offering, teams.leads, teams.cards))
     api.add(AgentsServicer(NativeDesk(natives, environments, rows, roster)))
     api.add(AutomationsServicer(automations.making, automations.switching, automations.showing))
+    api.add(AccountsServicer(accounts, environments))
     api.add(ProvidersServicer(catalog, environments))
     api.add(DevicesServicer(serving, changes, activity, environments, user_service))
     api.add(FilesServicer(attachments, rows, closed))
@@ -205,6 +214,7 @@ async def run_engine(
         await roster.recover()
         await tasks.runs.recover()
 
+    await accounts.start()
     await recover()
     store.when_mended = recover
     await tasks.queue.recover()

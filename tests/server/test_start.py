@@ -15,6 +15,9 @@ def test_the_engine_starts_without_the_libraries_that_can_wait():
     imported = subprocess.check_output([sys.executable, "-P", "-c", code], text=True).split()
     assert "sqlalchemy" in imported
     assert not HEAVY & set(imported)
+    assert [name for name in imported if ".accounts." in name or "oauth" in name] == [
+        "farhand_server.accounts.book"
+    ]
 
 
 def test_folders_that_killed_processes_left_are_swept_and_no_others(tmp_path, monkeypatch):

@@ -14,6 +14,7 @@ from farhand_proto.version import VERSION
 from farhand_proto.wire import MAX_RPC_BYTES, USER_AGENT
 
 if TYPE_CHECKING:
+    from farhand_proto.accounts_pb2_grpc import AccountsStub
     from farhand_proto.agents_pb2_grpc import AgentsStub
     from farhand_proto.automations_pb2_grpc import AutomationsStub
     from farhand_proto.conversations_pb2_grpc import ConversationsStub
@@ -97,6 +98,7 @@ class Api:
         self.channel.close()
         self.endpoint.close()
 
+    accounts: "cached_property[AccountsStub]" = _stub("accounts", "Accounts")
     agents: "cached_property[AgentsStub]" = _stub("agents", "Agents")
     automations: "cached_property[AutomationsStub]" = _stub("automations", "Automations")
     boards: "cached_property[BoardsStub]" = _stub("tasks", "Boards")

@@ -110,7 +110,7 @@ class Calls:
         if isinstance(verdict, Ask):
             asked = Question(
                 kind="permission",
-                text=as_text(verdict.text),
+                text=as_text(await tool.worded(context, verdict.text)),
                 choices=["allow", "always", "deny"] if verdict.rules else ["allow", "deny"],
                 rules=map(as_text, verdict.rules),
                 diff=await tool.preview(context),

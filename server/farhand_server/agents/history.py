@@ -6,6 +6,7 @@ from pathlib import Path
 
 from farhand_proto import events_pb2 as pb
 from farhand_proto.events_pb2 import Event, Question, ToolCall, TurnStarted, Usage, UserMessage
+from farhand_server.accounts.book import USE_SERVICE, label
 from farhand_server.agents.briefs import Briefs
 from farhand_server.agents.points import Points
 from farhand_server.agents.prompt import prompt
@@ -153,6 +154,12 @@ class History:
                 self.unseen.append(_told(event, prompt("card", outcome=event.card.outcome)))
             case "rewound":
                 self._rewind(event)
+            case "purchase":
+                add_usage(self.usage, usage := event.purchase.usage)
+                if self.turn:
+                    add_usage(self.turn.usage, usage)
+                    self.turn_usd += usage.cost_usd
+                    self.turn.uncounted |= not usage.HasField("cost_usd")
             case _ if self.turn:
                 self._apply_to_turn(self.turn, event)
 
@@ -216,6 +223,8 @@ class History:
                 self.used.add(
                     started.subject if started.name == LoadCapability.name else started.name
                 )
+                if started.name == USE_SERVICE:
+                    self.used.add(label(started.subject))
             case "tool_result" if turn.open_calls:
                 if turn.open_calls[0].id == event.tool_result.call_id:
                     self._add_result(turn, event)

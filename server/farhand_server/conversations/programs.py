@@ -32,7 +32,8 @@ class Programs:
         shelf = self._shelf(project)
         files = await asyncio.to_thread(shelf.all)
         texts = [(file.text, file.path) for file in files]
-        rows = await apart("describe", "the programs", files=texts, tools=_TOOLS) if texts else []
+        tools = self._tools()
+        rows = await apart("describe", "the programs", files=texts, tools=tools) if texts else []
         reply = api.ProgramsReply(folders=(as_text(str(folder)) for folder in shelf.folders))
         for file, row in zip(files, rows, strict=True):
             reply.programs.add(
@@ -62,7 +63,7 @@ class Programs:
                 f"{file.path} and its input",
                 text=file.text,
                 path=file.path,
-                tools=_TOOLS,
+                tools=self._tools(),
                 typed=request.input,
                 most_bytes=MAX_MESSAGE_BYTES,
             )
@@ -75,6 +76,9 @@ class Programs:
         send.headless = send.queue = True
         program = Program(name=name, tools=made["tools"], output_schema=schema)
         return await self.messages.send(send, command, program)
+
+    def _tools(self) -> tuple[str, ...]:
+        return (*_TOOLS, *self.supplies.accounts.tool_names())
 
     def _shelf(self, project: Project) -> Shelf:
         supplies = self.supplies

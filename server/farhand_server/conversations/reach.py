@@ -14,6 +14,7 @@ from farhand_server.conversations.environments import Means
 from farhand_server.conversations.equipment import Equipment
 from farhand_server.conversations.rows import governing
 from farhand_server.conversations.rules import trust_rule
+from farhand_server.conversations.studio import Studio
 from farhand_server.conversations.supplies import Supplies
 from farhand_server.memory.keeper import Keeper
 from farhand_server.permissions.gate.hooks import GateFolder
@@ -43,6 +44,7 @@ class Reach:
         jobs: Jobs,
         briefing: Briefing,
         memory: Keeper,
+        studio: Studio,
     ) -> None:
         self._supplies = supplies
         self._id, self._workspace, self._discussion = row.id, Path(row.workspace), row.discussion
@@ -53,6 +55,7 @@ class Reach:
         self._jobs = jobs
         self._briefing = briefing
         self._memory = memory
+        self._studio = studio
         self._cells: dict[tuple[str, ...], Cell] = {}
         self.seen: Seen = {}
         self.equipment = Equipment(supplies.servers, row, recorder, self.situation)
@@ -99,6 +102,7 @@ class Reach:
             pictures=None if blind else supplies.attachments,
             allows=lambda access: isinstance(judge(access, scope), Allow),
             duty=duty,
+            studio=self._studio.with_(means, settings.models),
             review=supplies.desks.reviewer(self._row, history, means) if is_gated else None,
             desk=supplies.desks.board(self._row, history, means),
             propose=supplies.desks.proposer(self._row, history, means),
@@ -124,7 +128,8 @@ class Reach:
         )
         if duty.network and turn.errand:
             scope = self._setting_up(scope, turn.errand.user_message.text, loaded)
-        families = (*FAMILIES, *self.equipment.families(turn, means))
+        accounts = supplies.accounts.families(self._row, turn.started)
+        families = (*FAMILIES, *accounts, *self.equipment.families(turn, means))
         met = contract.narrowed(offered(families, context), turn)
         met = dutiful(met, duty, is_seat=bool(self._row.task), sandboxed=cell is not None)
         belt = Belt([] if self._discussion else met, history.used)

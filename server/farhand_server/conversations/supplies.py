@@ -6,6 +6,7 @@ from pathlib import Path
 
 from farhand_proto.events_pb2 import Conversation, TurnStarted
 from farhand_proto.home import Home
+from farhand_server.accounts.book import Accounts
 from farhand_server.agents.history import History
 from farhand_server.agents.native.programs import Natives
 from farhand_server.conversations.adjusting import Adjusting
@@ -18,6 +19,7 @@ from farhand_server.instructions.versions import Versions
 from farhand_server.memory.notes import Notes
 from farhand_server.memory.orders import Orders
 from farhand_server.permissions.sandbox import Probe
+from farhand_server.providers.catalog import Catalog
 from farhand_server.providers.http import Http
 from farhand_server.providers.searches import Searches
 from farhand_server.settings.files import SettingsFiles
@@ -63,4 +65,6 @@ class Supplies:
     searches: Searches
     attachments: Attachments
     natives: Natives
+    catalog: Catalog
+    accounts: Accounts
     desks: Desks = field(default_factory=Desks)

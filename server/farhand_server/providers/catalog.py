@@ -1,7 +1,7 @@
 """Which model a turn gets, and which there are to choose from."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import islice
 from typing import Protocol
@@ -61,6 +61,8 @@ class Catalog:
         self._connections = Connections(store, http, borrowed)
         self._lists = Lists(store, http)
         self.searches = Searches(store)
+        # The secrets of what is no provider, which are kept from commands and logs in the same way.
+        self.other_keys: Callable[[], set[str]] = set
 
     async def choose(self, wanted: str, effort: str, environments: Sequence[Variables]) -> Provider:
         """The provider of PROVIDER/MODEL, with that model. For "", the one that is in force."""
@@ -89,6 +91,16 @@ class Catalog:
             routing=settings.openrouter.routing,
             stall_seconds=settings.providers.stall_seconds,
         )
+
+    def connected(self, name: str, environments: Sequence[Variables]) -> Provider | None:
+        """A server, with no model chosen."""
+        return self._connections.find(name, environments)
+
+    async def priced(self, provider: Provider) -> Provider:
+        """With what is known of its model, which need not be among those that it lists."""
+        listed = self._lists.kept(provider).find(provider.model)
+        offer = listed or await self._lists.unlisted(provider, provider.model)
+        return replace(provider, offer=offer)
 
     def in_force(self, environments: Sequence[Variables]) -> str:
         """The model of a new conversation, as far as that is known without asking a provider."""
@@ -145,7 +157,7 @@ class Catalog:
 
     def keys(self, variables: Variables) -> set[str]:
         """Those that are stored, and those in `variables`."""
-        keys = {provider.key for provider in self._connections.stored()}
+        keys = {provider.key for provider in self._connections.stored()} | self.other_keys()
         if searcher := self.searches.connected:
             keys.add(searcher.provider.key)
         return keys | {value for name, value in variables.items() if SECRET.fullmatch(name)}

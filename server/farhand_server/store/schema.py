@@ -344,6 +344,17 @@ targets = Table(
     Column("route", Text, nullable=False),
 )
 
+# `body` is an Account, and `access` the JSON of how it is reached, secrets included.
+# `fingerprint` is the device that connected it, or "" for an owner.
+accounts = Table(
+    "accounts",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("fingerprint", Text, nullable=False),
+    Column("body", LargeBinary, nullable=False),
+    Column("access", Text, nullable=False),
+)
+
 # The notifications that each target has still to get.
 unsent = Table(
     "unsent",

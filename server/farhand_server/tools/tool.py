@@ -20,6 +20,7 @@ from farhand_server.permissions.sandbox import Cell
 from farhand_server.settings.schema import Settings
 from farhand_server.tools.desk import Crew, Desk, Proposer, Reviewer
 from farhand_server.tools.jobs import Jobs
+from farhand_server.tools.media.studio import Studio
 from farhand_server.workspaces.attachments import Attachments
 from farhand_server.workspaces.snapshots import Timeline
 
@@ -85,6 +86,7 @@ class Context:
     # None but for a seat at work.
     crew: Crew | None = None
     propose: Proposer | None = None
+    studio: Studio | None = None
     # None but under the review gate.
     review: Reviewer | None = None
 
@@ -167,6 +169,10 @@ class Tool(BaseModel):
     @abstractmethod
     def access(self, workspace: Path) -> Access:
         """What the judge must allow before `run`. Raises BadCall."""
+
+    async def worded(self, context: Context, question: str) -> str:
+        """The judge's question, with whatever must be looked up for a person to answer it."""
+        return question
 
     async def preview(self, context: Context) -> str:
         """The diff that `run` would make."""

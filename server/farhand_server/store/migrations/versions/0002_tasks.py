@@ -76,6 +76,13 @@ def upgrade() -> None:
         Column("route", Text, nullable=False),
     )
     op.create_table(
+        "accounts",
+        Column("name", Text, primary_key=True),
+        Column("fingerprint", Text, nullable=False),
+        Column("body", LargeBinary, nullable=False),
+        Column("access", Text, nullable=False),
+    )
+    op.create_table(
         "unsent",
         Column("target", Text, primary_key=True),
         Column("notification", Integer, primary_key=True),
