@@ -32,8 +32,8 @@ SECTIONS = {
         "mcp": "Serve the board to another agent, over MCP on stdio.",
     },
     "Models and settings": {
-        "connect": "Add a model provider or a search service.",
-        "disconnect": "Forget a provider and its key.",
+        "connect": "Add a model provider, a search service or an account.",
+        "disconnect": "Forget a provider or an account, and its key.",
         "models": "List the models that each provider offers.",
         "spend": "Show what was spent, by day, model and project.",
         "usage": "Show how much of claude's and codex's windows is used.",

@@ -1,10 +1,7 @@
-"""`farhand connect`: store a model provider or a search service on the engine."""
+"""`farhand connect`: store a model provider, a search service or an account on the engine."""
 
 import argparse
-import os
-import select
 import sys
-import time
 from collections.abc import Sequence
 
 from farhand_client.cli.output import ask, can_ask, report, say
@@ -25,25 +22,27 @@ from farhand_proto.providers_pb2 import (
 )
 from farhand_proto.wire import as_text, new_id
 
-# Twice the longest key, so that the engine refuses one that is too long and none is cut.
-_MOST_READ = 16384
-# OpenRouter's codes last no longer.
-_SIGN_IN_SECONDS = 600
-
 
 def configure(parser: Parser) -> None:
     parser.epilog = (
         "Example: farhand connect openrouter\n"
         "Example: farhand connect work --base-url https://llm.example.com/v1 --key-stdin\n"
-        "Example: farhand connect searxng --base-url http://localhost:8888"
+        "Example: farhand connect searxng --base-url http://localhost:8888\n"
+        "Example: farhand connect google --client client_secret.json\n"
+        "Example: farhand connect linear --base-url https://api.linear.app --header Authorization"
     )
     add = parser.add_argument
-    add("provider", nargs="?", help="a preset, or any name with --base-url; without one, it asks")
+    add("provider", nargs="?", help="a preset, google, slack, or any name with --base-url")
     add("--base-url", metavar="URL", default="", help="the URL of a server that is no preset")
     add("--api", choices=["chat", "responses", "messages"], help="its wire format (default: chat)")
     add("--model", default="", help="its model to use unless another is named")
     add("--key-stdin", action="store_true", help="read the key from standard input")
     add("--browser", action="store_true", help="get a key by signing in (OpenRouter)")
+    add("--client", metavar="FILE", default="", help="for google: your OAuth client's JSON, or id")
+    add("--header", default="", help='a service\'s key goes in this, as "Authorization: Bearer"')
+    add("--read-only", action="store_true", help="an account that sends and creates nothing")
+    add("--service-url", metavar="URL", default="", help="for google or slack: another API host")
+    add("--list", action="store_true", help="list the accounts")
 
 
 def run(args: argparse.Namespace) -> int:
@@ -52,8 +51,15 @@ def run(args: argparse.Namespace) -> int:
     if args.base_url and not args.provider:
         raise Failure('Give the server a name, as in "farhand connect NAME --base-url URL".')
     link = resolve(args).link()
+    name = as_text(args.provider or "").strip().lower()
+    # With a base URL and no header, even these are names for a model provider.
+    is_known = name in ("google", "slack") and not args.base_url
+    if is_known or any((args.list, args.client, args.header, args.read_only, args.service_url)):
+        from farhand_client.cli.connect_account import show, store
+
+        return show(args, link) if args.list else store(args, link, name)
     request = ConnectRequest(
-        name=as_text(args.provider or "").strip().lower(),
+        name=name,
         base_url=as_text(args.base_url),
         api=args.api,
         model=as_text(args.model),
@@ -146,32 +152,18 @@ def _add_key(args: argparse.Namespace, preset: Preset, request: ConnectRequest) 
 
 
 def _sign_in(preset: Preset, request: ConnectRequest) -> None:
+    from farhand_client.cli.browser import Return
     from farhand_client.link.sign_in import SignIn
 
     sign_in = SignIn(request.base_url or preset.base_url)
-    from_browser, to_here = os.pipe()
+    back = Return()
     try:
-        opened = sign_in.open_browser(lambda code: _write_line(to_here, code))
+        opened = sign_in.open_browser(back.give)
         lead = "Sign in in the browser that opens. If none does, open" if opened else "Open"
         say(f"{lead} this page on any device:\n\n{sign_in.url}\n\nThen paste its code here:")
-        sign_in.complete(request, _first_line([0, from_browser] if opened else [0]))
+        sign_in.complete(request, back.wait(listening=opened))
     finally:
         sign_in.close()
-
-
-def _write_line(descriptor: int, text: str) -> None:
-    os.write(descriptor, f"{text}\n".encode())
-
-
-def _first_line(descriptors: list[int]) -> str:
-    deadline = time.monotonic() + _SIGN_IN_SECONDS
-    while descriptors and (left := deadline - time.monotonic()) > 0:
-        for ready in select.select(descriptors, [], [], left)[0]:
-            if not (data := os.read(ready, _MOST_READ)):
-                descriptors.remove(ready)
-            elif line := data.decode("utf-8-sig", "replace").strip():
-                return line
-    raise Failure("No code came from the sign-in. Run the command again.")
 
 
 def _report(args: argparse.Namespace, machine: str, reply: ConnectReply) -> None:

@@ -25,7 +25,7 @@ class SignIn:
     def __init__(self, base_url: str) -> None:
         self._page = urljoin(base_url, "/auth")
         self._verifier = secrets.token_urlsafe(48)
-        self._listener: ThreadingHTTPServer | None = None
+        self._listener: Listener | None = None
 
     @property
     def url(self) -> str:
@@ -36,22 +36,8 @@ class SignIn:
         """Whether there is one to open here. It calls `on_code`, from another thread."""
         if not _has_browser():
             return False
-        # Any web page can call a loopback port, so only this path is believed.
-        path = f"/callback/{secrets.token_urlsafe(16)}"
-        self._listener = listener = _Listener(path, on_code)
-        threading.Thread(target=listener.serve_forever, args=(0.05,), daemon=True).start()
-        url = self._url(callback_url=f"http://localhost:{listener.server_port}{path}")
-        # In a process of its own, because browsers print, and some hold on to the terminal.
-        null = subprocess.DEVNULL
-        opener = subprocess.Popen(
-            [sys.executable, "-I", "-m", "webbrowser", url],
-            stdin=null,
-            stdout=null,
-            stderr=null,
-            start_new_session=True,
-        )
-        threading.Thread(target=opener.wait, daemon=True).start()
-        return True
+        self._listener = Listener(on_code, _code_in)
+        return open_page(self._url(callback_url=f"http://localhost:{self._listener.place}"))
 
     def complete(self, request: ConnectRequest, given: str) -> None:
         """`given` is the code, or the whole address that the browser was sent back to."""
@@ -61,8 +47,7 @@ class SignIn:
     def close(self) -> None:
         if listener := self._listener:
             self._listener = None
-            listener.shutdown()
-            listener.server_close()
+            listener.close()
 
     def _url(self, **fields: str) -> str:
         digest = hashlib.sha256(self._verifier.encode()).digest()
@@ -71,25 +56,52 @@ class SignIn:
         return f"{self._page}?{urlencode(query)}"
 
 
-class _Listener(ThreadingHTTPServer):
-    def __init__(self, path: str, on_code: Callable[[str], None]) -> None:
-        self.path, self.on_code = path, on_code
+def open_page(url: str) -> bool:
+    """Whether there is a browser to open it in."""
+    if not _has_browser():
+        return False
+    # In a process of its own, because browsers print, and some hold on to the terminal.
+    null = subprocess.DEVNULL
+    opener = subprocess.Popen(
+        [sys.executable, "-I", "-m", "webbrowser", url],
+        stdin=null,
+        stdout=null,
+        stderr=null,
+        start_new_session=True,
+    )
+    threading.Thread(target=opener.wait, daemon=True).start()
+    return True
+
+
+class Listener(ThreadingHTTPServer):
+    """Where a browser comes back to. `on_code` gets what `pick` finds in its address."""
+
+    def __init__(self, on_code: Callable[[str], None], pick: Callable[[str], str]) -> None:
+        # Any web page can call a loopback port, so only this path is believed.
+        self.path = f"/callback/{secrets.token_urlsafe(16)}"
+        self.on_code, self.pick = on_code, pick
         super().__init__(("127.0.0.1", 0), _Callback)
+        self.place = f"{self.server_port}{self.path}"
+        threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
+
+    def close(self) -> None:
+        self.shutdown()
+        self.server_close()
 
     def handle_error(self, *_: Any) -> None:
         """A browser that hangs up is no matter, and a traceback would land on the screen."""
 
 
 class _Callback(BaseHTTPRequestHandler):
-    server: _Listener
+    server: Listener
     timeout = 10
 
     def do_GET(self) -> None:
         if urlsplit(self.path).path != self.server.path:
             self._answer(404, "There is nothing here.")
-        elif code := _code_in(self.path):
+        elif code := self.server.pick(self.path):
             try:
-                self._answer(200, "Farhand has the sign-in. You can go back to the terminal.")
+                self._answer(200, "Farhand has the answer. You can go back to the terminal.")
             finally:
                 self.server.on_code(code)
         else:

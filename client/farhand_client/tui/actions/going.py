@@ -4,6 +4,7 @@ import asyncio
 import posixpath
 from functools import partial
 
+from farhand_client.errors import Failure
 from farhand_client.tui.actions.needs import Action, opened
 from farhand_client.tui.actions.project import anchor
 from farhand_client.tui.lines import BLANK
@@ -106,15 +107,18 @@ def welcome(parts: Parts, words: str) -> None:
 
 @opened
 def connect(parts: Parts, words: str) -> None:
-    _set_up(parts, first=False)
+    if len(words.split()) > 2:
+        raise Failure("Write it as: /connect [NAME [URL]]. A key is asked for afterwards.")
+    _set_up(parts, first=False, words=words)
 
 
-def _set_up(parts: Parts, *, first: bool) -> None:
+def _set_up(parts: Parts, *, first: bool, words: str = "") -> None:
     from farhand_client.tui import first_run
 
     async def run() -> None:
         shown = parts.view.shown
-        outcome = await (first_run.first_run if first else first_run.connect)(_here(parts))
+        here = _here(parts)
+        outcome = await (first_run.first_run(here) if first else first_run.connect(here, words))
         if outcome.sentence:
             parts.screen.say(outcome.sentence)
         if outcome.demo:

@@ -21,12 +21,12 @@ async def first_run(here: Visit) -> Outcome:
     return outcome
 
 
-async def connect(here: Visit) -> Outcome:
-    """The model page alone."""
-    return await _show(here, first=False)
+async def connect(here: Visit, words: str) -> Outcome:
+    """The model page alone, or the accounts if `words` name one."""
+    return await _show(here, first=False, words=words)
 
 
-async def _show(here: Visit, *, first: bool) -> Outcome:
+async def _show(here: Visit, *, first: bool, words: str = "") -> Outcome:
     from farhand_client.tui.first_run.steps import steps
 
-    return await steps(here, first=first)
+    return await steps(here, first=first, words=words)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from farhand_client.link.api import Api
 from farhand_client.link.link import Link
 from farhand_client.plain import one_line
+from farhand_client.tui.first_run.accounts import AccountsPage
 from farhand_client.tui.first_run.connecting import Connecting
 from farhand_client.tui.first_run.outcome import Outcome
 from farhand_client.tui.lines import BLANK, DIM, Line, prose
@@ -65,6 +66,9 @@ class ModelPage(Page):
 
         return head + (self._known.instead(width) or self._choices.rows(height - len(head), draw))
 
+    def _accounts(self) -> None:
+        self._stage.open(AccountsPage(self._stage, self._link))
+
     def _discover(self) -> pb.DiscoverReply:
         def rpc(api: Api) -> pb.DiscoverReply:
             return api.providers.Discover(pb.DiscoverRequest(environment=api.environment))
@@ -112,6 +116,8 @@ class ModelPage(Page):
         ]
         ways += [_Way(p.title, "paste a key", partial(connecting.ask_key, p), p) for p in hosted]
         ways.append(_Way("A subscription", "through claude or codex", connecting.use_subscription))
+        if not self._first:
+            ways.append(_Way("An account", "Google, Slack, any API with a key", self._accounts))
         ways.append(_Way("Another server", "any with OpenAI's chat API", connecting.ask_url))
         if self._first or self._have.failure:
             demo = partial(self._stage.leave, Outcome(demo=True))

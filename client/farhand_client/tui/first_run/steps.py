@@ -1,5 +1,7 @@
 """The pages of first run, in order."""
 
+from farhand_client.accounts import GOOGLE, SLACK
+from farhand_client.tui.first_run.accounts import AccountsPage
 from farhand_client.tui.first_run.limit import LimitPage
 from farhand_client.tui.first_run.model import ModelPage
 from farhand_client.tui.first_run.outcome import Outcome
@@ -8,12 +10,13 @@ from farhand_client.tui.places.atlas import Visit
 from farhand_client.tui.places.stage import Stage
 
 
-async def steps(here: Visit, *, first: bool) -> Outcome:
+async def steps(here: Visit, *, first: bool, words: str) -> Outcome:
     stage = Stage[Outcome](here.link)
 
     def header(width: int) -> list[Line]:
         if not first:
-            return [((BOLD, "Connect a model"),), BLANK]
+            is_account = any(isinstance(page, AccountsPage) for page in stage.pages)
+            return [((BOLD, f"Connect {'an account' if is_account else 'a model'}"),), BLANK]
         step = (
             "2 of 2: the daily limit"
             if isinstance(stage.pages[0], LimitPage)
@@ -28,5 +31,12 @@ async def steps(here: Visit, *, first: bool) -> Outcome:
             stage.leave(Outcome(connected=True, sentence=sentence))
 
     stage.header = header
-    stage.open(ModelPage(stage, here.link, connected, first=first))
+    name, url, *_ = *words.split(), "", ""
+    # Any other name alone, such as a provider's, leads to the page that has them all.
+    if url or name.lower() in (GOOGLE, SLACK, "accounts"):
+        stage.open(page := AccountsPage(stage, here.link))
+        if name.lower() != "accounts":
+            page.begin(name.lower(), url)
+    else:
+        stage.open(ModelPage(stage, here.link, connected, first=first))
     return await stage.run()
