@@ -11,7 +11,6 @@ import re
 import shutil
 import signal
 import subprocess
-import tempfile
 import threading
 from collections.abc import Callable, Container, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -19,6 +18,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TypeVar
 
+from farhand_proto.passing import passing_folder
 from farhand_server.errors import Refusal
 from farhand_server.threads import to_completion
 from farhand_server.workspaces.repository.names import split
@@ -112,12 +112,15 @@ class Git:
 
     @contextlib.contextmanager
     def scratch_index(self, *, copied: bool = False) -> Iterator["Git"]:
-        with tempfile.TemporaryDirectory(prefix="farhand-") as folder:
+        folder = passing_folder("index")
+        try:
             if copied:
                 # With its time, by which git knows the entries that it cannot trust.
                 with contextlib.suppress(FileNotFoundError):
                     copy_index(self.own / "index", Path(folder, "index"))
             yield self.using(GIT_INDEX_FILE=f"{folder}/index")
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
 
 
 def copy_index(source: Path, target: Path) -> None:
