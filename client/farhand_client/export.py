@@ -9,6 +9,7 @@ from farhand_client.link.follow import older
 from farhand_client.link.link import Link
 from farhand_client.notes import boxes, listed, progress, saved
 from farhand_client.plain import literal, one_line, plain
+from farhand_client.tally import purchased
 from farhand_client.tasks.card import as_text as card_text
 from farhand_client.words import count, dollars, duration, enum_word, timestamp
 from farhand_proto.events_pb2 import (
@@ -182,6 +183,8 @@ def _entries(events: Iterable[Event]) -> Iterator[_Entry]:
                 yield _Entry("aside", head, closed.words)
             case "notice":
                 yield _Entry("aside", event.notice.text)
+            case "purchase":
+                yield _Entry("aside", purchased(event.purchase))
             case "compacted":
                 done = event.compacted
                 sizes = f"from about {done.tokens_before:,} tokens to {done.tokens_after:,}"

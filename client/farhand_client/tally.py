@@ -2,10 +2,11 @@
 
 from typing import TYPE_CHECKING, Any
 
+from farhand_client.plain import one_line
 from farhand_client.words import dollars
 
 if TYPE_CHECKING:
-    from farhand_proto.events_pb2 import Usage
+    from farhand_proto.events_pb2 import Purchase, Usage
     from farhand_proto.settings_pb2 import SpendRow
     from farhand_proto.work_pb2 import Effort
 
@@ -72,3 +73,7 @@ class Tally:
             else self.spend_usd,
             "unpriced_calls": self.unpriced_calls,
         }
+
+
+def purchased(purchase: "Purchase") -> str:
+    return one_line(f"{purchase.model}, cost {Tally().add_call(purchase.usage).cost}")

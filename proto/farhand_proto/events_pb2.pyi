@@ -130,6 +130,7 @@ class Event(_message.Message):
     CHECKLIST_FIELD_NUMBER: _builtins.int
     PROGRAM_OUTPUT_FIELD_NUMBER: _builtins.int
     CARD_FIELD_NUMBER: _builtins.int
+    PURCHASE_FIELD_NUMBER: _builtins.int
     CONVERSATION_CHANGED_FIELD_NUMBER: _builtins.int
     DEVICE_ACTIVITY_FIELD_NUMBER: _builtins.int
     CONVERSATION_DELETED_FIELD_NUMBER: _builtins.int
@@ -138,6 +139,7 @@ class Event(_message.Message):
     FEED_FIELD_NUMBER: _builtins.int
     TASK_NEWS_FIELD_NUMBER: _builtins.int
     SETBACK_FIELD_NUMBER: _builtins.int
+    LINK_NEWS_FIELD_NUMBER: _builtins.int
     number: _builtins.int
     """Rises within a journal, from 1. After a failed write a number may be skipped."""
     time: _builtins.int
@@ -227,6 +229,10 @@ class Event(_message.Message):
         """A card was proposed, adjusted, started or dismissed. Its question is in the engine's journal."""
 
     @_builtins.property
+    def purchase(self) -> Global___Purchase:
+        """A tool had a model make an image, speech, music or a video. A job does so between turns too."""
+
+    @_builtins.property
     def conversation_changed(self) -> Global___Conversation:
         """Engine's journal: a conversation was made or changed, and this is its new row."""
 
@@ -249,6 +255,10 @@ class Event(_message.Message):
     @_builtins.property
     def setback(self) -> Global___Setback:
         """Engine's journal: work that nobody was watching has failed, and no task tells of it."""
+
+    @_builtins.property
+    def link_news(self) -> Global___LinkNews:
+        """Engine's journal: something has happened on a team link that a person should hear of."""
 
     def __init__(
         self,
@@ -275,6 +285,7 @@ class Event(_message.Message):
         checklist: Global___Checklist | None = ...,
         program_output: _builtins.str = ...,
         card: _cards_pb2.Card | None = ...,
+        purchase: Global___Purchase | None = ...,
         conversation_changed: Global___Conversation | None = ...,
         device_activity: Global___DeviceActivity | None = ...,
         conversation_deleted: _builtins.str = ...,
@@ -283,12 +294,13 @@ class Event(_message.Message):
         feed: _work_pb2.FeedEntry | None = ...,
         task_news: _work_pb2.TaskNews | None = ...,
         setback: Global___Setback | None = ...,
+        link_news: Global___LinkNews | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["briefed", b"briefed", "card", b"card", "changed", b"changed", "checklist", b"checklist", "compacted", b"compacted", "conversation_changed", b"conversation_changed", "conversation_deleted", b"conversation_deleted", "device_activity", b"device_activity", "feed", b"feed", "files_changed", b"files_changed", "kind", b"kind", "message_dropped", b"message_dropped", "message_queued", b"message_queued", "notice", b"notice", "program_output", b"program_output", "question_asked", b"question_asked", "question_closed", b"question_closed", "recalled", b"recalled", "remembered", b"remembered", "reply", b"reply", "rewound", b"rewound", "setback", b"setback", "task_changed", b"task_changed", "task_news", b"task_news", "tool_result", b"tool_result", "tool_started", b"tool_started", "turn_ended", b"turn_ended", "turn_started", b"turn_started", "user_message", b"user_message"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["briefed", b"briefed", "card", b"card", "changed", b"changed", "checklist", b"checklist", "compacted", b"compacted", "conversation_changed", b"conversation_changed", "conversation_deleted", b"conversation_deleted", "device_activity", b"device_activity", "feed", b"feed", "files_changed", b"files_changed", "kind", b"kind", "link_news", b"link_news", "message_dropped", b"message_dropped", "message_queued", b"message_queued", "notice", b"notice", "program_output", b"program_output", "purchase", b"purchase", "question_asked", b"question_asked", "question_closed", b"question_closed", "recalled", b"recalled", "remembered", b"remembered", "reply", b"reply", "rewound", b"rewound", "setback", b"setback", "task_changed", b"task_changed", "task_news", b"task_news", "tool_result", b"tool_result", "tool_started", b"tool_started", "turn_ended", b"turn_ended", "turn_started", b"turn_started", "user_message", b"user_message"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["briefed", b"briefed", "card", b"card", "changed", b"changed", "checklist", b"checklist", "compacted", b"compacted", "conversation_changed", b"conversation_changed", "conversation_deleted", b"conversation_deleted", "device_activity", b"device_activity", "feed", b"feed", "files_changed", b"files_changed", "kind", b"kind", "message_dropped", b"message_dropped", "message_queued", b"message_queued", "notice", b"notice", "number", b"number", "program_output", b"program_output", "question_asked", b"question_asked", "question_closed", b"question_closed", "recalled", b"recalled", "remembered", b"remembered", "reply", b"reply", "rewound", b"rewound", "setback", b"setback", "task_changed", b"task_changed", "task_news", b"task_news", "time", b"time", "tool_result", b"tool_result", "tool_started", b"tool_started", "turn_ended", b"turn_ended", "turn_started", b"turn_started", "user_message", b"user_message"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["briefed", b"briefed", "card", b"card", "changed", b"changed", "checklist", b"checklist", "compacted", b"compacted", "conversation_changed", b"conversation_changed", "conversation_deleted", b"conversation_deleted", "device_activity", b"device_activity", "feed", b"feed", "files_changed", b"files_changed", "kind", b"kind", "link_news", b"link_news", "message_dropped", b"message_dropped", "message_queued", b"message_queued", "notice", b"notice", "number", b"number", "program_output", b"program_output", "purchase", b"purchase", "question_asked", b"question_asked", "question_closed", b"question_closed", "recalled", b"recalled", "remembered", b"remembered", "reply", b"reply", "rewound", b"rewound", "setback", b"setback", "task_changed", b"task_changed", "task_news", b"task_news", "time", b"time", "tool_result", b"tool_result", "tool_started", b"tool_started", "turn_ended", b"turn_ended", "turn_started", b"turn_started", "user_message", b"user_message"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["user_message", "turn_started", "reply", "tool_started", "tool_result", "question_asked", "question_closed", "notice", "turn_ended", "message_dropped", "message_queued", "compacted", "files_changed", "rewound", "briefed", "remembered", "recalled", "checklist", "program_output", "card", "conversation_changed", "device_activity", "conversation_deleted", "changed", "task_changed", "feed", "task_news", "setback"]  # noqa: Y015
+    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["user_message", "turn_started", "reply", "tool_started", "tool_result", "question_asked", "question_closed", "notice", "turn_ended", "message_dropped", "message_queued", "compacted", "files_changed", "rewound", "briefed", "remembered", "recalled", "checklist", "program_output", "card", "purchase", "conversation_changed", "device_activity", "conversation_deleted", "changed", "task_changed", "feed", "task_news", "setback", "link_news"]  # noqa: Y015
     _WhichOneofArgType_kind: _TypeAlias = _typing.Literal["kind", b"kind"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_kind) -> _WhichOneofReturnType_kind | None: ...
 
@@ -331,6 +343,36 @@ class Setback(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Setback: _TypeAlias = Setback  # noqa: Y015
+
+@_typing.final
+class LinkNews(_message.Message):
+    """Something has happened on a team link."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    LINK_FIELD_NUMBER: _builtins.int
+    PROJECT_FIELD_NUMBER: _builtins.int
+    TEXT_FIELD_NUMBER: _builtins.int
+    link: _builtins.str
+    """The link's name."""
+    project: _builtins.str
+    """Its project's path."""
+    text: _builtins.str
+    """A sentence of the engine's own, with none of the other team's words."""
+    def __init__(
+        self,
+        *,
+        link: _builtins.str = ...,
+        project: _builtins.str = ...,
+        text: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["link", b"link", "project", b"project", "text", b"text"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___LinkNews: _TypeAlias = LinkNews  # noqa: Y015
 
 @_typing.final
 class UserMessage(_message.Message):
@@ -1235,6 +1277,34 @@ class Usage(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__cost_usd) -> _WhichOneofReturnType__cost_usd | None: ...
 
 Global___Usage: _TypeAlias = Usage  # noqa: Y015
+
+@_typing.final
+class Purchase(_message.Message):
+    """A model call that a tool made. It counts in TurnEnded.usage if it came during that turn."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    MODEL_FIELD_NUMBER: _builtins.int
+    USAGE_FIELD_NUMBER: _builtins.int
+    model: _builtins.str
+    """PROVIDER/MODEL."""
+    @_builtins.property
+    def usage(self) -> Global___Usage:
+        """What it used. It is empty if the provider did not say, or if the outcome is unknown."""
+
+    def __init__(
+        self,
+        *,
+        model: _builtins.str = ...,
+        usage: Global___Usage | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["usage", b"usage"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["model", b"model", "usage", b"usage"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Purchase: _TypeAlias = Purchase  # noqa: Y015
 
 @_typing.final
 class ToolStarted(_message.Message):

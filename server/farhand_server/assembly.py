@@ -20,6 +20,7 @@ from farhand_server.api.drafting import DraftingServicer
 from farhand_server.api.engine import EngineServicer
 from farhand_server.api.inbox import InboxServicer
 from farhand_server.api.library import LibraryServicer
+from farhand_server.api.links import LinksServicer, PeerServicer
 from farhand_server.api.memory import MemoryServicer, OrdersServicer
 from farhand_server.api.notifications import NotificationsServicer
 from farhand_server.api.programs import ProgramsServicer
@@ -72,6 +73,7 @@ from farhand_server.life.log import LogFile
 from farhand_server.life.run import Run
 from farhand_server.life.upgrades import Upgrades
 from farhand_server.life.user_service import UserService
+from farhand_server.links.wiring import Links
 from farhand_server.memory.notes import Notes
 from farhand_server.memory.orders import Orders
 from farhand_server.notifications.notifier import listen
@@ -178,6 +180,8 @@ async def run_engine(
     checks.also.append(automations.showing.findings)
     teams = build_teams(tasks.intake, supplies, answers, catalog)
     teams.cards.takers["automate"] = automations.making.from_card
+    links = Links(tasks.intake, supplies, answers, shutout, serving, activity, api.server)
+    checks.also.append(links.showing.findings)
 
     api.add(ConversationsServicer(rows, journals, roster, opening, messages, rewinding))
     api.add(LibraryServicer(Library(records, supplies, roster, worktrees), rows, kept))
@@ -200,6 +204,8 @@ async def run_engine(
     api.add(AccountsServicer(accounts, environments))
     api.add(ProvidersServicer(catalog, environments))
     api.add(DevicesServicer(serving, changes, activity, environments, user_service))
+    api.add(LinksServicer(links))
+    api.add(PeerServicer(links.arrivals))
     api.add(FilesServicer(attachments, rows, closed))
     api.add(MemoryServicer(remembering := Remembering(notes, orders, opening)))
     api.add(OrdersServicer(remembering))
@@ -229,6 +235,7 @@ async def run_engine(
     for ending in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         asyncio.get_running_loop().add_signal_handler(ending, run.stop)
     resuming = asyncio.create_task(serving.resume(environments.for_the_engine))
+    links.lines.stir()
     watching = asyncio.create_task(upgrades.watch())
     log.info("Farhand %s is listening", VERSION)
     ready()
@@ -241,6 +248,7 @@ async def run_engine(
     await tasks.runs.close()
     await roster.stop_running()
     await asyncio.gather(server.stop(_GRACE_SECONDS), listeners.stop(grace=_GRACE_SECONDS))
+    await links.lines.close()
     await serving.close()
     await servers.close()
     await snapshots.close()

@@ -92,6 +92,9 @@ class Account:
             case "compacted":
                 entry = Entry(number, "summary", "summarised the history")
                 return self._with_usage(entry, event, turn, event.compacted.usage)
+            case "purchase":
+                entry = Entry(number, "step", f"a tool used {event.purchase.model}")
+                return self._with_usage(entry, event, turn, event.purchase.usage)
             case "tool_started":
                 self._began[event.tool_started.call_id] = event.time
                 self._changed = self._files[number] = []

@@ -174,6 +174,8 @@ class _Run:
                 outcome.answer = event.program_output
             case "compacted":
                 outcome.used.add_call(event.compacted.usage)
+            case "purchase":
+                outcome.used.add_call(event.purchase.usage)
             case "tool_result" if event.tool_result.changed:
                 outcome.files[event.tool_result.changed] = None
             case "files_changed":

@@ -140,6 +140,8 @@ class Replica:
                 context = event.reply.context or usage.tokens_in + usage.tokens_out
                 if context and not (self.turn and self.turn.aside):
                     self.totals.context = context
+            case "purchase":
+                self.totals.add(event.purchase.usage)
             case "compacted":
                 self.totals.add(event.compacted.usage)
                 self.totals.context = event.compacted.tokens_after

@@ -41,7 +41,7 @@ class Terms:
         return max(0, time.time() - self._began)
 
     def count(self, conversation: str, event: "Event") -> None:
-        cost = event.reply.usage.cost_usd or event.compacted.usage.cost_usd
+        cost = sum(each.usage.cost_usd for each in (event.reply, event.compacted, event.purchase))
         if cost and event.time >= self.since:
             self._costs[conversation, event.number] = cost
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from farhand_client.notes import listed, saved
 from farhand_client.plain import one_line
+from farhand_client.tally import purchased
 from farhand_client.tui import checklist, entries, proposal
 from farhand_client.tui.lines import ACCENT, ASIDE, BAD, BLANK, DIM, WIDEST_PROSE, Line, prose, wrap
 from farhand_client.tui.markdown.stream import MarkdownStream
@@ -112,6 +113,9 @@ class Transcript:
                 yield from self._apart(call=True)
                 note = event.remembered
                 yield from entries.aside("✎", f"{saved(note)} · /forget {note.id}", width)
+            case "purchase":
+                yield from self._apart(call=True)
+                yield from entries.aside("·", purchased(event.purchase), width)
             case "recalled" if event.recalled.notes and not self._in_call:
                 yield from self._recalled(list(event.recalled.notes), width)
             case "checklist":

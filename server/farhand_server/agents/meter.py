@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from farhand_proto.events_pb2 import Allowance, Delta, Event, Reply, Usage
 from farhand_server.errors import Refusal
@@ -90,6 +90,15 @@ class Meter:
     def add(self, model: Model, usage: Usage) -> None:
         """What a model used outside any reply."""
         self._add(model, (), usage)
+
+    def add_purchase(self, provider: Provider, usage: Usage, unpriced_tokens: int) -> None:
+        """What a tool's own model used. At an unknown price it counts as that many tokens."""
+        self.spent += usage.cost_usd
+        self.spent_in_turn += usage.cost_usd
+        is_unpriced = not usage.HasField("cost_usd")
+        self.lost_count |= is_unpriced
+        account = replace(self.account, model=f"{provider.name}/{provider.model}")
+        self.ledger.add(account, usage, unpriced_tokens * (is_unpriced and provider.paid))
 
     def _add(self, model: Model, entries: Sequence[Event], usage: Usage) -> None:
         self.spent += usage.cost_usd

@@ -20,6 +20,7 @@ from farhand_server.agents.tracking import Tracker
 from farhand_server.conversations.environments import Means
 from farhand_server.conversations.reach import Reach
 from farhand_server.conversations.rows import governing
+from farhand_server.conversations.studio import Studio
 from farhand_server.conversations.supplies import Supplies
 from farhand_server.memory.keeper import Keeper
 from farhand_server.providers.formats import open_model
@@ -48,7 +49,10 @@ class Outfit:
         self.snapshots = supplies.snapshots.of(self._workspace)
         self.tracker = Tracker(self.snapshots, recorder, enabled=not row.task)
         self._memory = Keeper(supplies.notes, supplies.orders, row, recorder.record, self._answer)
-        self.reach = Reach(supplies, row, recorder, jobs, self._briefing, self._memory)
+        self._studio = Studio(supplies.catalog, recorder, self.tracker, self._is_seat)
+        self.reach = Reach(
+            supplies, row, recorder, jobs, self._briefing, self._memory, self._studio
+        )
 
     async def take_turn(self, turn: Turn, means: Means) -> Stop.ValueType | None:
         supplies, recorder, started = self._supplies, self._recorder, turn.started
@@ -65,7 +69,9 @@ class Outfit:
         if native:
             model, bounds = native.model, native.bounds
         impatient = started.headless and not self._is_seat
-        requests = Requests(recorder, self._meter(turn), impatient, self._keeper(turn))
+        meter = self._meter(turn)
+        self._studio.with_(means, self._settings().settings.models).begin(meter)
+        requests = Requests(recorder, meter, impatient, self._keeper(turn))
         compaction = self._settings().settings.compaction
         if started.no_compact or native:  # A program makes its own room.
             compaction = compaction.model_copy(update={"enabled": False})

@@ -107,6 +107,7 @@ class Reach:
             desk=supplies.desks.board(self._row, history, means),
             propose=supplies.desks.proposer(self._row, history, means),
             crew=supplies.desks.crews.get(self._id),
+            office=supplies.desks.office(self._row, history),
         )
         # A change that tightens counts at once, and one that loosens from the next message.
         asking = settings.permissions, pinned.settings.permissions

@@ -24,7 +24,7 @@ from farhand_server.providers.http import Http
 from farhand_server.providers.searches import Searches
 from farhand_server.settings.files import SettingsFiles
 from farhand_server.store.ledger import Ledger
-from farhand_server.tools.desk import Crew, Desk, Proposer, Reviewer
+from farhand_server.tools.desk import Crew, Desk, Office, Proposer, Reviewer
 from farhand_server.tools.mcp.pool import Pool
 from farhand_server.workspaces.attachments import Attachments
 from farhand_server.workspaces.snapshots import Snapshots
@@ -41,6 +41,7 @@ class Desks:
     # Gives a chat's turn a lead's duty and allowance, or takes them away. True for an aside.
     bind: Callable[[Conversation, TurnStarted, bool], None] = lambda *_: None
     proposer: Callable[[Conversation, History, Means], Proposer | None] = lambda *_: None
+    office: Callable[[Conversation, History], Office | None] = lambda *_: None
 
 
 @dataclass(frozen=True)

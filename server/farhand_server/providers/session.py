@@ -98,7 +98,7 @@ class Session:
         except aiohttp.InvalidURL:  # So may this one's.
             raise ModelError(f"The URL of {provider.name}, or of the proxy, is wrong.") from None
         except aiohttp.ClientConnectorError as error:
-            raise _unreachable(provider, error) from None
+            raise unreachable(provider, error) from None
         except (aiohttp.ClientError, TimeoutError) as error:
             kind = "timed out" if isinstance(error, TimeoutError) else "broke"
             raise ModelError(f"The connection to {provider.name} {kind}.", passing=True) from None
@@ -128,7 +128,7 @@ class Session:
             return await send()
 
 
-def _unreachable(provider: Provider, error: aiohttp.ClientConnectorError) -> ModelError:
+def unreachable(provider: Provider, error: aiohttp.ClientConnectorError) -> ModelError:
     place = f"{provider.name} at {provider.base_url}"
     if isinstance(error, aiohttp.ClientProxyConnectionError):
         place = f"the proxy {error.host}:{error.port}, on the way to {provider.name}"

@@ -52,6 +52,23 @@ class Providers(_Table):
     )
 
 
+def _checked_model(typed: str) -> str:
+    name, _, model = (typed := typed.strip()).partition("/")
+    if typed and not (name and model and typed.isprintable() and len(typed) <= 300):
+        raise ValueError("a model is named as PROVIDER/MODEL")
+    return typed
+
+
+_Model = Annotated[str, AfterValidator(_checked_model)]
+
+
+class Models(_Table):
+    image: _Model = Field(default="", description="what makes images, as PROVIDER/MODEL")
+    speech: _Model = Field(default="", description="what reads aloud, as PROVIDER/MODEL")
+    music: _Model = Field(default="", description="what makes music, as PROVIDER/MODEL")
+    video: _Model = Field(default="", description="what makes videos, as PROVIDER/MODEL")
+
+
 class Agents(_Table):
     bill_keys: bool = Field(
         default=False, description="leave API keys in the environment of claude and codex"
@@ -157,6 +174,7 @@ class Settings(_Table):
     limits: Limits = Field(default_factory=Limits)
     compaction: Compaction = Field(default_factory=Compaction)
     providers: Providers = Field(default_factory=Providers)
+    models: Models = Field(default_factory=Models)
     agents: Agents = Field(default_factory=Agents)
     openrouter: OpenRouter = Field(default_factory=OpenRouter)
     permissions: Permissions = Field(default_factory=Permissions)

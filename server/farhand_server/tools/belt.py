@@ -81,7 +81,13 @@ class Belt:
 def offered(families: Iterable[Family], context: Context) -> list[Family]:
     """Each family with just the tools whose needs are met."""
     met = ((f, tuple(tool for tool in f.tools if tool.is_offered(context))) for f in families)
-    return [f if tools == f.tools else replace(f, tools=tools) for f, tools in met if tools]
+    return [_cut_to(family, tools) for family, tools in met if tools]
+
+
+def _cut_to(family: Family, tools: tuple[type[Tool], ...]) -> Family:
+    if family.about_some:
+        return replace(family, tools=tools, about=family.about_some(tools))
+    return family if tools == family.tools else replace(family, tools=tools)
 
 
 # Every tool of Farhand's own, whatever its needs.

@@ -67,7 +67,11 @@ class _Reading(PathTool):
     async def _read(self, reader: str, context: Context, **options: object) -> dict[str, Any]:
         path = self._target(context.workspace)
         with await asyncio.to_thread(disk.open_file, path) as file:
-            return await read_apart(reader, file.fileno(), context.name(path), **options)
+            version = await asyncio.to_thread(disk.stamp, file)
+            read = await read_apart(reader, file.fileno(), context.name(path), **options)
+        if reader == "picture":  # It has been seen whole, so a media tool may replace it.
+            context.seen[path] = version
+        return read
 
 
 class ReadDocument(_Reading):

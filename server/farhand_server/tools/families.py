@@ -1,5 +1,6 @@
 """The table of Farhand's own tools, in families."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from farhand_server.tools.ask import AskUser
@@ -17,7 +18,9 @@ from farhand_server.tools.handing import (
     ProposeTask,
     QuickTask,
 )
+from farhand_server.tools.linked import TeamInbox, TeamMessage, TeamPropose
 from farhand_server.tools.manual import ReadManual
+from farhand_server.tools.media import tools as media
 from farhand_server.tools.memory import Recall, Remember, SearchConversations, Stand
 from farhand_server.tools.proposing import ProposeApproach
 from farhand_server.tools.review import Review
@@ -41,6 +44,8 @@ class Family:
     tools: tuple[type[Tool], ...]
     # The few words by which the model knows to load it. Without them, it is always offered.
     about: str = ""
+    # Those words, where they depend on which of its tools are offered.
+    about_some: Callable[[Sequence[type[Tool]]], str] | None = None
 
 
 FAMILIES = (
@@ -57,8 +62,9 @@ FAMILIES = (
         (ProposeTask, QuickTask, DivideWork, LookAtTasks, LookAtItems),
         about="hand work off to run apart",
     ),
+    Family("links", (TeamInbox, TeamMessage, TeamPropose), about="other people's linked teams"),
     Family("documents", (ReadDocument,), about="PDF, docx, xlsx"),
-    Family("media", (ViewImage,), about="see images"),
+    Family("media", (ViewImage, *media.TOOLS), about="see and make media", about_some=media.about),
     Family("memory", (Recall, SearchConversations), about="search notes and past chats"),
     Family("orders", (Stand,), about="make a user's rule last"),
     Family("git", (Commit,), about="commit your changes"),

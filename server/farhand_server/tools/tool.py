@@ -18,7 +18,7 @@ from farhand_server.permissions.access import Access
 from farhand_server.permissions.places import is_within, spell
 from farhand_server.permissions.sandbox import Cell
 from farhand_server.settings.schema import Settings
-from farhand_server.tools.desk import Crew, Desk, Proposer, Reviewer
+from farhand_server.tools.desk import Crew, Desk, Office, Proposer, Reviewer
 from farhand_server.tools.jobs import Jobs
 from farhand_server.tools.media.studio import Studio
 from farhand_server.workspaces.attachments import Attachments
@@ -86,6 +86,8 @@ class Context:
     # None but for a seat at work.
     crew: Crew | None = None
     propose: Proposer | None = None
+    # None where the project has no team link.
+    office: Office | None = None
     studio: Studio | None = None
     # None but under the review gate.
     review: Reviewer | None = None

@@ -41,6 +41,7 @@ def journal(words):
         (Event(remembered={"text": f"Likes uv {words}"}), "Likes uv"),
         (Event(recalled={"notes": [{"text": words}]}), "recalled 1 note"),
         (Event(checklist={"items": [{"text": f"Read {words}", "mark": "MARK_DONE"}]}), "[x] Read"),
+        (Event(purchase={"model": f"a/b {words}", "usage": {"cost_usd": 0.25}}), "$0.25"),
         (Event(program_output=f"[42] {words}"), "[42]"),
         (Event(card={"brief": {"outcome": f"Mend it {words}"}}), "Mend it"),
         (Event(turn_ended={"stop": STOP_BUDGET, "steps": 2, "error": words}), "budget after 2"),

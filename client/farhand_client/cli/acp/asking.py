@@ -1,6 +1,5 @@
 """Puts a question to the person at the editor."""
 
-import acp
 from acp import schema
 
 from farhand_client.cli.acp.calls import Call, shown
@@ -66,7 +65,9 @@ def with_words(answer: AnswerRequest, words: str) -> AnswerRequest:
 
 def standing_in(question: Question) -> schema.ToolCallStart:
     """The protocol asks only about calls, so one is made up for a question that has none."""
-    return acp.start_tool_call(question.id, "A question", kind="other", status="pending")
+    return schema.ToolCallStart(
+        tool_call_id=question.id, title="A question", kind="other", status="pending"
+    )
 
 
 def _wanted(question: Question) -> str:

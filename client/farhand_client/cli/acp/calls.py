@@ -6,7 +6,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-import acp
 from acp import schema
 
 from farhand_client.cli.acp.editor import fenced
@@ -85,7 +84,9 @@ class Call:
         for start, body in zip(pieces[1::3], pieces[3::3], strict=True):
             old, new = _sides(body)
             before = None if start == "0" and not old else old
-            found.append(acp.tool_diff_content(self.spell(path), new, before))
+            found.append(
+                schema.FileEditToolCallContent(path=self.spell(path), old_text=before, new_text=new)
+            )
         if hunks.endswith("\n\\ The rest of the diff is left out\n"):
             found.append(shown("The rest of the diff is left out."))
         return found
@@ -109,7 +110,7 @@ def arguments_of(written: str) -> dict[str, Any]:
 
 
 def shown(text: str) -> Content:
-    return acp.tool_content(acp.text_block(fenced(plain(text))))
+    return schema.ContentToolCallContent(content=schema.TextContentBlock(text=fenced(plain(text))))
 
 
 def _sides(body: str) -> tuple[str, str]:

@@ -51,7 +51,7 @@ class Editor:
 
 def remark(text: str) -> schema.AgentMessageChunk:
     """Farhand's own words, set apart from the model's."""
-    block = acp.text_block(f"\n\n{fenced(plain(text))}\n\n")
+    block = schema.TextContentBlock(text=f"\n\n{fenced(plain(text))}\n\n")
     return schema.AgentMessageChunk(content=block, message_id=new_id(12))
 
 

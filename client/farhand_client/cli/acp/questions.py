@@ -6,6 +6,7 @@ from collections.abc import Callable, Coroutine, Mapping
 from typing import Any
 
 import acp
+from acp import schema
 
 from farhand_client.cli.acp import asking
 from farhand_client.cli.acp.calls import Call
@@ -84,7 +85,9 @@ class Questions:
             chosen = None
         finally:
             if not call:
-                await editor.tell(acp.update_tool_call(question.id, status="completed"))
+                await editor.tell(
+                    schema.ToolCallProgress(tool_call_id=question.id, status="completed")
+                )
         if not chosen:
             self._give_up()
             return

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 
-import acp
 from acp import schema
 
 from farhand_client.cli.acp.calls import Call, arguments_of, shown
@@ -45,20 +44,19 @@ class Teller:
                 yield from self._announce(started.call_id, started.name, "", event.number)
                 call = self._running = self.calls[started.call_id]
                 title, self._output = call.title(started.subject), ""
-                yield acp.update_tool_call(call.id, title=title, status="in_progress", content=[])
+                yield schema.ToolCallProgress(
+                    tool_call_id=call.id, title=title, status="in_progress", content=[]
+                )
             case "files_changed" if self._running:
                 paths = map(self._spell, event.files_changed.paths[:20])
                 places = [schema.ToolCallLocation(path=path) for path in paths]
-                yield acp.update_tool_call(self._running.id, locations=places)
+                yield schema.ToolCallProgress(tool_call_id=self._running.id, locations=places)
             case "tool_result":
                 result, self._running = event.tool_result, None
                 yield from self._announce(result.call_id, result.name, "", event.number)
                 yield self.calls.pop(result.call_id).ended(result)
             case "checklist":
-                yield acp.update_plan(
-                    acp.plan_entry(plain(item.text), status=_STATUSES.get(item.mark, "pending"))
-                    for item in event.checklist.items
-                )
+                yield schema.AgentPlanUpdate(entries=[*map(_step, event.checklist.items)])
             case "remembered":
                 yield remark(saved(event.remembered))
             case "compacted":
@@ -77,7 +75,9 @@ class Teller:
                 yield from self._extend(delta.part, delta.offset, delta.text)
             elif self._running:
                 self._output = (self._output + delta.text)[-_OUTPUT_TAIL:]
-                yield acp.update_tool_call(self._running.id, content=[shown(self._output)])
+                yield schema.ToolCallProgress(
+                    tool_call_id=self._running.id, content=[shown(self._output)]
+                )
 
     def _reply(self, reply: Reply, number: int) -> Iterator[Change]:
         yield from self._extend(Delta.PART_REASONING, 0, reply.reasoning)
@@ -99,7 +99,7 @@ class Teller:
         if not (new := text[max(0, self._told.get(part, 0) - offset) :]):
             return
         self._told[part] = offset + len(text)
-        block = acp.text_block(new)
+        block = schema.TextContentBlock(text=new)
         if part == Delta.PART_TEXT:
             yield schema.AgentMessageChunk(content=block, message_id=self._message)
         elif part == Delta.PART_REASONING:
@@ -109,11 +109,16 @@ class Teller:
         self._message, self._told = new_id(12), {}
 
 
+def _step(item: Checklist.Item) -> schema.PlanEntry:
+    status = _STATUSES.get(item.mark, "pending")
+    return schema.PlanEntry(content=plain(item.text), priority="medium", status=status)
+
+
 def _said(message: UserMessage, number: int) -> Iterator[Change]:
     if message.from_engine:
         yield remark(message.text)
         return
     prefix = "!" if message.shell else "/compact " if message.compact else ""
     lines = [prefix + message.text, *(f"[{file.name}]" for file in message.attachments)]
-    block = acp.text_block("\n".join(lines).strip())
+    block = schema.TextContentBlock(text="\n".join(lines).strip())
     yield schema.UserMessageChunk(content=block, message_id=str(number))

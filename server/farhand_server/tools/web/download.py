@@ -23,13 +23,23 @@ _HEADERS = {
 }
 
 
-async def download(target: Target, guard: Guard, allows: Callable[[Access], bool]) -> Download:
-    """`target` has been judged. Each other site on the way is put to `allows`. Raises Failure."""
-    judged = target.site
+async def download(
+    target: Target,
+    guard: Guard,
+    allows: Callable[[Access], bool],
+    *,
+    seconds: float = 0,
+    most: int = 0,
+) -> Download:
+    """`target` has been judged. Each other site on the way is put to `allows`. Raises Failure.
+
+    `seconds` and `most` bytes replace the bounds of a page.
+    """
+    judged, seconds = target.site, seconds or SECONDS
     try:
-        async with asyncio.timeout(SECONDS):
+        async with asyncio.timeout(seconds):
             for _ in range(MOST_REDIRECTS + 1):
-                got = await _get(target, guard)
+                got = await _get(target, guard, most)
                 if got.status not in _REDIRECTS or not got.location:
                     return got
                 try:
@@ -42,11 +52,11 @@ async def download(target: Target, guard: Guard, allows: Callable[[Access], bool
                     raise Failure(f"{target.url} redirects to another site: {onward.url}\n{hint}")
                 target = onward
     except TimeoutError:
-        raise Failure(f"{target.site} did not give the page within {SECONDS} s.") from None
+        raise Failure(f"{target.site} did not give the page within {seconds:g} s.") from None
     raise Failure(f"{judged} redirects more than {MOST_REDIRECTS} times. It may want cookies.")
 
 
-async def _get(target: Target, guard: Guard) -> Download:
+async def _get(target: Target, guard: Guard, most: int) -> Download:
     route = await guard.route(target)
     if route.proxy and not route.proxy.lower().startswith(("http://", "https://")):
         raise Failure(f"The proxy that is set on {MACHINE} is not an http or https one.")
@@ -62,7 +72,8 @@ async def _get(target: Target, guard: Guard) -> Download:
             ) as session,
             session.get(target.url, proxy=route.proxy, allow_redirects=False) as response,
         ):
-            body, cut = (b"", False) if response.status in _REDIRECTS else await _body(response)
+            is_redirect = response.status in _REDIRECTS
+            body, cut = (b"", False) if is_redirect else await _body(response, most)
             return Download(
                 target,
                 response.status,
@@ -77,11 +88,12 @@ async def _get(target: Target, guard: Guard) -> Download:
         raise Failure(_explain(target, error)) from None
 
 
-async def _body(response: aiohttp.ClientResponse) -> tuple[bytes, bool]:
+async def _body(response: aiohttp.ClientResponse, given: int) -> tuple[bytes, bool]:
     body = bytearray()
     async for chunk in response.content.iter_chunked(1 << 16):
         body += chunk
-        if len(body) > (most := MOST_PDF_BYTES if body.startswith(b"%PDF-") else MOST_BYTES):
+        most = given or (MOST_PDF_BYTES if body.startswith(b"%PDF-") else MOST_BYTES)
+        if len(body) > most:
             return bytes(body[:most]), True
         await asyncio.sleep(0)  # Reading what is buffered never yields to other work.
     return bytes(body), False

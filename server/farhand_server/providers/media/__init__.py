@@ -1,0 +1,1 @@
+"""Has providers make images, speech, music and video. Imported at the first such call."""
