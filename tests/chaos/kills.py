@@ -37,6 +37,8 @@ KINDS = ("chat", "task", "delivery", "rewind", "pairing", "migration")
 _RELEASED = Path(__file__).parents[1] / "server/store/released/0001.sql"
 # The share of kills after which the next engine is killed too, as it recovers.
 _TWICE = 0.1
+# The share of tasks that put their work in the working tree, as "farhand do" does.
+_SELDOM = 0.25
 _MANY_PAIRINGS = [
     f"--max-pairings-per-{each}=9999" for each in ("address", "name", "name-and-address")
 ]
@@ -71,7 +73,7 @@ class Campaign:
         # How long each kind takes, as last seen. It grows until a kill comes too late.
         self._seconds = collections.defaultdict(lambda: 0.05)
         self._in_review = None
-        self._seen, self._delivered = [], []
+        self._seen, self._done = [], []
 
     def round(self, kind, name):
         enabled = str(self.chance.random() < 0.5).lower()
@@ -126,27 +128,45 @@ class Campaign:
         check_marks(events, marks.read_text())
 
     def task(self, name):
+        work, applies = self.work, self.chance.random() < _SELDOM
+
         def act():
-            key = self.work.play(name)
-            self.work.to_review(key, Task.STATUS_INTERRUPTED)
-            return key
+            key = work.play(name, apply=applies)
+            while (task := work.settled(key).task).status == Task.STATUS_INTERRUPTED:
+                work.call("Start", key=key)
+            return task
 
-        self._in_review = self.strike("task", act), name
-        assert self.work.column(Task.STATE_IN_REVIEW) == [self._in_review[0]]
-        assert self.work.column(Task.STATE_IN_PROGRESS) == []
+        task = self.strike("task", act)
+        assert work.column(Task.STATE_IN_PROGRESS) == []
+        if applies:
+            assert task.state == Task.STATE_DONE, task.activity
+            work.check_work(task.key, name, f"?? {name}.txt")
+            (work.folder / f"{name}.txt").unlink()
+            self._done.append(task.key)
+        else:
+            assert work.column(Task.STATE_IN_REVIEW) == [task.key], task.activity
+            self._in_review = task.key, name
 
-    def delivery(self, name):
+    def delivery(self, _):
+        """To a branch that may have moved, beside the user's own edits, staged and not."""
+        if not self._in_review:
+            return
+        work, (key, name), self._in_review = self.work, self._in_review, None
         if self.chance.random() < 0.5:
-            self.work.commit(calc_py=f"MOVED = {name!r}\n")
-        key, name = self._in_review
+            work.commit(calc_py=f"MOVED = {name!r}\n")
+        (own := work.folder / "calc.py").write_text("STAGED = 1\n")
+        work.git("add", own)
+        own.write_text("UNSTAGED = 1\n")
 
         def act():
-            self.work.deliver(key)
-            until(lambda: not self.work.show(key).task.worktree, "the worktree's removal")
+            work.deliver(key)
+            until(lambda: not work.show(key).task.worktree, "the worktree's removal")
 
         self.strike("delivery", act)
-        self.work.check_delivered(key, name)
-        self._delivered.append(key)
+        work.check_delivered(key, name, "MM calc.py")
+        assert (work.git("show", ":calc.py"), own.read_text()) == ("STAGED = 1", "UNSTAGED = 1\n")
+        work.git("restore", "--staged", "--worktree", own)
+        self._done.append(key)
 
     def rewind(self, name):
         talk, many = self.work.talk(), self.work.folder / "many"
@@ -220,7 +240,7 @@ class Campaign:
         """All that was ever acknowledged is still there."""
         for talk, seen in self._seen:
             assert talk.events()[: len(seen)] == seen
-        assert sorted(self.work.column(Task.STATE_DONE)) == sorted(self._delivered)
+        assert sorted(self.work.column(Task.STATE_DONE)) == sorted(self._done)
         assert not self.work.talk().call("devices.List", DevicesRequest()).devices
         self.work.git("fsck", "--no-dangling")
         assert len(self.work.git("worktree", "list").splitlines()) == 1

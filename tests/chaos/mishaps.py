@@ -17,6 +17,7 @@ from farhand_proto.home import Home
 from farhand_proto.work_pb2 import Task
 from harness.model import Gate, Status, call
 from harness.relay import relay_process
+from harness.terminal import ENTER, Terminal
 from harness.waiting import until
 
 _UNCLEAR = re.compile(r"Errno|\w+Error\b|Traceback|log has more|sqlalche")
@@ -71,9 +72,7 @@ def a_full_disk_under_the_home(work):
     rig, cause = work.machine, "disk is full|No space left|on a disk with room"
     (talk, chat_gate), (key, task_gate) = held_chat(work, "chat"), held_task(work, "full")
     before = talk.events()
-    with rig.opened() as store:  # Otherwise the log has room to spare.
-        store.execute("PRAGMA wal_checkpoint(TRUNCATE)")
-    with full(rig.home.root):
+    with _no_room(rig):
         chat_gate.open()
         task_gate.open()
         with refused(cause):
@@ -93,12 +92,42 @@ def a_full_disk_under_the_home(work):
     goes_on(work, talk)
     work.to_review(key, *_HALTED)
     rig.kill()
-    with rig.opened() as store:
-        store.execute("PRAGMA wal_checkpoint(TRUNCATE)")
-    with full(rig.home.root):
+    with _no_room(rig):
         clear(rig.refusal_to_start(), cause)
     rig.start_engine()
     finishes(work, key, "full")
+
+
+def a_full_disk_under_every_kind_of_command(work):
+    """What is refused has no effect, in memory or on disk."""
+    rig, cause, key = work.machine, "disk is full|No space left|on a disk with room", work.add()
+    (talk := work.talk()).turn("PLAY brief first", yolo=True)
+    commands = (
+        ("memory", "add", "A note."),
+        ("standing", "add", "An order."),
+        ("config", "set", "reasoning", "low"),
+        ("milestone", "add", "v2"),
+        ("task", "stop", key),
+        ("conversations", "rename", talk.id, "Renamed"),
+        ("automation", "add", "--task", key, "--cron", "30 2 * * *", "--tz", "UTC"),
+        ("notifications", "connect", "webhook", work.model.url),
+        ("conversations", "delete", talk.id, "--yes"),
+        ("disconnect", "scripted"),
+    )
+    views = ("memory", "standing", "config", "milestone list", "task list", "conversations")
+    views += ("automation list", "notifications targets", "models")
+    work.model.routes["/v1"] = lambda _: {}
+    before = [rig.json(*view.split()) for view in views]
+    with _no_room(rig):
+        for words in commands:
+            clear(rig.run(*words, code=1).stderr, cause)
+        with Terminal.chat(rig) as chat:
+            chat.type(f"Not to be lost{ENTER}")
+            chat.wait_for(re.compile(f"({cause}).*❯ Not to be lost", re.DOTALL))
+    assert [rig.json(*view.split()) for view in views] == before
+    for words in commands[:-1]:
+        rig.run(*words)
+    rig.run("notifications", "disconnect", "webhook")
 
 
 def a_full_disk_under_the_repository(work):
@@ -257,6 +286,12 @@ def a_clock_that_jumps_either_way(work):
     rig.skew(0)
 
 
+def _no_room(rig):
+    with rig.opened() as store:  # Otherwise the log has room to spare.
+        store.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+    return full(rig.home.root)
+
+
 def _overwrite(path, offset):
     with path.open("r+b") as file:
         file.seek(offset)
@@ -265,6 +300,7 @@ def _overwrite(path, offset):
 
 MISHAPS = (
     a_full_disk_under_the_home,
+    a_full_disk_under_every_kind_of_command,
     a_full_disk_under_the_repository,
     a_read_only_home,
     a_deleted_workspace,

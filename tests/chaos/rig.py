@@ -17,6 +17,7 @@ from farhand_client.link.road import Endpoint
 from farhand_proto.wire import pack_environment
 from farhand_proto.work_pb2 import Task
 from harness import forking
+from harness.litter import remove_left_by
 from harness.machine import Machine, is_alive
 from harness.model import ScriptedModel
 from harness.talk import Talk
@@ -28,7 +29,8 @@ _IMPORTED = (*forking.ENGINE, "alembic.command", "alembic.config")
 
 class Rig(Machine):
     def __init__(self, folder, **environment):
-        super().__init__(folder, **environment)
+        super().__init__(folder, TMPDIR=str(folder / "tmp"), **environment)
+        (folder / "tmp").mkdir()
         self.up = threading.Event()
         self.engine = None
         self.player = Player()
@@ -83,6 +85,7 @@ class Rig(Machine):
         self._bereft += engine.children(recursive=True)
         engine.kill()
         self.engine.wait(PATIENCE)
+        remove_left_by(engine)
 
     def link(self):
         self.start_engine()
@@ -138,17 +141,19 @@ class Project(Work):
         while (task := self.approve(key)).state != Task.STATE_DONE:
             assert "Approve it again" in task.activity, task.activity
 
-    def check_delivered(self, key, name):
-        """Once, whole, and with nothing left in git's way."""
-        detail = self.show(key)
-        assert self.git("log", "--format=%H", f"--grep=^Task: {key}$") == detail.task.commit
-        (seat := self.talk()).id = detail.seats[0].conversation
-        path = self.folder / f"{name}.txt"
-        check_marks(seat.events(), path.read_text() if path.exists() else "")
+    def check_delivered(self, key, name, status=""):
+        commits = self.git("log", "--format=%H", f"--grep=^Task: {key}$")
+        assert commits == self.show(key).task.commit
+        self.check_work(key, name, status)
+
+    def check_work(self, key, name, status):
+        """It is in the checkout once and whole, and nothing is left in git's way."""
+        (seat := self.talk()).id = self.show(key).seats[0].conversation
+        check_marks(seat.events(), (self.folder / f"{name}.txt").read_text())
         until(lambda: not self.show(key).task.worktree, f"the removal of {key}'s worktree")
         assert not [*(self.machine.home.work / "trees").glob(f"{key}-*")]
         self.machine.check_no_orphans()
-        assert self.git("status", "--porcelain") == ""
+        assert self.git("status", "--porcelain") == status
         left = ("*.lock", "locked", ".farhand*")
         assert not [path for name in left for path in (self.folder / ".git").rglob(name)]
 
