@@ -3,7 +3,7 @@
 from farhand_client.words import count, enum_word
 from farhand_proto.notifications_pb2 import MarkNotificationsReply, Notification
 
-KINDS = ("question", "review", "verified", "failure", "findings", "done")
+KINDS = ("question", "review", "verified", "failure", "findings", "done", "link")
 
 
 def kind_of(notification: Notification) -> str:
@@ -20,6 +20,8 @@ def next_step(notification: Notification) -> list[str]:
     """The words after `farhand` that lead to what it tells of."""
     if notification.kind == Notification.KIND_QUESTION and not notification.settled:
         return ["inbox"]
+    if notification.kind == Notification.KIND_LINK:
+        return ["link", "inbox", notification.title]
     if notification.task:
         return ["task", "show", notification.task]
     if notification.automation:

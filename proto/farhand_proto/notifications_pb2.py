@@ -26,7 +26,7 @@ from farhand_proto import environment_pb2 as farhand__proto_dot_environment__pb2
 from farhand_proto import roles_pb2 as farhand__proto_dot_roles__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n!farhand_proto/notifications.proto\x12\nfarhand.v1\x1a\x1f\x66\x61rhand_proto/environment.proto\x1a\x19\x66\x61rhand_proto/roles.proto\"\xaa\x03\n\x0cNotification\x12\n\n\x02id\x18\x01 \x01(\x04\x12\x0c\n\x04time\x18\x02 \x01(\x03\x12+\n\x04kind\x18\x03 \x01(\x0e\x32\x1d.farhand.v1.Notification.Kind\x12\x10\n\x08headline\x18\x04 \x01(\t\x12\r\n\x05title\x18\x05 \x01(\t\x12\x0c\n\x04text\x18\x06 \x01(\t\x12\x0f\n\x07project\x18\x07 \x01(\t\x12\x0c\n\x04task\x18\x08 \x01(\t\x12\x14\n\x0c\x63onversation\x18\t \x01(\t\x12\x12\n\nautomation\x18\n \x01(\t\x12\x10\n\x08question\x18\x0b \x01(\t\x12\x0c\n\x04seen\x18\x0c \x01(\x08\x12\x11\n\tdismissed\x18\r \x01(\x08\x12\x0f\n\x07settled\x18\x0e \x01(\x08\"\x96\x01\n\x04Kind\x12\x14\n\x10KIND_UNSPECIFIED\x10\x00\x12\x11\n\rKIND_QUESTION\x10\x01\x12\x0f\n\x0bKIND_REVIEW\x10\x02\x12\x11\n\rKIND_VERIFIED\x10\x03\x12\x10\n\x0cKIND_FAILURE\x10\x04\x12\x11\n\rKIND_FINDINGS\x10\x05\x12\r\n\tKIND_DONE\x10\x06\x12\r\n\tKIND_TEST\x10\x07\"3\n\x14NotificationsRequest\x12\x0b\n\x03\x61ll\x18\x01 \x01(\x08\x12\x0e\n\x06unseen\x18\x02 \x01(\x08\"W\n\x12NotificationsReply\x12/\n\rnotifications\x18\x01 \x03(\x0b\x32\x18.farhand.v1.Notification\x12\x10\n\x08may_mark\x18\x02 \x01(\x08\"\\\n\x18MarkNotificationsRequest\x12\x12\n\ncommand_id\x18\x01 \x01(\t\x12\x0c\n\x04seen\x18\x02 \x03(\x04\x12\x0f\n\x07\x64ismiss\x18\x03 \x03(\x04\x12\r\n\x05\x63lear\x18\x04 \x01(\x08\";\n\x16MarkNotificationsReply\x12\x11\n\tdismissed\x18\x01 \x03(\x04\x12\x0e\n\x06unseen\x18\x02 \x01(\r\"\xe6\x01\n\x12NotificationTarget\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0c\n\x04kind\x18\x02 \x01(\t\x12\r\n\x05place\x18\x03 \x01(\t\x12\x0f\n\x07\x63ontent\x18\x04 \x01(\x08\x12+\n\x04only\x18\x05 \x03(\x0e\x32\x1d.farhand.v1.Notification.Kind\x12\x0e\n\x06\x64\x65vice\x18\x06 \x01(\t\x12\x11\n\tdelivered\x18\x07 \x01(\x03\x12\x0f\n\x07problem\x18\x08 \x01(\t\x12\x10\n\x08\x66\x61ilures\x18\t \x01(\r\x12\x10\n\x08retry_at\x18\n \x01(\x03\x12\x0f\n\x07waiting\x18\x0b \x01(\r\"\x10\n\x0eTargetsRequest\"?\n\x0cTargetsReply\x12/\n\x07targets\x18\x01 \x03(\x0b\x32\x1e.farhand.v1.NotificationTarget\"\xdf\x01\n\x14\x43onnectTargetRequest\x12\x12\n\ncommand_id\x18\x01 \x01(\t\x12\x0c\n\x04kind\x18\x02 \x01(\t\x12\x0c\n\x04name\x18\x03 \x01(\t\x12\x0b\n\x03url\x18\x04 \x01(\t\x12\r\n\x05token\x18\x05 \x01(\t\x12\x14\n\x07\x63ontent\x18\x06 \x01(\x08H\x00\x88\x01\x01\x12+\n\x04only\x18\x07 \x03(\x0e\x32\x1d.farhand.v1.Notification.Kind\x12,\n\x0b\x65nvironment\x18\x08 \x01(\x0b\x32\x17.farhand.v1.EnvironmentB\n\n\x08_content\";\n\x17\x44isconnectTargetRequest\x12\x12\n\ncommand_id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\"\"\n\x12TestTargetsRequest\x12\x0c\n\x04name\x18\x01 \x01(\t2\xf2\x03\n\rNotifications\x12N\n\x04List\x12 .farhand.v1.NotificationsRequest\x1a\x1e.farhand.v1.NotificationsReply\"\x04\xc8\xf3\x18\x01\x12V\n\x04Mark\x12$.farhand.v1.MarkNotificationsRequest\x1a\".farhand.v1.MarkNotificationsReply\"\x04\xc8\xf3\x18\x02\x12\x45\n\x07Targets\x12\x1a.farhand.v1.TargetsRequest\x1a\x18.farhand.v1.TargetsReply\"\x04\xc8\xf3\x18\x03\x12Q\n\x07\x43onnect\x12 .farhand.v1.ConnectTargetRequest\x1a\x1e.farhand.v1.NotificationTarget\"\x04\xc8\xf3\x18\x03\x12W\n\nDisconnect\x12#.farhand.v1.DisconnectTargetRequest\x1a\x1e.farhand.v1.NotificationTarget\"\x04\xc8\xf3\x18\x03\x12\x46\n\x04Test\x12\x1e.farhand.v1.TestTargetsRequest\x1a\x18.farhand.v1.TargetsReply\"\x04\xc8\xf3\x18\x03\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n!farhand_proto/notifications.proto\x12\nfarhand.v1\x1a\x1f\x66\x61rhand_proto/environment.proto\x1a\x19\x66\x61rhand_proto/roles.proto\"\xb9\x03\n\x0cNotification\x12\n\n\x02id\x18\x01 \x01(\x04\x12\x0c\n\x04time\x18\x02 \x01(\x03\x12+\n\x04kind\x18\x03 \x01(\x0e\x32\x1d.farhand.v1.Notification.Kind\x12\x10\n\x08headline\x18\x04 \x01(\t\x12\r\n\x05title\x18\x05 \x01(\t\x12\x0c\n\x04text\x18\x06 \x01(\t\x12\x0f\n\x07project\x18\x07 \x01(\t\x12\x0c\n\x04task\x18\x08 \x01(\t\x12\x14\n\x0c\x63onversation\x18\t \x01(\t\x12\x12\n\nautomation\x18\n \x01(\t\x12\x10\n\x08question\x18\x0b \x01(\t\x12\x0c\n\x04seen\x18\x0c \x01(\x08\x12\x11\n\tdismissed\x18\r \x01(\x08\x12\x0f\n\x07settled\x18\x0e \x01(\x08\"\xa5\x01\n\x04Kind\x12\x14\n\x10KIND_UNSPECIFIED\x10\x00\x12\x11\n\rKIND_QUESTION\x10\x01\x12\x0f\n\x0bKIND_REVIEW\x10\x02\x12\x11\n\rKIND_VERIFIED\x10\x03\x12\x10\n\x0cKIND_FAILURE\x10\x04\x12\x11\n\rKIND_FINDINGS\x10\x05\x12\r\n\tKIND_DONE\x10\x06\x12\r\n\tKIND_TEST\x10\x07\x12\r\n\tKIND_LINK\x10\x08\"3\n\x14NotificationsRequest\x12\x0b\n\x03\x61ll\x18\x01 \x01(\x08\x12\x0e\n\x06unseen\x18\x02 \x01(\x08\"W\n\x12NotificationsReply\x12/\n\rnotifications\x18\x01 \x03(\x0b\x32\x18.farhand.v1.Notification\x12\x10\n\x08may_mark\x18\x02 \x01(\x08\"\\\n\x18MarkNotificationsRequest\x12\x12\n\ncommand_id\x18\x01 \x01(\t\x12\x0c\n\x04seen\x18\x02 \x03(\x04\x12\x0f\n\x07\x64ismiss\x18\x03 \x03(\x04\x12\r\n\x05\x63lear\x18\x04 \x01(\x08\";\n\x16MarkNotificationsReply\x12\x11\n\tdismissed\x18\x01 \x03(\x04\x12\x0e\n\x06unseen\x18\x02 \x01(\r\"\xe6\x01\n\x12NotificationTarget\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0c\n\x04kind\x18\x02 \x01(\t\x12\r\n\x05place\x18\x03 \x01(\t\x12\x0f\n\x07\x63ontent\x18\x04 \x01(\x08\x12+\n\x04only\x18\x05 \x03(\x0e\x32\x1d.farhand.v1.Notification.Kind\x12\x0e\n\x06\x64\x65vice\x18\x06 \x01(\t\x12\x11\n\tdelivered\x18\x07 \x01(\x03\x12\x0f\n\x07problem\x18\x08 \x01(\t\x12\x10\n\x08\x66\x61ilures\x18\t \x01(\r\x12\x10\n\x08retry_at\x18\n \x01(\x03\x12\x0f\n\x07waiting\x18\x0b \x01(\r\"\x10\n\x0eTargetsRequest\"?\n\x0cTargetsReply\x12/\n\x07targets\x18\x01 \x03(\x0b\x32\x1e.farhand.v1.NotificationTarget\"\xdf\x01\n\x14\x43onnectTargetRequest\x12\x12\n\ncommand_id\x18\x01 \x01(\t\x12\x0c\n\x04kind\x18\x02 \x01(\t\x12\x0c\n\x04name\x18\x03 \x01(\t\x12\x0b\n\x03url\x18\x04 \x01(\t\x12\r\n\x05token\x18\x05 \x01(\t\x12\x14\n\x07\x63ontent\x18\x06 \x01(\x08H\x00\x88\x01\x01\x12+\n\x04only\x18\x07 \x03(\x0e\x32\x1d.farhand.v1.Notification.Kind\x12,\n\x0b\x65nvironment\x18\x08 \x01(\x0b\x32\x17.farhand.v1.EnvironmentB\n\n\x08_content\";\n\x17\x44isconnectTargetRequest\x12\x12\n\ncommand_id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\"\"\n\x12TestTargetsRequest\x12\x0c\n\x04name\x18\x01 \x01(\t2\xf2\x03\n\rNotifications\x12N\n\x04List\x12 .farhand.v1.NotificationsRequest\x1a\x1e.farhand.v1.NotificationsReply\"\x04\xc8\xf3\x18\x01\x12V\n\x04Mark\x12$.farhand.v1.MarkNotificationsRequest\x1a\".farhand.v1.MarkNotificationsReply\"\x04\xc8\xf3\x18\x02\x12\x45\n\x07Targets\x12\x1a.farhand.v1.TargetsRequest\x1a\x18.farhand.v1.TargetsReply\"\x04\xc8\xf3\x18\x03\x12Q\n\x07\x43onnect\x12 .farhand.v1.ConnectTargetRequest\x1a\x1e.farhand.v1.NotificationTarget\"\x04\xc8\xf3\x18\x03\x12W\n\nDisconnect\x12#.farhand.v1.DisconnectTargetRequest\x1a\x1e.farhand.v1.NotificationTarget\"\x04\xc8\xf3\x18\x03\x12\x46\n\x04Test\x12\x1e.farhand.v1.TestTargetsRequest\x1a\x18.farhand.v1.TargetsReply\"\x04\xc8\xf3\x18\x03\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -46,29 +46,29 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_NOTIFICATIONS'].methods_by_name['Test']._loaded_options = None
   _globals['_NOTIFICATIONS'].methods_by_name['Test']._serialized_options = b'\310\363\030\003'
   _globals['_NOTIFICATION']._serialized_start=110
-  _globals['_NOTIFICATION']._serialized_end=536
+  _globals['_NOTIFICATION']._serialized_end=551
   _globals['_NOTIFICATION_KIND']._serialized_start=386
-  _globals['_NOTIFICATION_KIND']._serialized_end=536
-  _globals['_NOTIFICATIONSREQUEST']._serialized_start=538
-  _globals['_NOTIFICATIONSREQUEST']._serialized_end=589
-  _globals['_NOTIFICATIONSREPLY']._serialized_start=591
-  _globals['_NOTIFICATIONSREPLY']._serialized_end=678
-  _globals['_MARKNOTIFICATIONSREQUEST']._serialized_start=680
-  _globals['_MARKNOTIFICATIONSREQUEST']._serialized_end=772
-  _globals['_MARKNOTIFICATIONSREPLY']._serialized_start=774
-  _globals['_MARKNOTIFICATIONSREPLY']._serialized_end=833
-  _globals['_NOTIFICATIONTARGET']._serialized_start=836
-  _globals['_NOTIFICATIONTARGET']._serialized_end=1066
-  _globals['_TARGETSREQUEST']._serialized_start=1068
-  _globals['_TARGETSREQUEST']._serialized_end=1084
-  _globals['_TARGETSREPLY']._serialized_start=1086
-  _globals['_TARGETSREPLY']._serialized_end=1149
-  _globals['_CONNECTTARGETREQUEST']._serialized_start=1152
-  _globals['_CONNECTTARGETREQUEST']._serialized_end=1375
-  _globals['_DISCONNECTTARGETREQUEST']._serialized_start=1377
-  _globals['_DISCONNECTTARGETREQUEST']._serialized_end=1436
-  _globals['_TESTTARGETSREQUEST']._serialized_start=1438
-  _globals['_TESTTARGETSREQUEST']._serialized_end=1472
-  _globals['_NOTIFICATIONS']._serialized_start=1475
-  _globals['_NOTIFICATIONS']._serialized_end=1973
+  _globals['_NOTIFICATION_KIND']._serialized_end=551
+  _globals['_NOTIFICATIONSREQUEST']._serialized_start=553
+  _globals['_NOTIFICATIONSREQUEST']._serialized_end=604
+  _globals['_NOTIFICATIONSREPLY']._serialized_start=606
+  _globals['_NOTIFICATIONSREPLY']._serialized_end=693
+  _globals['_MARKNOTIFICATIONSREQUEST']._serialized_start=695
+  _globals['_MARKNOTIFICATIONSREQUEST']._serialized_end=787
+  _globals['_MARKNOTIFICATIONSREPLY']._serialized_start=789
+  _globals['_MARKNOTIFICATIONSREPLY']._serialized_end=848
+  _globals['_NOTIFICATIONTARGET']._serialized_start=851
+  _globals['_NOTIFICATIONTARGET']._serialized_end=1081
+  _globals['_TARGETSREQUEST']._serialized_start=1083
+  _globals['_TARGETSREQUEST']._serialized_end=1099
+  _globals['_TARGETSREPLY']._serialized_start=1101
+  _globals['_TARGETSREPLY']._serialized_end=1164
+  _globals['_CONNECTTARGETREQUEST']._serialized_start=1167
+  _globals['_CONNECTTARGETREQUEST']._serialized_end=1390
+  _globals['_DISCONNECTTARGETREQUEST']._serialized_start=1392
+  _globals['_DISCONNECTTARGETREQUEST']._serialized_end=1451
+  _globals['_TESTTARGETSREQUEST']._serialized_start=1453
+  _globals['_TESTTARGETSREQUEST']._serialized_end=1487
+  _globals['_NOTIFICATIONS']._serialized_start=1490
+  _globals['_NOTIFICATIONS']._serialized_end=1988
 # @@protoc_insertion_point(module_scope)

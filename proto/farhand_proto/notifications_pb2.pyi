@@ -51,6 +51,8 @@ class Notification(_message.Message):
         """A task that a person asked for has ended, with no changes and no findings."""
         KIND_TEST: Notification._Kind.ValueType  # 7
         """A target is being tested. This is never stored."""
+        KIND_LINK: Notification._Kind.ValueType  # 8
+        """A linked team has written, answered or ended the link, or a letter to it was refused."""
 
     class Kind(_Kind, metaclass=_KindEnumTypeWrapper):
         """What can happen."""
@@ -71,6 +73,8 @@ class Notification(_message.Message):
     """A task that a person asked for has ended, with no changes and no findings."""
     KIND_TEST: Notification.Kind.ValueType  # 7
     """A target is being tested. This is never stored."""
+    KIND_LINK: Notification.Kind.ValueType  # 8
+    """A linked team has written, answered or ended the link, or a letter to it was refused."""
 
     ID_FIELD_NUMBER: _builtins.int
     TIME_FIELD_NUMBER: _builtins.int

@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from google.protobuf import descriptor_pb2 as google_dot_protobuf_dot_descriptor__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19\x66\x61rhand_proto/roles.proto\x12\nfarhand.v1\x1a google/protobuf/descriptor.proto*`\n\x04Role\x12\x14\n\x10ROLE_UNSPECIFIED\x10\x00\x12\x0e\n\nROLE_WATCH\x10\x01\x12\x10\n\x0cROLE_APPROVE\x10\x02\x12\x10\n\x0cROLE_CONTROL\x10\x03\x12\x0e\n\nROLE_OWNER\x10\x04:@\n\x04role\x12\x1e.google.protobuf.MethodOptions\x18\xb9\x8e\x03 \x01(\x0e\x32\x10.farhand.v1.Roleb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19\x66\x61rhand_proto/roles.proto\x12\nfarhand.v1\x1a google/protobuf/descriptor.proto*x\n\x04Role\x12\x14\n\x10ROLE_UNSPECIFIED\x10\x00\x12\x0e\n\nROLE_WATCH\x10\x01\x12\x10\n\x0cROLE_APPROVE\x10\x02\x12\x10\n\x0cROLE_CONTROL\x10\x03\x12\x0e\n\nROLE_OWNER\x10\x04\x12\x16\n\tROLE_PEER\x10\xff\xff\xff\xff\xff\xff\xff\xff\xff\x01:@\n\x04role\x12\x1e.google.protobuf.MethodOptions\x18\xb9\x8e\x03 \x01(\x0e\x32\x10.farhand.v1.Roleb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -33,5 +33,5 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'farhand_proto.roles_pb2', _
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_ROLE']._serialized_start=75
-  _globals['_ROLE']._serialized_end=171
+  _globals['_ROLE']._serialized_end=195
 # @@protoc_insertion_point(module_scope)

@@ -34,9 +34,13 @@ class _RoleEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Role.ValueType],
     """Does everything but manage devices."""
     ROLE_OWNER: _Role.ValueType  # 4
     """A local or ssh client. No device can be given this role."""
+    ROLE_PEER: _Role.ValueType  # -1
+    """The engine at the other end of a team link. It is no rung of that ladder: it may call only the
+    methods that declare it, and no other role may. It is negative, so that no `>=` lets it in.
+    """
 
 class Role(_Role, metaclass=_RoleEnumTypeWrapper):
-    """Each role can do all that the ones before it can."""
+    """From watch to owner, each role can do all that the ones before it can."""
 
 ROLE_UNSPECIFIED: Role.ValueType  # 0
 """No role. A method that declares none is refused to everybody."""
@@ -48,6 +52,10 @@ ROLE_CONTROL: Role.ValueType  # 3
 """Does everything but manage devices."""
 ROLE_OWNER: Role.ValueType  # 4
 """A local or ssh client. No device can be given this role."""
+ROLE_PEER: Role.ValueType  # -1
+"""The engine at the other end of a team link. It is no rung of that ladder: it may call only the
+methods that declare it, and no other role may. It is negative, so that no `>=` lets it in.
+"""
 Global___Role: _TypeAlias = Role  # noqa: Y015
 
 ROLE_FIELD_NUMBER: _builtins.int

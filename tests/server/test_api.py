@@ -21,6 +21,7 @@ from farhand_proto import roles_pb2
 from farhand_proto.engine_pb2 import StatusRequest
 from farhand_proto.events_pb2 import DeviceActivity, Position
 from farhand_server.api.gate import Gate
+from harness.linking import as_peer, link_teams
 
 PROTOS = sorted(Path(farhand_proto.__file__).parent.glob("*.proto"))
 
@@ -28,13 +29,19 @@ PROTOS = sorted(Path(farhand_proto.__file__).parent.glob("*.proto"))
 ALLOWED = {
     "watch": "Automations/List Automations/Show "
     "Tasks/List Tasks/Show Tasks/Watch Tasks/Feed Tasks/Diff Boards/Show "
+    "Links/Letters "
     "Teams/Card Agents/Show Notifications/List "
     "Conversations/Open Conversations/List Conversations/Watch Conversations/History "
     "Inbox/List Engine/Status Engine/Ping Engine/Watch Conversations/Describe Spend/Report "
     "Providers/ListModels Library/Overview Library/Search Orders/List Drafting/Diff Upkeep/Manual",
     "approve": "Tasks/Comment Tasks/Approve Tasks/RequestChanges Notifications/Mark Inbox/Answer",
 }
-OWNER_ONLY = "Devices/Serve Devices/StopServing Devices/Change Devices/Revoke"
+OWNER_ONLY = (
+    "Devices/Serve Devices/StopServing Devices/Change Devices/Revoke "
+    "Links/Invite Links/Join Links/Confirm Links/Move"
+)
+# The other end of a team link has these and no others, and nobody else has them.
+PEER_ONLY = {"Peer/Propose", "Peer/Send"}
 
 
 def methods(link):
@@ -43,8 +50,9 @@ def methods(link):
 
 
 def refused_for_its_role(link, method):
+    path = f"/{method}" if method.startswith("grpc.") else f"/farhand.v1.{method}"
     # Bytes that are no message: a call that passes the gate fails on them, and does nothing.
-    replies = link.connected().channel.unary_stream(f"/farhand.v1.{method}")(b"\xff", timeout=30)
+    replies = link.connected().channel.unary_stream(path)(b"\xff", timeout=30)
     with pytest.raises(grpc.RpcError) as failure:
         next(replies)
     return failure.value.code() == grpc.StatusCode.PERMISSION_DENIED
@@ -64,11 +72,11 @@ def test_every_method_is_held_to_its_role(road):
         for method in re.findall(r"rpc (\w+)\(", body)
     }
     assert every == declared
-    assert not any(refused_for_its_role(owner, method) for method in every)
+    assert {m for m in every if refused_for_its_role(owner, m)} == PEER_ONLY
 
     watch = set(ALLOWED["watch"].split())
     for role, allowed in [
-        ("control", every - set(OWNER_ONLY.split())),
+        ("control", every - set(OWNER_ONLY.split()) - PEER_ONLY),
         ("approve", watch | set(ALLOWED["approve"].split())),
         ("watch", watch),
     ]:
@@ -82,6 +90,13 @@ def test_every_method_is_held_to_its_role(road):
         announced = {DeviceActivity.KIND_PAIRED, DeviceActivity.KIND_CHANGED}
         assert heard > announced if role == "control" else heard == announced
         device.close()
+
+    link_teams(road.devbox, road.devbox)
+    abilities = owner.call(lambda api: api.engine.Status(StatusRequest())).abilities
+    standard = {name for name in abilities if name.startswith("grpc.")}
+    assert any("Health" in name for name in standard) and any("Reflection" in n for n in standard)
+    with as_peer(road.devbox, "bob") as peer:
+        assert {m for m in every | standard if not refused_for_its_role(peer, m)} == PEER_ONLY
 
 
 async def test_a_method_that_declares_no_role_is_refused_even_to_the_owner(tmp_path):

@@ -55,6 +55,8 @@ def _answer(link: Link, request: AnswerRequest) -> tuple[Question, str]:
         return question, card + f" The new card is {question.card.id}." * fresh
     if question.task:
         return question, f"{sentence} for {question.task}."
+    if not question.conversation:
+        return question, f"{sentence}."
     return question, f"{sentence}. Conversation {question.conversation} goes on."
 
 

@@ -46,6 +46,7 @@ SECTIONS = {
         "serve": "Be reachable through a relay, and print a pairing code.",
         "pair": "Pair this device with a machine that is serving.",
         "devices": "List, rename and revoke paired devices.",
+        "link": "Link a project with another person's, to pass tasks and messages.",
         "machines": "List the machines that this client knows.",
         "forward": "Reach a loopback port of another machine here.",
         "relay": "Run a relay.",

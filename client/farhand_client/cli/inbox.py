@@ -44,5 +44,5 @@ def details(args: argparse.Namespace, question: Question) -> list[str]:
 
 def _as_text(args: argparse.Namespace, question: Question) -> str:
     where = question.task or question.conversation
-    head = f"{question.id}  {question.kind}, {ago(question.asked)}, in {where}"
+    head = f"{question.id}  {question.kind}, {ago(question.asked)}" + f", in {where}" * bool(where)
     return "\n  ".join([styled(literal(head), BOLD), *details(args, question)])

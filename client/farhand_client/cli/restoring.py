@@ -76,6 +76,8 @@ def _prepare(store: Path) -> None:
             raise sqlite3.DatabaseError("its store is damaged")
         # Its machine may still be serving, and devices may have been revoked since.
         database.executescript("DELETE FROM serving; DELETE FROM pairing_code;")
+        if database.execute("PRAGMA table_info(links)").fetchall():  # An older store has none.
+            database.executescript("UPDATE links SET relay = '';")
     with store.open("rb") as file:
         os.fsync(file.fileno())
 

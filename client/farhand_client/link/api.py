@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from farhand_proto.engine_pb2_grpc import EngineStub
     from farhand_proto.inbox_pb2_grpc import InboxStub
     from farhand_proto.library_pb2_grpc import LibraryStub
+    from farhand_proto.links_pb2_grpc import LinksStub
     from farhand_proto.memory_pb2_grpc import MemoryStub, OrdersStub
     from farhand_proto.notifications_pb2_grpc import NotificationsStub
     from farhand_proto.programs_pb2_grpc import ProgramsStub
@@ -109,6 +110,7 @@ class Api:
     files: "cached_property[FilesStub]" = _stub("transfers", "Files")
     inbox: "cached_property[InboxStub]" = _stub("inbox", "Inbox")
     library: "cached_property[LibraryStub]" = _stub("library", "Library")
+    links: "cached_property[LinksStub]" = _stub("links", "Links")
     memory: "cached_property[MemoryStub]" = _stub("memory", "Memory")
     notifications: "cached_property[NotificationsStub]" = _stub("notifications", "Notifications")
     orders: "cached_property[OrdersStub]" = _stub("memory", "Orders")

@@ -11,7 +11,7 @@ from urllib.parse import unquote
 import grpc
 
 from farhand_proto.events_pb2 import DeviceActivity
-from farhand_proto.roles_pb2 import ROLE_OWNER, ROLE_UNSPECIFIED, Role
+from farhand_proto.roles_pb2 import ROLE_OWNER, ROLE_PEER, ROLE_UNSPECIFIED, Role
 from farhand_server.api.statuses import abort
 from farhand_server.caller import Caller, role_word
 from farhand_server.devices.activity import Activity
@@ -66,6 +66,13 @@ class Gate(grpc.aio.ServerInterceptor):
         method = path.rpartition(".")[2]
         if needed == ROLE_UNSPECIFIED:
             raise Forbidden(f"{method} declares no role, so nobody may call it.")
+        if ROLE_PEER in (caller.role, needed):
+            if caller.role == needed:
+                return
+            # Without the method, so that one who tries them all gets one line a minute.
+            text = f"{caller.name} was refused a call that its role does not have."
+            self._activity.note(DeviceActivity.KIND_REFUSED, caller.name, text)
+            raise Forbidden("A link's other end has two calls, which nobody else has, and no more.")
         if caller.role >= needed:
             return
         has = role_word(caller.role)

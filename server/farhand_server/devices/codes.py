@@ -82,7 +82,7 @@ class Codes:
     ) -> tuple[str, int] | None:
         granted, fingerprint = self._open, fingerprint_of(certificate)
         # A known key is refused because a notice that it was revoked holds for ever.
-        if granted is None or granted.code != code or self._registry.get(fingerprint):
+        if granted is None or granted.code != code or self._registry.knows(fingerprint):
             return None
         name = self._registry.free_name(device_name)
         expires = now() + granted.lifetime * 1000 if granted.lifetime else 0

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, replace
 
 from sqlalchemy import insert, select
 
-from farhand_proto.roles_pb2 import ROLE_APPROVE, ROLE_CONTROL, ROLE_WATCH, Role
+from farhand_proto.roles_pb2 import ROLE_APPROVE, ROLE_CONTROL, ROLE_PEER, ROLE_WATCH, Role
 from farhand_proto.wire import now
 from farhand_server.caller import Caller
 from farhand_server.errors import Forbidden, Invalid, NotFound
@@ -33,13 +33,21 @@ class Device:
 
 
 class Registry:
-    def __init__(self, store: Store) -> None:
+    """People's devices or links' other ends, never both: nothing done to one reaches the other."""
+
+    def __init__(self, store: Store, *, of_peers: bool = False) -> None:
         self._store = store
+        self._own = (devices.c.role == ROLE_PEER) if of_peers else (devices.c.role != ROLE_PEER)
         self._devices: dict[str, Device] = {}
         self._read()
 
     def get(self, fingerprint: str) -> Device | None:
         return self._devices.get(fingerprint)
+
+    def knows(self, fingerprint: str) -> bool:
+        """Whether the key has ever paired, as a device or as a peer."""
+        stored = select(devices.c.role).where(devices.c.fingerprint == fingerprint)
+        return fingerprint in self._devices or self._store.row(stored) is not None
 
     def paired(self) -> list[Device]:
         return [device for device in self._devices.values() if not device.revoked]
@@ -88,7 +96,7 @@ class Registry:
         return next((d for d in self.paired() if _folded(d.name) == _folded(typed)), None)
 
     def _read(self) -> None:
-        rows = self._store.rows(select(devices).order_by(devices.c.paired))
+        rows = self._store.rows(select(devices).where(self._own).order_by(devices.c.paired))
         self._devices = {row.fingerprint: Device(**row._asdict()) for row in rows}
 
 

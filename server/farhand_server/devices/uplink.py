@@ -45,6 +45,14 @@ class Uplink:
         self._reported = asyncio.Event()
         self._task = asyncio.create_task(self._keep(identity, host, proxies))
 
+    @property
+    def url(self) -> str:
+        """The relay, as this machine dials it."""
+        if not self.route.listen:
+            return self.route.relay
+        host, port = parse_listen(self.route.listen)
+        return url_of(_EVERYWHERE.get(host, host), port)
+
     async def first_report(self) -> str:
         """Why the first dial failed, or "" if the relay has the engine."""
         await self._reported.wait()
@@ -52,6 +60,7 @@ class Uplink:
 
     async def close(self) -> None:
         self._task.cancel()
+        self._reported.set()
         await asyncio.wait([self._task])
 
     async def _keep(self, identity: "Identity", host: "Host", proxies: Mapping[str, str]) -> None:
@@ -60,8 +69,9 @@ class Uplink:
         while True:
             try:
                 async with contextlib.AsyncExitStack() as stack:
-                    url = await self._listen(stack) if self.route.listen else self.route.relay
-                    relay = Relay(url, self.route.token, {} if self.route.listen else proxies)
+                    if self.route.listen:
+                        await self._listen(stack)
+                    relay = Relay(self.url, self.route.token, {} if self.route.listen else proxies)
                     await stay_registered(relay, identity, host, self._report)
             except RelayError as error:  # After a boot, the address may not be there yet.
                 self._report(str(error))
@@ -70,7 +80,7 @@ class Uplink:
                 self._report(f"Serving failed with {error!r}.")
             await asyncio.sleep(_LISTEN_AGAIN_SECONDS)
 
-    async def _listen(self, stack: contextlib.AsyncExitStack) -> str:
+    async def _listen(self, stack: contextlib.AsyncExitStack) -> None:
         from farhand_relay.service import running
 
         host, port = parse_listen(self.route.listen)
@@ -80,7 +90,6 @@ class Uplink:
             relay=url_of(os.uname().nodename if host in _EVERYWHERE else host, port),
             listen=url_of(host, port).removeprefix("ws://"),
         )
-        return url_of(_EVERYWHERE.get(host, host), port)
 
     def _report(self, problem: str) -> None:
         if problem != self.problem:

@@ -35,6 +35,11 @@ class Happenings:
                 self.kept.settle(change, lambda it: it.task == task.key and _is_past(it, task))
             case "setback":
                 self._setback(change, event.setback)
+            case "link_news":
+                news = event.link_news
+                made = Notification(kind=Notification.KIND_LINK, title=news.link, text=news.text)
+                made.project = news.project
+                self.kept.add(change, made)
             case "conversation_deleted":
                 self.kept.erase(change, lambda it: it.conversation == event.conversation_deleted)
 

@@ -26,6 +26,7 @@ _HEADLINES = {
     Notification.KIND_FAILURE: "Work has stopped",
     Notification.KIND_FINDINGS: "There are findings",
     Notification.KIND_DONE: "The task is done",
+    Notification.KIND_LINK: "Word from a linked team",
 }
 
 Which = Callable[[Notification], bool]

@@ -387,3 +387,32 @@ automation_runs = Table(
     Index("automation_causes", "automation", "cause", unique=True),
     Index("automation_queues", "automation", "state", "number"),
 )
+
+# This engine's end of each team link, as links/book.py describes it. The other end is a row of
+# `devices` with the role peer.
+links = Table(
+    "links",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("relay", Text, nullable=False),
+    Column("record", Text, nullable=False),
+)
+
+# What has come over links, and what has gone or is still to go. `id` is its sender's name for it,
+# and `fingerprint` the paired device that posted it, if one did.
+letters = Table(
+    "letters",
+    metadata,
+    Column("number", Integer, primary_key=True),
+    Column("link", Text, nullable=False),
+    Column("incoming", Boolean, nullable=False),
+    Column("id", Text, nullable=False),
+    Column("kind", Text, nullable=False),
+    Column("state", Integer, nullable=False),
+    Column("time", Integer, nullable=False),
+    Column("fingerprint", Text, nullable=False),
+    Column("note", Text, nullable=False),
+    Column("text", Text, nullable=False),
+    Index("letters_once", "link", "incoming", "id", unique=True),
+    Index("letters_by_state", "link", "state"),
+)

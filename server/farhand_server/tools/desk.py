@@ -42,6 +42,18 @@ class Reviewer(Protocol):
     async def __call__(self, about: str, tree: str, repo: str) -> str: ...
 
 
+class Office(Protocol):
+    """A conversation's way to the teams that its project is linked with. Each method answers in
+    words, and raises Refusal."""
+
+    def question(self, team: str, text: str, *, proposal: bool) -> str:
+        """What a person must agree to before `post`."""
+
+    async def post(self, team: str, text: str, *, proposal: bool) -> str: ...
+
+    async def read(self, before: int) -> str: ...
+
+
 class Crew(Protocol):
     """A seat's way to its team. Each method raises Refusal."""
 

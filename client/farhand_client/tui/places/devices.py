@@ -7,6 +7,7 @@ from typing import NamedTuple
 from farhand_client.plain import one_line
 from farhand_client.tui.lines import BAD, BLANK, DIM, GOOD, Line, prose
 from farhand_client.tui.places.dialogs import Ask, Confirm, Dialog, Pick
+from farhand_client.tui.places.links import Links
 from farhand_client.tui.places.live import Loaded, touches
 from farhand_client.tui.places.page import Field, Key, Page
 from farhand_client.tui.places.pairing import ROLES, begin_pairing, role_named
@@ -31,7 +32,7 @@ class _Known(NamedTuple):
 
 class Devices(Page):
     def __init__(self, scene: Scene) -> None:
-        self._stage, self._link = scene.stage, scene.here.link
+        self._scene, self._stage, self._link = scene, scene.stage, scene.here.link
         self._choices = Choices[pb.Device](lambda device: device.fingerprint)
         self._known = Loaded(
             self._stage, self._load, lambda known: self._choices.set(known.listed.devices)
@@ -43,6 +44,8 @@ class Devices(Page):
 
     def keys(self) -> list[Key]:
         known, keys = self._known.value, self._choices.keys()
+        if known and known.role >= ROLE_CONTROL:
+            keys.append(Key(("l",), self._open_links, "l", "team links"))
         if known is None or known.role < ROLE_OWNER:
             return keys
         pair = partial(begin_pairing, self._stage, known.listed)
@@ -92,6 +95,9 @@ class Devices(Page):
         listed = self._link.call(lambda api: api.devices.List(pb.DevicesRequest()))
         log = self._link.call(lambda api: api.devices.Log(pb.DeviceLogRequest(limit=_LOG_ROWS)))
         return _Known(role, listed, log.events)
+
+    def _open_links(self) -> None:
+        self._scene.open(Links(self._scene))
 
     def _change(self, dialog: Dialog, request: pb.ChangeDeviceRequest) -> None:
         request.command_id = new_id()

@@ -114,6 +114,8 @@ class Home(Page):
             from farhand_client.tui.places.tasks.page import open_task
 
             open_task(self._scene, known.task)
+        elif row.name.startswith("?") and not known.id and row.machine is self._attached:
+            self._stage.say("That question is in no conversation. Alt+3 opens the inbox.")
         else:
             there = Destination(self._road(row), known.id, known.workspace, task=known.task)
             self._stage.leave(there)

@@ -41,7 +41,7 @@ class Inbox(Page):
             return []
         return [
             Key(("enter",), partial(self._read, *chosen), "enter", "read"),
-            _open_key(self._scene, *chosen),
+            *_open_keys(self._scene, *chosen),
             *self._choices.keys(),
         ]
 
@@ -82,7 +82,7 @@ class Inbox(Page):
             self._reading.check([question for question, _ in waiting])
 
     def _read(self, question: Question, row: Conversation) -> None:
-        about, ways_on = _about(question, row), [_open_key(self._scene, question, row)]
+        about, ways_on = _about(question, row), _open_keys(self._scene, question, row)
         self._reading = Reading(self._stage, question, about, self._may_answer, ways_on)
         self._stage.open(self._reading)
 
@@ -93,13 +93,15 @@ def _about(question: Question, row: Conversation) -> str:
     )
 
 
-def _open_key(scene: Scene, question: Question, row: Conversation) -> Key:
+def _open_keys(scene: Scene, question: Question, row: Conversation) -> list[Key]:
     if question.task:
         does = "review it on its page" if question.kind == "result" else "open its task"
-        return Key(("o",), partial(_open_task, scene, question.task), "o", does, deliberate=True)
+        return [Key(("o",), partial(_open_task, scene, question.task), "o", does, deliberate=True)]
+    if not question.conversation:
+        return []
     there = Destination(conversation=row.id, workspace=row.workspace)
     leave = partial(scene.stage.leave, there)
-    return Key(("o",), leave, "o", "open its conversation", deliberate=True)
+    return [Key(("o",), leave, "o", "open its conversation", deliberate=True)]
 
 
 def _open_task(scene: Scene, key: str) -> None:

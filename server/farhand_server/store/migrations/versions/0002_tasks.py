@@ -105,3 +105,24 @@ def upgrade() -> None:
         Index("automation_causes", "automation", "cause", unique=True),
         Index("automation_queues", "automation", "state", "number"),
     )
+    op.create_table(
+        "links",
+        Column("id", Text, primary_key=True),
+        Column("relay", Text, nullable=False),
+        Column("record", Text, nullable=False),
+    )
+    op.create_table(
+        "letters",
+        Column("number", Integer, primary_key=True),
+        Column("link", Text, nullable=False),
+        Column("incoming", Boolean, nullable=False),
+        Column("id", Text, nullable=False),
+        Column("kind", Text, nullable=False),
+        Column("state", Integer, nullable=False),
+        Column("time", Integer, nullable=False),
+        Column("fingerprint", Text, nullable=False),
+        Column("note", Text, nullable=False),
+        Column("text", Text, nullable=False),
+        Index("letters_once", "link", "incoming", "id", unique=True),
+        Index("letters_by_state", "link", "state"),
+    )

@@ -1,0 +1,1 @@
+"""Team links: a project here and one on another person's engine pass tasks and messages."""
