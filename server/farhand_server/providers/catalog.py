@@ -98,6 +98,8 @@ class Catalog:
 
     async def priced(self, provider: Provider) -> Provider:
         """With what is known of its model, which need not be among those that it lists."""
+        if self._lists.is_stale(provider):
+            await self._lists.refresh(provider)
         listed = self._lists.kept(provider).find(provider.model)
         offer = listed or await self._lists.unlisted(provider, provider.model)
         return replace(provider, offer=offer)

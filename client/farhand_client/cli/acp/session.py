@@ -217,7 +217,8 @@ class Session:
             except (Closed, CancelledError, ConnectionError):
                 return
             except Exception as error:
-                loop.call_soon_threadsafe(self._fail, Failure(explain(error)))
+                if not until.done():  # Otherwise the loop may have ended.
+                    loop.call_soon_threadsafe(self._fail, Failure(explain(error)))
 
         threading.Thread(target=read, daemon=True).start()
 
