@@ -34,7 +34,7 @@ from harness.relay import relay_process
 from harness.waiting import PATIENCE, until
 
 KINDS = ("chat", "task", "delivery", "rewind", "pairing", "migration")
-_RELEASED = Path(__file__).parents[1] / "server/store/released/0001.sql"
+RELEASED = Path(__file__).parents[1] / "server/store/released/0001.sql"
 # The share of kills after which the next engine is killed too, as it recovers.
 _TWICE = 0.1
 # The share of tasks that put their work in the working tree, as "farhand do" does.
@@ -219,7 +219,7 @@ class Campaign:
         shutil.rmtree(old.home.state, ignore_errors=True)
         old.home.make(old.home.state)
         with old.opened() as store:
-            store.executescript(f"PRAGMA synchronous=OFF; {_RELEASED.read_text()}")
+            store.executescript(f"PRAGMA synchronous=OFF; {RELEASED.read_text()}")
             before = _kept(store)
         old.spawn()
         # From the moment that it opens the store.

@@ -283,7 +283,13 @@ def a_clock_that_jumps_either_way(work):
         with refused("code"), sentences():
             pair(Home(rig.user_home / "laptop"), served.name, relay=url, code=served.code)
         talk.call("devices.StopServing", StopServingRequest())
-    rig.skew(0)
+
+    rig.run("config", "set", "tasks.grace_seconds", "0.3")
+    work.model.script(call("propose_task", brief="PLAY task soon"), "Proposed.")
+    (talk := work.talk()).turn("PLAY brief proposal")
+    rig.skew(-3 * _YEAR)
+    until(lambda: not work.column(Task.STATE_UP_NEXT), "the end of the countdown")
+    assert len(work.call("List", conversation=talk.id).tasks) == 1
 
 
 def _no_room(rig):

@@ -2,12 +2,15 @@
 
 import contextlib
 import errno
+import os
 import sqlite3
 import subprocess
 import sys
+import time
 
 import pytest
 
+from chaos.kills import RELEASED
 from farhand_client.errors import Refused
 from farhand_client.link.link import Link
 from farhand_client.link.machines import Machines
@@ -15,6 +18,7 @@ from farhand_client.link.relay import RelayRoad
 from farhand_proto import events_pb2 as pb
 from farhand_proto.conversations_pb2 import UnqueueRequest
 from farhand_server.permissions.sandbox import selftest
+from farhand_server.store.database import open_database
 from harness.machine import is_alive
 from harness.model import call
 from harness.talk import Talk
@@ -133,3 +137,20 @@ async def test_a_sandbox_whose_trial_met_a_full_disk_is_tried_again(monkeypatch)
         patch.setattr(selftest, "passing_folder", no_room)
         assert "Make room" in (await (probe := selftest.Probe()).found()).fix
     assert type(await probe.found()) is type(usual)
+
+
+def test_no_migration_begins_without_its_copy_which_goes_after_two_weeks(tmp_path):
+    path, copy = tmp_path / "store.db", tmp_path / "before-upgrade.db"
+    with contextlib.closing(sqlite3.connect(path)) as store:
+        store.executescript(f"PRAGMA synchronous=OFF; {RELEASED.read_text()}")
+        (in_the_way := tmp_path / "before-upgrade.db.draft").mkdir()
+        with pytest.raises(OSError):
+            open_database(path)
+        assert store.execute("SELECT * FROM alembic_version").fetchall() == [("0001",)]
+    in_the_way.rmdir()
+    for _ in range(2):
+        open_database(path).dispose()
+    assert copy.stat().st_mode & 0o777 == 0o600
+    os.utime(copy, (0, time.time() - 15 * 24 * 3600))
+    open_database(path).dispose()
+    assert not copy.exists()
