@@ -102,11 +102,12 @@ def _revoke(link: Link, args: argparse.Namespace) -> None:
         f'Paused {row.id} "{row.title}". Look at it: farhand resume {row.id}'
         for row in reply.paused
     )
+    lines += (f"Paused the task {key}. Look at it: farhand task show {key}" for key in reply.tasks)
     lines += (f"Dropped the rule: {rule}" for rule in reply.rules)
     lines += (f"Dropped the standing order: {order}" for order in reply.orders)
     paused = [row.id for row in reply.paused]
     result = {"revoked": list(reply.revoked), "paused": paused, "rules": list(reply.rules)}
-    result["orders"] = list(reply.orders)
+    result |= {"orders": list(reply.orders), "tasks": list(reply.tasks)}
     report(args, result, "\n".join(lines))
 
 

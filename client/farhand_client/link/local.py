@@ -33,6 +33,11 @@ class LocalRoad:
         self.machine = this_machine()
 
     def dial(self, *, first: bool) -> Endpoint:
+        if (worktree := os.environ.get("FARHAND_TASK", "")).startswith(f"{self._home.work}/"):
+            raise Failure(
+                f"This command comes from the task in {worktree}, and a task cannot direct its own "
+                "engine. Say in the report what a person should do."
+            )
         if not self._start and not self._home.is_listening():
             raise Stopped(f"No engine is running on {self.machine}. Any other command starts one.")
         ensure_engine(self._home, even_if_stopped=first)

@@ -76,6 +76,7 @@ def result_json(result: TaskResult) -> Json:
         "tree": result.tree,
         "checks": [_check_json(check) for check in result.checks],
         "verdicts": [_verdict_json(verdict) for verdict in result.verdicts],
+        "submodules": list(result.submodules),
         "changed": result.changed,
         "files": [file_json(file) for file in result.files],
     }

@@ -76,7 +76,8 @@ def delivery(task: Task) -> str:
     """The sentence for one that was approved, and is now done."""
     if not task.commit:
         return f"{task.key} is done, with nothing to commit."
-    return one_line(f"{task.key} is delivered to {task.branch} as {task.commit[:12]}.")
+    branch = task.branch or "the detached HEAD"
+    return one_line(f"{task.key} is delivered to {branch} as {task.commit[:12]}.")
 
 
 def seconds_used(task: Task) -> float:
@@ -150,6 +151,16 @@ def result_line(result: "TaskResult") -> str:
         result.hash[:12],
     ]
     return " · ".join(filter(None, parts))
+
+
+def left_out(result: "TaskResult") -> list[str]:
+    """A line for each part of the work that approving it would not deliver."""
+    return [
+        one_line(
+            f"✗ It lacks the changes inside the submodule {path}: give that a task of its own."
+        )
+        for path in result.submodules
+    ]
 
 
 def seat_state(seat: "SeatReceipt") -> str:

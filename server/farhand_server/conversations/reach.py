@@ -81,6 +81,8 @@ class Reach:
         variables = means.variables
         if is_gated:
             variables = configured(variables, self._gate.settings(self._governing))
+        if self._row.task:
+            variables = {**variables, "FARHAND_TASK": str(workspace)}
         context = Context(
             workspace,
             variables,

@@ -13,15 +13,18 @@ from farhand_server.store.store import Change, Store
 _CAUSE = "A device that directed this turn was revoked. Send a message to go on."
 
 
-@dataclass(frozen=True)
+@dataclass
 class Shutout:
     store: Store
     roster: Roster
     # Each stops something else that devices can set going.
     also: list[Callable[[Change, set[str]], None]] = field(default_factory=list)
+    # The same for tasks. Returns their keys.
+    stop_tasks: Callable[[Change, set[str]], list[str]] = field(default=lambda *_: [])
 
-    def begin(self, change: Change, fingerprints: set[str]) -> list[Turns]:
-        """Stop all that could act now. Returns the conversations in which something was stopped."""
+    def begin(self, change: Change, fingerprints: set[str]) -> tuple[list[Turns], list[str]]:
+        """Stop all that could act now. Returns the conversations and the tasks that it stopped."""
+        tasks = self.stop_tasks(change, fingerprints)
         for stop in self.also:
             stop(change, fingerprints)
         stopped = []
@@ -35,7 +38,7 @@ class Shutout:
                 turns.jobs.abandon()
             if directed or has_jobs:
                 stopped.append(turns)
-        return stopped
+        return stopped, tasks
 
     async def finish(self, stopped: list[Turns], fingerprints: set[str]) -> None:
         """Wait for those, and clear the queues that wait for a person."""

@@ -50,7 +50,8 @@ def build_tasks(projects: Projects, answers: Answers, shutout: Shutout) -> Tasks
     supplies.desks.board = desks.of
     journals.engine.listeners.append(desks.hear)
     answers.others.update(dict.fromkeys(KINDS, deciding.answer))
-    shutout.also.extend([queue.shut_out, directing.shut_out])
+    shutout.also.append(queue.shut_out)
+    shutout.stop_tasks = directing.shut_out
     roster.also_busy = lambda: runs.busy
     board, editing = Board(shelf, queue, journals.engine), Editing(shelf, intake, directing, runs)
     outlets = Outlets(shelf, course, runs)

@@ -8,6 +8,8 @@ from farhand_server.tasks.commands import Commands
 from farhand_server.tasks.run import Halt
 from farhand_server.tasks.site import OWN, Site
 
+_MOST_REWRITES = 3
+
 
 @dataclass(frozen=True)
 class Checking:
@@ -22,23 +24,27 @@ class Checking:
         """
         worktree, opened = await self.site.open(), self.site.worktrees.opened
         record, tree = opened.record, await worktree.tree()
-        for _ in range(3):
-            passed = [(each.command, each.tree) for each in record.checks if each.passed]
-            if passed == [(command, tree) for command in opened.approach.checks]:
-                return tree, None
+        rewrites = 0
+        while [(each.command, each.tree, each.passed) for each in record.checks] != [
+            (command, tree, True) for command in opened.approach.checks
+        ]:
             record.checking = tree
             checks = await self.run(OWN, tree)
             await self.tidy()
             del record.checks[:]
             record.checks.extend(checks)
             before, tree = tree, await worktree.tree()
-            if tree == before and not checks[-1].passed:
-                return tree, checks[-1]
-        raise Halt(
-            Task.STATUS_FAILED,
-            "The checks change files each time that they run, so no tree can pass them. Change "
-            f'them with "farhand task edit {opened.key} --check".',
-        )
+            if (rewrites := rewrites + (tree != before)) > _MOST_REWRITES:
+                raise Halt(
+                    Task.STATUS_FAILED,
+                    "The checks change files each time that they run, so no tree can pass them. "
+                    f'Change them with "farhand task edit {opened.key} --check".',
+                )
+            # One that was edited away while it ran counts for nothing.
+            failed = (c for c in checks if not c.passed and c.command in opened.approach.checks)
+            if tree == before and (check := next(failed, None)):
+                return tree, check
+        return tree, None
 
     async def tidy(self) -> None:
         """Remove what the checks left, if they were cut short too."""

@@ -12,6 +12,7 @@ from farhand_server.tasks.checking import Checking
 from farhand_server.tasks.commands import Commands
 from farhand_server.tasks.crew import Crew
 from farhand_server.tasks.delivery import Delivery, Guard, catch_up
+from farhand_server.tasks.footing import find_footing
 from farhand_server.tasks.opened import OpenTask, named
 from farhand_server.tasks.results import ask_for_approval, result_of, store_result, summary
 from farhand_server.tasks.reviewing import Reviewing
@@ -57,15 +58,19 @@ class Course:
                 )
             run.rewind_clock()
         if not detail.HasField("origin"):
-            detail.origin.CopyFrom(await worktrees.repository.capture(opened.approach.source))
-            await opened.commit()
+            await find_footing(self.shelf, opened, worktrees.repository)
         opened.task.branch = opened.task.branch or detail.origin.branch
         await site.open()
         await catch_up(site)
-        tree = await Stages(run, site, crew, checking, reviewing).go_through()
-        result = await result_of(worktrees, reviewing, tree)
+        while True:  # Guidance, or other checks, may come while git makes the result.
+            tree = await Stages(run, site, crew, checking, reviewing).go_through()
+            asked = _asked_of(opened)
+            result = await result_of(worktrees, reviewing, tree)
+            if asked == _asked_of(opened):
+                break
         is_implementing = opened.approach.scope == Approach.SCOPE_IMPLEMENT
-        applies = detail.apply and is_implementing
+        # Nobody is there to see that a part of the work is left out.
+        applies = detail.apply and is_implementing and not result.submodules
         obstacle = await worktrees.repository.apply(detail.origin, tree) if applies else None
 
         def end(change: Change) -> None:
@@ -75,7 +80,7 @@ class Course:
             elif applies and not obstacle:
                 text = f"Result {result.number} is in the working tree, uncommitted."
                 self._done(change, opened, text if result.changed else "It changed no file.")
-            elif opened.task.automation and not result.changed:
+            elif opened.task.automation and not (result.changed or result.submodules):
                 self._done(change, opened, "It changed no file.")
             else:
                 ask_for_approval(change, opened, obstacle.reason if obstacle else "")
@@ -99,6 +104,10 @@ class Course:
         opened.stand(Task.STATUS_UNSPECIFIED, text)
         opened.announce(change, opened.detail.result.report)
         self.shelf.unblock(change, opened.key)
+
+
+def _asked_of(opened: OpenTask) -> tuple[int, list[str]]:
+    return len(opened.record.guidance), [*opened.approach.checks]
 
 
 def _runs_things(approach: Approach) -> bool:

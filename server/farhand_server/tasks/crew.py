@@ -151,7 +151,8 @@ class Crew:
     async def _look(self, assignment: Assignment, where: str) -> str:
         """Note the tree that a reader finds. Returns the changes, if it is there to judge them."""
         worktree, opened = await self._site.open(where), self._opened
-        assignment.tree = await worktree.tree()
+        if assignment.begun or assignment.kind != Stage.KIND_REVIEW or not assignment.tree:
+            assignment.tree = await worktree.tree()
         verdict = assignment.verdict
         if assignment.kind == Stage.KIND_REVIEW and not verdict.plan:
             verdict.tree = assignment.tree

@@ -73,7 +73,9 @@ class Deciding:
         elif question.kind == "result":
             self._send_back(change, opened, api.TaskWordsRequest(text=words), sponsor)
         else:
-            self._check_may_go_on(opened, sponsor)
+            if choice != "stop":
+                self._check_may_go_on(opened, sponsor)
+            command.caller.check()
             opened.close_question(change, _closed(command.caller, choice, words))
             said = f"{choice.capitalize()}: {words}" if words else f"{choice.capitalize()}."
             opened.changed(change, said, command.caller.name)
@@ -118,6 +120,7 @@ class Deciding:
         entry.comments.extend(request.comments)
         opened.note(change, entry)
         said = "\n".join(filter(None, [text, *map(_placed, request.comments)]))
+        opened.detail.apply = False  # Somebody is reviewing it now.
         back_to_work(opened, prompt("task_changes", text=said))
         self.directing.give(change, opened, Effort(), caller.name)
         self.runs.start(change, opened, sponsor)

@@ -2,6 +2,7 @@
 
 import asyncio
 import dataclasses
+import re
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -23,6 +24,7 @@ Guard = Callable[[OpenTask, Landing], Awaitable[None]]
 
 _MOST_TRIES = 5
 _IN_THE_MESSAGE = 4000
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,7 @@ class Delivery:
             stored: dict[str, Any] = {**record.landing.words, **record.landing.switches}
             landing = Landing(**stored)
             await wait_out(landed := asyncio.create_task(repository.land(landing)))
-            if landed.result() is None:
+            if not landed.exception() and landed.result() is None:
                 return landing
             record.ClearField("landing")
             if isinstance(obstacle := landed.result(), Wait):
@@ -64,6 +66,7 @@ class Delivery:
         assert result.base == detail.origin.commit
         self.run.say(f"Delivering to {named(approval.branch)}")
         repository = self.site.worktrees.repository
+        await self._check_branch(approval.branch)
         planned = await repository.plan(
             detail.origin, result.tree, approval.branch, message(opened)
         )
@@ -87,6 +90,19 @@ class Delivery:
             await guard(opened, planned)
         self.run.say(f"Delivering to {named(approval.branch)}")
         return planned
+
+    async def _check_branch(self, branch: str) -> None:
+        """One that was renamed, or merged and deleted, is not brought back unasked."""
+        record, repository = self.run.opened.record, self.site.worktrees.repository
+        origin = record.detail.origin
+        was_there = branch and origin.head and branch == origin.branch
+        if was_there and not (record.remakes_branch or await repository.tip_of(branch)):
+            record.remakes_branch = True
+            raise Halt(
+                Task.STATUS_HELD,
+                f"The branch {branch} is gone. Name another with --branch, or approve again to "
+                "make it anew.",
+            )
 
     async def _hold_gates(self, planned: Landing, where: str) -> list[Verdict]:
         opened, subject = self.run.opened, Subject(tree=planned.tree, base=planned.tip)
@@ -130,5 +146,10 @@ async def catch_up(site: Site) -> None:
 
 
 def message(opened: OpenTask) -> str:
-    report = opened.detail.result.report[:_IN_THE_MESSAGE].replace("\0", "")
-    return "\n\n".join(filter(None, [opened.task.title, report, f"Task: {opened.key}"]))
+    parts = opened.task.title, opened.detail.result.report[:_IN_THE_MESSAGE], f"Task: {opened.key}"
+    return printable("\n\n".join(filter(None, parts)))
+
+
+def printable(text: str) -> str:
+    """Git prints a commit's message to a terminal as it is."""
+    return _CONTROL.sub("", text)

@@ -1,6 +1,5 @@
 """A conversation's side of the board: the tasks that it hands off, and word of their ends."""
 
-import asyncio
 import contextlib
 import graphlib
 import weakref
@@ -19,7 +18,7 @@ from farhand_server.agents.prompt import prompt
 from farhand_server.caller import Caller
 from farhand_server.conversations.environments import Means
 from farhand_server.conversations.rows import governing
-from farhand_server.errors import Invalid, Refusal
+from farhand_server.errors import Invalid, Refusal, Stopping
 from farhand_server.store.store import Change
 from farhand_server.tasks.approaches import solo
 from farhand_server.tasks.intake import Intake
@@ -42,7 +41,6 @@ class Desks:
         self.handed: weakref.WeakKeyDictionary[History, tuple[int, int]] = (
             weakref.WeakKeyDictionary()
         )
-        self._telling: set[asyncio.Task[None]] = set()
 
     def of(self, row: Conversation, history: History, means: Means) -> Desk | None:
         """A task would spend outside a turn's cap on cost, so such a turn has none."""
@@ -53,8 +51,9 @@ class Desks:
 
     def hear(self, change: Change, event: Event) -> None:
         def tell() -> None:
-            self._telling.add(telling := asyncio.create_task(self._tell(event.task_news)))
-            telling.add_done_callback(self._telling.discard)
+            # In order, and before any upgrade or stop.
+            news = event.task_news
+            self.intake.runs.then(f"news of {news.task.key}", lambda: self._tell(news))
 
         if event.task_news.task.conversation:
             change.when_stored.append(tell)
@@ -84,11 +83,12 @@ class Desks:
                     turns.means = turns.means or means
             turns = await seating.roster.get(task.conversation)
             if wakes and not turns.row.archived:
-                seating.roster.check_open()
-                turns.wake(text)
-            else:
-                turns.tell(change := Change(), text)
-                await self.intake.shelf.store.commit(change)
+                with contextlib.suppress(Stopping):
+                    seating.roster.check_open()
+                    turns.wake(text)
+                    return
+            turns.tell(change := Change(), text)
+            await self.intake.shelf.store.commit(change)
 
 
 @dataclass(frozen=True)

@@ -135,6 +135,7 @@ class Directing:
         self.runs.let_go(change, opened, text)
         opened.close_question(change)
         opened.detail.ClearField("approval")
+        opened.detail.apply = False
         if task.state == Task.STATE_IN_REVIEW:
             del opened.record.round[:]
         opened.changed(change, text, device)
@@ -152,10 +153,11 @@ class Directing:
         opened.note(change := Change(), entry)
         return await command.commit(change, opened.task)
 
-    def shut_out(self, change: Change, fingerprints: set[str]) -> None:
-        """Nothing that revoked devices have asked for goes ahead by itself."""
+    def shut_out(self, change: Change, fingerprints: set[str]) -> list[str]:
+        """Nothing that revoked devices have asked for goes ahead. Returns what was stopped."""
         cause = Halt(Task.STATUS_PAUSED, "A device that directed it was revoked. Look, and resume.")
-        stored = self.shelf.keys(tasks.c.state.not_in(ENDED), tasks.c.directed)
+        stored = self.shelf.keys(tasks.c.state != Task.STATE_DONE, tasks.c.directed)
+        stopped = []
         for key in [*stored, *self.runs.live]:
             opened = self.shelf.open(key)
             record, task = opened.record, opened.task
@@ -169,12 +171,16 @@ class Directing:
                     del record.guidance[index]
             if opened.detail.approval.fingerprint in fingerprints:
                 opened.detail.ClearField("approval")
+            if key in self.runs.live or task.state == Task.STATE_UP_NEXT:
+                stopped.append(key)
+            opened.detail.apply = False
             if key in self.runs.live:
                 self.runs.halt(change, opened, cause)
             elif task.state == Task.STATE_UP_NEXT:
                 opened.move(Task.STATE_BACKLOG)
                 opened.changed(change, "Held back, as a device that directed it was revoked.")
             opened.save(change)
+        return stopped
 
     def _check_startable(self, opened: OpenTask) -> None:
         task = opened.task

@@ -75,8 +75,9 @@ class Intake:
         caller, detail = sponsor.caller, draft.record.detail
         caller.check()
         after = self.prerequisites(detail.task.project, draft.after)
-        if draft.when == AddTaskRequest.WHEN_NOW:
+        if draft.when in (AddTaskRequest.WHEN_NOW, AddTaskRequest.WHEN_SOON):
             self.runs.check_open()
+        if draft.when == AddTaskRequest.WHEN_NOW:
             check_ready("It", [each.key for each in after if each.task.state != Task.STATE_DONE])
         self.milestones.ensure(change, detail.task.project, detail.task.milestone)
         opened = self.shelf.new(change, draft.record)

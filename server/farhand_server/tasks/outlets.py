@@ -15,6 +15,7 @@ from farhand_server.store.receipts import Command
 from farhand_server.store.schema import tasks
 from farhand_server.store.store import Change
 from farhand_server.tasks.course import Course
+from farhand_server.tasks.delivery import printable
 from farhand_server.tasks.opened import ENDED, OpenTask
 from farhand_server.tasks.results import summary
 from farhand_server.tasks.runs import Runs
@@ -61,9 +62,11 @@ class Outlets:
             _check_whole(opened, result)
             origin = Origin()
             origin.CopyFrom(opened.detail.origin)
-            body = f"{result.report}\n\n{summary(opened)}".strip()
+            title, body = map(
+                printable, (task.title, f"{result.report}\n\n{summary(opened)}".strip())
+            )
             reply.url = await worktrees.repository.pull_request(
-                origin, result.tree, f"farhand/{task.key}", task.title, body, draft=request.draft
+                origin, result.tree, f"farhand/{task.key}", title, body, draft=request.draft
             )
             reply.text = f"Opened a pull request for result {result.number}: {reply.url}"
         elif not task.commit:

@@ -46,15 +46,15 @@ async def result_of(worktrees: Worktrees, reviewing: Reviewing, tree: str) -> Ta
         diff = await repository.diff(result.base, tree, patches=False)
         result.tree, result.changed = tree, diff.changed
         result.files.extend(diff.files)
-        is_proven = approach.checks and all(agreed for of_plan, agreed in reviews if not of_plan)
+        result.submodules.extend(await worktrees.of().changed_submodules())
+        is_agreed = all(agreed for of_plan, agreed in reviews if not of_plan)
+        is_proven = result.checks and is_agreed and not result.submodules
         result.outcome = (
             Task.OUTCOME_CHANGES_VERIFIED if is_proven else Task.OUTCOME_CHANGES_UNVERIFIED
         )
-        if not approach.checks:
-            del result.checks[:]
     elif approach.scope == Approach.SCOPE_PLAN:
         of_the_plan = [agreed for of_plan, agreed in reviews if of_plan]
-        is_agreed = of_the_plan and all(of_the_plan)
+        is_agreed = bool(of_the_plan) and all(of_the_plan)
         result.outcome = Task.OUTCOME_PLAN_AGREED if is_agreed else Task.OUTCOME_PLAN_READY
         result.report = detail.plan
     else:
@@ -79,6 +79,8 @@ def store_result(change: Change, opened: OpenTask, result: TaskResult) -> None:
 def summary(opened: OpenTask) -> str:
     result = opened.detail.result
     cause = "a review was overruled" if result.checks else "there was no check to run"
+    if result.submodules:
+        cause = f"it lacks the changes inside the submodule {', '.join(result.submodules[:5])}"
     verdict = _OUTCOMES.get(result.outcome, f"It is unverified: {cause}.")
     if opened.approach.scope != Approach.SCOPE_IMPLEMENT:
         return verdict

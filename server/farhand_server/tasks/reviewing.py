@@ -65,6 +65,8 @@ class Reviewing:
                 record.round.add(
                     seat=seat, text=text, stage=stage.name, kind=stage.kind, verdict=verdict
                 )
+        for waiting in (each for each in record.round if not each.begun):
+            waiting.tree = subject.tree if where == OWN else ""  # It has only just been read.
         await self.crew.work(record.round, where)
         for silent in (each for each in record.round if not (each.reported or each.reminded)):
             silent.text, silent.reminded, silent.ended = prompt("task_no_verdict"), True, False

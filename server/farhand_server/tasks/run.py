@@ -49,6 +49,8 @@ class Sitting:
     # None for a check or a set-up command.
     assignment: Assignment | None
     question: pb.Question | None
+    # Why it waits for a subscription's window, if it does.
+    resting: str = ""
     stirred: asyncio.Event = field(default_factory=asyncio.Event)
 
 
@@ -84,15 +86,18 @@ class Run:
         task, sittings = self.opened.task, self.sittings.values()
         questions = [each.question for each in sittings if each.question]
         working = [each.assignment.seat for each in sittings if each.assignment]
+        resting = next((each.resting for each in sittings if each.resting), "")
         task.question = questions[0].id if questions else ""
         if questions:
             text = " ".join(questions[0].text[:200].split())
             self.opened.stand(Task.STATUS_ASKING, f"Waiting for an answer: {text}")
+        elif resting:
+            self.opened.stand(Task.STATUS_RUNNING, resting)
         else:
             doing = f"{self._doing}: {', '.join(working)}" if working else self._doing
             is_lone = len(self.opened.approach.seats) == 1
             self.opened.stand(Task.STATUS_RUNNING, self._doing if is_lone else doing)
-        if questions and len(questions) == len(sittings):
+        if sittings and all(each.question or each.resting for each in sittings):
             self._stop_clock()
         elif not self._timer:
             task.running_since, self._since = now(), time.monotonic()
@@ -163,6 +168,10 @@ class Run:
             self._showing = self._showing or loop.call_later(_SHOW_SECONDS, self._show)
             if telling.mark_read(change, opened, sitting.turns.row.id, event.reply.saw):
                 opened.save(change)
+        elif kind == "notice" and (event.notice.until or sitting.resting):
+            sitting.resting = event.notice.text if event.notice.until else ""
+            self.refresh()
+            opened.save(change)
         elif kind in ("question_asked", "question_closed"):
             sitting.question = event.question_asked if kind == "question_asked" else None
             if sitting.assignment:

@@ -48,7 +48,7 @@ class Runs:
     @property
     def busy(self) -> bool:
         """Whether a restart would cut something short."""
-        waiting = sum(not run.opened.task.running_since for run in self.live.values())
+        waiting = sum(_only_asks(run.opened.task) for run in self.live.values())
         return len(self._last) > waiting
 
     def start(self, change: Change, opened: OpenTask, sponsor: Sponsor) -> None:
@@ -64,6 +64,8 @@ class Runs:
                 opened.changed(change, f"{word} by {sponsor.caller.name}.", sponsor.caller.name)
                 opened.move(Task.STATE_IN_PROGRESS)
         opened.direct(sponsor.caller.fingerprint)
+        opened.record.sponsor = sponsor.caller.name
+        opened.record.sponsor_fingerprint = sponsor.caller.fingerprint
         self._launch(opened, sponsor).refresh()
         opened.save(change)
 
@@ -136,7 +138,7 @@ class Runs:
             return
         failure, change = opened.store.failure, Change()
         cause = f"A write failed while it ran. {failure}" if failure else _STOPPED
-        goes_on = not task.running_since or opened.record.HasField("landing")
+        goes_on = _only_asks(task) or opened.record.HasField("landing")
         stop_clock(task, task.updated)
         if checker:
             cut_short(change, opened, checker, None, cause)
@@ -161,10 +163,10 @@ class Runs:
         for run in [
             each for each in self.live.values() if not each.opened.record.HasField("landing")
         ]:
-            if run.opened.task.running_since:
-                self.halt(change, run.opened, _interrupted(run.opened.task))
-            else:
+            if _only_asks(run.opened.task):
                 self.live.pop(run.opened.key).let_go(change, None)
+            else:
+                self.halt(change, run.opened, _interrupted(run.opened.task))
         await asyncio.wait([self._shelf.store.commit(change)])
         await asyncio.gather(*map(self.settled, [*self._last]))
 
@@ -253,9 +255,12 @@ def _wait_for(change: Change, opened: OpenTask, ask: Ask) -> None:
     opened.ask(change, ask.question, ask.subject)
 
 
+def _only_asks(task: Task) -> bool:
+    return task.status == Task.STATUS_ASKING and not task.running_since
+
+
 def _sponsor_of(opened: OpenTask) -> Sponsor:
-    fingerprint = next(iter(opened.record.fingerprints), "")
-    return Sponsor(Caller(opened.task.device, ROLE_CONTROL, fingerprint))
+    return Sponsor(Caller(opened.record.sponsor, ROLE_CONTROL, opened.record.sponsor_fingerprint))
 
 
 def _interrupted(task: Task, cause: str = _STOPPED) -> Halt:

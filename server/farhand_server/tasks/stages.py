@@ -6,7 +6,13 @@ from farhand_proto.approaches_pb2 import Approach, Stage
 from farhand_proto.events_pb2 import Question
 from farhand_proto.work_pb2 import Task
 from farhand_server.agents.prompt import prompt
-from farhand_server.tasks.approaches import WORKING, back_from, writers, writing_stage
+from farhand_server.tasks.approaches import (
+    WORKING,
+    back_from,
+    is_about_the_plan,
+    writers,
+    writing_stage,
+)
 from farhand_server.tasks.checking import Checking, failure_for_a_model
 from farhand_server.tasks.crew import Crew
 from farhand_server.tasks.duties import is_lone
@@ -162,7 +168,8 @@ class Stages:
         return bool(record.conflicts)
 
     async def _subject(self, index: int) -> Subject:
-        tree = await (await self.site.open()).tree()
+        is_of_files = not is_about_the_plan(self.run.opened.approach, index)
+        tree = await (await self.site.open()).tree() if is_of_files else ""
         return self.reviewing.subject(index, tree, judged_base(self.run.opened))
 
 

@@ -108,6 +108,8 @@ def print_result(result: TaskResult, *, prose: bool = True) -> None:
         print(f"  {words.check_line(check)}")
     if result.outcome == Task.OUTCOME_CHANGES_UNVERIFIED and not result.checks:
         print("  There was no check to run, so this is unverified.")
+    for line in words.left_out(result):
+        print(f"  {line}")
     for verdict in result.verdicts:
         print(f"  {words.verdict_line(verdict)}")
         if prose and verdict.findings:

@@ -112,6 +112,8 @@ class _Run:
         if stop == "question":
             self._outcome.question = task.question
             lines.append("The task waits for that answer, and then goes on to apply its result.")
+        elif task.status in words.HALTED:
+            lines.append("If it is resumed and its checks pass, it applies its result then.")
         self._outcome.end(stop, "\n".join(filter(None, lines)))
 
 

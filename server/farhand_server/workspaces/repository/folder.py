@@ -155,6 +155,23 @@ class Folder:
                     inner.save()
         return tree
 
+    def changed_submodules(self) -> list[str]:
+        """Those with changes to files that they track. A build leaves only new ones."""
+        return [
+            os.path.relpath(inner.path, self.path.resolve())
+            for inner in self._submodules()
+            if inner.is_there
+            and (
+                any(
+                    old
+                    for old, _ in objects.changes(
+                        inner.git, inner.record.base, inner.tree()
+                    ).values()
+                )
+                or inner.changed_submodules()
+            )
+        ]
+
     def switch(self, current: str, tree: str) -> None:
         """Change the files that differ between the two trees, and no other."""
         self._check_there()

@@ -27,6 +27,14 @@ class Repository:
         """The checkout as it stands. Neither its index nor its files are touched."""
         return await self.do(lambda git: _capture(git, source))
 
+    async def tip_of(self, branch: str) -> Origin | None:
+        """A branch as it is committed, if it exists."""
+        return await self.do(lambda git: _tip_of(git, branch))
+
+    async def holds(self, origin: Origin, commit: str) -> bool:
+        """Whether `origin` has that commit, or its change, as after a squash or a rebase."""
+        return await self.do(lambda git: _holds(git, origin, commit))
+
     async def diff(self, base: str, tree: str, page: str = "", *, patches: bool = True) -> Diff:
         """Each side is a tree or a commit, and an empty `base` is no commit at all."""
         return await self.do(
@@ -69,6 +77,22 @@ class Repository:
 def _may_differ(git: Git, head: str) -> bool:
     asked = "diff-index", "--name-only", "--ignore-submodules=dirty", head, "--"
     return not head or bool(git.run(*asked))
+
+
+def _tip_of(git: Git, branch: str) -> Origin | None:
+    if not (tip := git.find(f"refs/heads/{branch}")):
+        return None
+    tree = objects.tree_of(git, tip)
+    return delivery.starting(git, tip, branch, tree, tree)
+
+
+def _holds(git: Git, origin: Origin, commit: str) -> bool:
+    if not git.find(f"{commit}^{{commit}}"):
+        return False
+    if objects.is_ancestor(git, commit, origin.commit):
+        return True
+    before, after = (objects.tree_of(git, each) for each in (git.find(f"{commit}^"), commit))
+    return objects.merged(git, before, origin.tree, after) == (origin.tree, [])
 
 
 def _capture(git: Git, source: Source.ValueType) -> Origin:

@@ -47,6 +47,10 @@ class Worktree:
     async def save(self) -> str:
         return await self.do(Folder.save)
 
+    async def changed_submodules(self) -> list[str]:
+        """No tree has those changes."""
+        return [*map(spelt, await self.do(Folder.changed_submodules))]
+
     async def drop_new(self, tree: str) -> None:
         """Delete the files that are neither in `tree` nor ignored."""
 

@@ -5,7 +5,7 @@ from functools import partial
 
 from farhand_client.errors import Failure
 from farhand_client.tasks.waiting import with_environment
-from farhand_client.tasks.words import check_line, result_line, verdict_line
+from farhand_client.tasks.words import check_line, left_out, result_line, verdict_line
 from farhand_client.tui.places.dialogs import Ask, Confirm, Dialog, Write
 from farhand_client.tui.places.page import Field, Key
 from farhand_client.tui.places.tasks.acts import letter
@@ -77,7 +77,8 @@ class Deciding:
             about = "A branch that does not exist is made."
             self._stage.open(Ask(self._stage, "For which branch?", about, Field(branch), named))
 
-        proofs = [*map(check_line, result.checks), *map(verdict_line, result.verdicts)]
+        proofs = [*left_out(result), *map(check_line, result.checks)]
+        proofs += map(verdict_line, result.verdicts)
         proofs.sort(key=lambda line: line.startswith("✓"))
         if (more := len(proofs) - _MOST_PROOFS) > 0:
             proofs[_MOST_PROOFS:] = [f"and {more} more"]
