@@ -13,6 +13,7 @@ from collections.abc import Mapping
 from typing import NoReturn
 
 from farhand_proto.home import Home
+from farhand_proto.lean import import_protobuf
 from farhand_proto.version import VERSION
 from farhand_proto.wire import pack_environment, unpack_environment
 from farhand_server.errors import Refusal, disk_trouble
@@ -32,6 +33,8 @@ def main() -> NoReturn:
     args = parser.parse_args()
     # gRPC's fork handlers abort children, and the engine runs many.
     os.environ["GRPC_ENABLE_FORK_SUPPORT"] = "0"
+    # Or pydantic would read the metadata of every installed package.
+    os.environ["PYDANTIC_DISABLE_PLUGINS"] = "1"
     if args.check:
         import farhand_server.assembly  # noqa: F401
 
@@ -58,6 +61,7 @@ def _run(home: Home, lock: int, handed: Mapping[str, str]) -> None:
     log_file = start_log(home)
     # What is imported lives for good: collecting it is wasted time, now and at every later pass.
     gc.disable()
+    import_protobuf()
     import asyncio
 
     from farhand_server.assembly import run_engine

@@ -20,6 +20,18 @@ def test_the_engine_starts_without_the_libraries_that_can_wait():
     ]
 
 
+def test_a_command_loads_what_grpc_brings_along_only_if_it_is_used():
+    code = """
+import sys
+from farhand_proto.lean import import_for_calls
+import_for_calls()
+import grpc, farhand_client.cli.headless_turn
+assert not {"asyncio", "grpc.aio", "google.protobuf.internal.python_message"} & set(sys.modules)
+assert grpc.aio.Server is sys.modules["grpc.aio"].Server
+"""
+    subprocess.run([sys.executable, "-P", "-c", code], check=True)
+
+
 def test_folders_that_killed_processes_left_are_swept_and_no_others(tmp_path, monkeypatch):
     monkeypatch.setattr(passing, "_PARENT", tmp_path)
     names = ("farhand-link-1-old", "farhand-link-2-in-use", "farhand-demo-old", "mine")

@@ -11,6 +11,7 @@ from farhand_client.cli.output import say
 from farhand_client.cli.target import resolve
 from farhand_client.cli.turn_options import check_start_options
 from farhand_client.errors import Failure
+from farhand_proto.lean import import_for_calls
 from farhand_proto.wire import MAX_INPUT_BYTES, MAX_MESSAGE_BYTES, MIB
 
 
@@ -22,6 +23,7 @@ def run_headless(args: argparse.Namespace, prompt: str, program: str = "") -> in
         check_start_options(args)
         text = _read_input(prompt) if program else _read_prompt(prompt)
         target = resolve(args, may_pair=True, meanwhile="farhand_client.cli.headless_turn")
+        import_for_calls()
         from farhand_client.cli.headless_turn import take_turn
 
         take_turn(args, text, target, outcome)

@@ -11,6 +11,7 @@ from farhand_client.errors import Failure
 from farhand_client.link.local import LocalRoad
 from farhand_client.link.road import Endpoint, Road
 from farhand_proto.home import Home
+from farhand_proto.lean import import_for_calls
 
 if TYPE_CHECKING:
     from farhand_client.link.link import Link
@@ -44,6 +45,7 @@ class Target(NamedTuple):
 
     def link(self, patience: float | None = _HEADLESS_PATIENCE) -> "Link":
         """A link for a command that has no screen: it reports cuts on stderr."""
+        import_for_calls()
         from farhand_client.link.link import Link
 
         def report(cause: str) -> None:

@@ -14,6 +14,7 @@ from farhand_client.tui.history import PrivateHistory
 from farhand_client.tui.places.visit import Destination
 from farhand_client.tui.screen import Onward, Screen
 from farhand_client.tui.start import Start
+from farhand_proto.lean import import_for_calls
 
 if TYPE_CHECKING:
     from farhand_client.tui.parts import Parts
@@ -42,6 +43,7 @@ def run(start: Start, early: EarlyBox) -> tuple[Onward, Destination]:
         return made
 
     def load() -> None:
+        import_for_calls()
         importlib.import_module("farhand_client.tui.parts")
         # The imports are over. From here, each frame's garbage is collected while it is small.
         gc.freeze()

@@ -3,7 +3,6 @@
 import asyncio
 import hashlib
 import os
-import plistlib
 import shlex
 import sys
 from pathlib import Path
@@ -97,6 +96,8 @@ class UserService:
                 "KeepAlive": {"SuccessfulExit": False},
                 "AbandonProcessGroup": True,
             }
+            import plistlib
+
             self.path.write_bytes(plistlib.dumps(agent))
         else:
             home = _quoted(f"FARHAND_HOME={self._home.root}")

@@ -1,6 +1,5 @@
 """The search services: how each is asked, and how its answers read."""
 
-import html
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -54,6 +53,8 @@ def _brave_hits(answer: Any) -> list[str]:
         raise LookupError
     # With nothing found, there is no `web`.
     rows = (answer.get("web") or {}).get("results") or []
+    import html
+
     return _hits(rows, "description", "age", html.unescape)
 
 

@@ -49,7 +49,7 @@ class SettingsFiles:
         self.machine = home.root / _FILE
 
     def of_project(self, workspace: Path) -> Path:
-        return workspace / PROJECT_FOLDER / _FILE
+        return _file_of(workspace)
 
     def load(self, workspace: Path | None = None) -> Loaded:
         """Cheap enough for every step, so that an edit counts at once."""
@@ -94,6 +94,11 @@ class SettingsFiles:
                 self.set("permissions.deny", spelled(rest) if rest else None, project)
                 found = True
         return found
+
+
+@functools.lru_cache(256)
+def _file_of(workspace: Path) -> Path:
+    return workspace / PROJECT_FOLDER / _FILE
 
 
 def holds_only_what_was_set(folder: Path) -> bool:

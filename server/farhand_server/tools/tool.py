@@ -123,7 +123,7 @@ class Schema:
 class Tool(BaseModel):
     """One call. A subclass's fields are the arguments, and the model reads its docstring."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True)
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
 
     name: ClassVar[str]
     # Safe to run beside other calls, and again after a crash.
