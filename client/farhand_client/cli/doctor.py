@@ -24,14 +24,22 @@ def run(args: argparse.Namespace) -> int:
         found.append(finding)
         if not args.json:
             _print(finding)
+            _show_passing("Checking…")
     levels = [finding.level for finding in found]
     if args.json:
         print_json([_as_json(finding) for finding in found])
     else:
         counts = {"fault": levels.count(FAULT), "warning": levels.count(WARNING)}
         bad = " and ".join(count(number, noun) for noun, number in counts.items() if number)
+        _show_passing("")
         print(f"\n{bad or 'All is well'}.")
     return 1 if FAULT in levels else 0
+
+
+def _show_passing(text: str) -> None:
+    """On a terminal, until the next line. A large store takes seconds."""
+    if columns():
+        print(f"{text:{_MARGIN}}", end="\r", flush=True)
 
 
 def _print(finding: Finding) -> None:

@@ -63,6 +63,7 @@ class Compactor:
     async def make_room(self, model: Model) -> None:
         """Compact, if the next request would pass the threshold."""
         self.model = model
+        await model.take_in(self.recorder.history.entries)
         window = self._window
         if not (window and self.settings.enabled) or self._failed:
             return

@@ -30,11 +30,20 @@ class Tracker:
         only = access.path if isinstance(access, Write) and access.path != workspace else None
         if not self._enabled or (only and not is_within(only, workspace)):
             return None
+        is_waiting = True
+
+        def warn(files: int) -> None:
+            if is_waiting:
+                text = f"Reading {files:,} files first, so that the changes to them can be rewound."
+                self._recorder.record(Event(notice=Notice(text=text)))
+
         try:
-            return await self._store.begin(only)
+            return await self._store.begin(only, warn)
         except Unavailable as error:
             self._say(str(error))
             return None
+        finally:
+            is_waiting = False
 
     async def end(self, recording: Recording, cause: int) -> None:
         """Runs to its end even if the turn is stopped meanwhile."""

@@ -1,5 +1,6 @@
 """One conversation's calls to a model, in whichever wire format its provider speaks."""
 
+import asyncio
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -23,6 +24,8 @@ FORMATS: dict[str, tuple[type[Transcript], Callable[[Provider, Sink], Fold]]] = 
     "responses": (ResponsesTranscript, ResponsesFold),
 }
 
+# Entries that are encoded in one pass of the event loop.
+_AT_ONCE = 100
 _OPTIONAL_FIELD = re.compile(
     r"stream_options|cache_control|prompt_cache_key|reasoning.summar|ncrypted content is not supp"
 )
@@ -51,6 +54,13 @@ class _Model:
         self._transcript = kind(provider, system, tuple(tools), concessions)
         self._truncation = Truncation(provider)
 
+    async def take_in(self, entries: Sequence[Event]) -> None:
+        if not 0 <= len(entries) - self._transcript.count <= _AT_ONCE:
+            transcript, entries = self._leading_to(entries), list(entries)
+            while len(entries) - transcript.count > _AT_ONCE:
+                transcript.extend(entries, transcript.count + _AT_ONCE)
+                await asyncio.sleep(0)
+
     def size(self, entries: Sequence[Event]) -> int:
         return self._written(entries).size
 
@@ -77,9 +87,12 @@ class _Model:
             return reply
 
     def _written(self, entries: Sequence[Event]) -> Transcript:
+        self._leading_to(entries).extend(entries)
+        return self._transcript
+
+    def _leading_to(self, entries: Sequence[Event]) -> Transcript:
         if not self._transcript.leads_to(entries):
             self._start_over(replace(self._transcript.concessions, blind=0, thoughtless=0))
-        self._transcript.extend(entries)
         return self._transcript
 
     def _start_over(self, concessions: Concessions) -> None:

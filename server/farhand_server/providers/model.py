@@ -109,6 +109,9 @@ class Model(Protocol):
     async def reply(self, entries: Sequence[Event], live: Sink) -> Reply:
         """One step. Cheapest when `entries` is the last call's and more. Raises ModelError."""
 
+    async def take_in(self, entries: Sequence[Event]) -> None:
+        """Make the other two cheap for a history that is long and new to it."""
+
     def size(self, entries: Sequence[Event]) -> int:
         """The bytes of the request that `entries` would make, with 6,000 for each image."""
 

@@ -52,7 +52,11 @@ class Milestones:
         about = request.about if request.HasField("about") else known.get(name, "")
         self.ensure(change := Change(), project, new, about)
         if new != name:
-            keys = self.shelf.keys(tasks.c.project == project, tasks.c.milestone == name)
+            # In no order, or SQLite would go through the whole board for it.
+            theirs = select(tasks.c.key).where(
+                tasks.c.project == project, tasks.c.milestone == name
+            )
+            keys = [row.key for row in self.shelf.store.rows(theirs)]
             for count, key in enumerate(keys, 1):
                 opened = self.shelf.open(key)
                 opened.task.milestone = new

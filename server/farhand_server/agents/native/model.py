@@ -50,6 +50,9 @@ class NativeModel:
         self._sleep: asyncio.TimerHandle | None = None
         self._patch = Patches(self._proposal, self._shown).tool()
 
+    async def take_in(self, entries: Sequence[Event]) -> None:
+        """The program keeps the history."""
+
     def size(self, entries: Sequence[Event]) -> int:
         return sum(entry.ByteSize() for entry in entries)
 

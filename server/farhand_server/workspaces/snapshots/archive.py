@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -43,10 +43,10 @@ class Archive:
         self._ledger = ledger
         self.git.save(folder / "description", self.disk.root + b"\n")
 
-    def open(self, only: bytes | None) -> Window:
+    def open(self, only: bytes | None, warn: Callable[[int], object] | None = None) -> Window:
         if only is not None:
             self._scanner.pin(only)
-        window = Window(self._snapshot(only), only)
+        window = Window(self._snapshot(only, warn), only)
         self._ledger.open.add(window)
         return window
 
@@ -84,9 +84,9 @@ class Archive:
         present = self.disk.read_all([change.path for change in changes])
         return self.step_of([each for each in changes if present[each.path] != each.old])
 
-    def _snapshot(self, only: bytes | None) -> bytes:
+    def _snapshot(self, only: bytes | None, warn: Callable[[int], object] | None = None) -> bytes:
         if only is None:
-            return self._scanner.snapshot()
+            return self._scanner.snapshot(warn)
         return trees.build(self.objects, {only: self.disk.read(only)})
 
     def step_of(self, changes: Sequence[Change]) -> Step | None:

@@ -23,17 +23,18 @@ class Objects:
         oid = digest(whole)
         if oid == known:
             return oid
+        if self._packer and self._packer.stdin and kind == b"blob":
+            # git passes over any that it has in a pack.
+            self._packer.stdin.write(b"blob\ndata %d\n%b\n" % (len(content), content))
+            return oid
         path = self._path(oid)
         with contextlib.suppress(FileNotFoundError):
             if os.stat(path).st_size:  # A power cut can leave an empty file.
                 return oid
-        if self._packer and self._packer.stdin and kind == b"blob":
-            self._packer.stdin.write(b"blob\ndata %d\n%b\n" % (len(content), content))
-        else:
-            with contextlib.suppress(FileExistsError):
-                os.mkdir(os.path.dirname(path))
-            # A tree is mostly ids, which do not compress.
-            self._git.save(path, zlib.compress(whole, int(kind == b"blob")))
+        with contextlib.suppress(FileExistsError):
+            os.mkdir(os.path.dirname(path))
+        # A tree is mostly ids, which do not compress.
+        self._git.save(path, zlib.compress(whole, int(kind == b"blob")))
         return oid
 
     def get(self, kind: bytes, oid: bytes) -> bytes:

@@ -7,6 +7,7 @@ import shutil
 import stat
 import threading
 import time
+from collections.abc import Callable
 
 from farhand_server.workspaces.snapshots import trees
 from farhand_server.workspaces.snapshots.disk import LARGEST_FILE, Disk
@@ -20,6 +21,7 @@ MOST_BYTES = 2 * 2**30
 SPARE_BYTES = 256 * 2**20
 
 _WORTH_A_PACK = 200
+_WORTH_A_WARNING = 10_000
 # Finding a workspace too large takes a second or two, which no command should pay each time.
 _RETRY_SECONDS = 300
 _SHUT = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP, errno.EACCES, errno.EPERM)
@@ -49,14 +51,15 @@ class Scanner:
             if self._listing:
                 self._listing.admit(path)
 
-    def snapshot(self) -> bytes:
+    def snapshot(self, warn: Callable[[int], object] | None = None) -> bytes:
+        """`warn` is told how many files it is about to read, if that takes a while."""
         if time.monotonic() < self._retry_at:
             raise TooLarge(self._refusal)
         # A scan that fails leaves the listing half updated, so only success puts it back.
         listing, self._listing = self._listing, None
         listing = listing or Listing(self._git, self._disk, self._pinned, self._stop)
         try:
-            tree = self._scan(listing)
+            tree = self._scan(listing, warn)
         except TooLarge as error:
             self._refusal = (
                 f"What commands change in {trees.show(self._disk.root)} on {os.uname().nodename} "
@@ -68,7 +71,7 @@ class Scanner:
         self._listing = listing
         return tree
 
-    def _scan(self, listing: Listing) -> bytes:
+    def _scan(self, listing: Listing, warn: Callable[[int], object] | None) -> bytes:
         began = time.time_ns()
         folders = listing.refresh()
         count = size = 0
@@ -81,6 +84,8 @@ class Scanner:
             raise TooLarge(f"it has over {MOST_BYTES // 2**30} GB of files to store")
         if size and shutil.disk_usage(self._git.folder).free < size + SPARE_BYTES:
             raise OSError(errno.ENOSPC, f"the disk that holds {self._git.folder} is nearly full")
+        if warn and count > _WORTH_A_WARNING:
+            warn(count)
         rewritten: dict[bytes, list[bytes]] = {}
         with self._objects.packing() if count > _WORTH_A_PACK else contextlib.nullcontext():
             for folder in reversed(folders):

@@ -1,6 +1,7 @@
 """The engine's snapshots as the event loop sees them: a store and a thread for each workspace."""
 
 import asyncio
+import functools
 import os
 import subprocess
 import threading
@@ -38,10 +39,16 @@ class WorkspaceStore:
         self._thread: ThreadPoolExecutor | None = None
         self._idle: asyncio.TimerHandle | None = None
 
-    async def begin(self, only: Path | None = None) -> "Recording":
-        """Start to record the workspace, or `only` the one file in it that a file tool writes."""
+    async def begin(
+        self, only: Path | None = None, warn: Callable[[int], object] = lambda files: None
+    ) -> "Recording":
+        """Start to record the workspace, or `only` the one file in it that a file tool writes.
+
+        `warn` is called on the loop if many files have to be read first.
+        """
         path = None if only is None else os.fsencode(only.relative_to(self.workspace))
-        return Recording(self, await self.run(lambda archive: archive.open(path)))
+        warning = functools.partial(asyncio.get_running_loop().call_soon_threadsafe, warn)
+        return Recording(self, await self.run(lambda archive: archive.open(path, warning)))
 
     async def since(self, before: str) -> Step | None:
         """End a recording that a crash cut off, given its `before`."""
