@@ -91,8 +91,12 @@ class Transcript(ABC):
     def leads_to(self, entries: Sequence[Event]) -> bool:
         return list(entries[: len(self._entries)]) == self._entries
 
-    def extend(self, entries: Sequence[Event]) -> None:
-        for entry in entries[len(self._entries) :]:
+    @property
+    def count(self) -> int:
+        return len(self._entries)
+
+    def extend(self, entries: Sequence[Event], end: int | None = None) -> None:
+        for entry in entries[self.count : end]:
             if not self._entries:
                 seed = self.system.encode(errors="replace") + entry.SerializeToString()
                 self._write(self.head(hashlib.sha256(seed).hexdigest()[:32]))
