@@ -17,7 +17,7 @@ from farhand_server.permissions.access import Write
 from farhand_server.providers.catalog import Catalog
 from farhand_server.providers.model import MACHINE, ModelError, Provider
 from farhand_server.settings.schema import Models
-from farhand_server.tools.media.studio import MOST_BYTES, Progress
+from farhand_server.tools.studio import MOST_BYTES, Progress
 
 if TYPE_CHECKING:
     from farhand_server.providers.media.counter import Counter

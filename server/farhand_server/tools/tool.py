@@ -20,7 +20,7 @@ from farhand_server.permissions.sandbox import Cell
 from farhand_server.settings.schema import Settings
 from farhand_server.tools.desk import Crew, Desk, Office, Proposer, Reviewer
 from farhand_server.tools.jobs import Jobs
-from farhand_server.tools.media.studio import Studio
+from farhand_server.tools.studio import Studio
 from farhand_server.workspaces.attachments import Attachments
 from farhand_server.workspaces.snapshots import Timeline
 

@@ -156,7 +156,8 @@ def test_urls_are_guarded_and_what_may_have_been_paid_for_is_sent_once(chat, mod
         calls = (call("generate_image", prompt=each, path=f"{each}.png") for each in words)
         own, private, away, page, rude, oops, again, cut = run(chat, model, *calls)
         assert not other.requests
-    assert not own.failed and "Authorization" not in site.requests[1].headers
+    [fetched] = [each for each in site.requests if each.path == "/cat"]
+    assert not own.failed and "Authorization" not in fetched.headers
     assert "web.private" in private.text and "web.private" in away.text
     assert "no picture" in page.text
     assert "safety system, [key]" in rude.text and "charged" not in rude.text

@@ -10,6 +10,7 @@ from farhand_proto.events_pb2 import Question
 from farhand_proto.inbox_pb2 import AnswerRequest
 from farhand_proto.wire import new_id
 
+_LONGEST_TITLE = 300
 _KINDS: dict[str, schema.PermissionOptionKind] = {
     "always": "allow_always",
     "deny": "reject_once",
@@ -26,9 +27,10 @@ async def choose(
         return answer, True
     options = _options(question)
     text = literal(in_full(question).text)
+    line = " ".join(text.split())
     asked = schema.ToolCallUpdate(
         tool_call_id=call.id if call else question.id,
-        title=" ".join(text.split())[:300],
+        title=line[:_LONGEST_TITLE] + "…" * (len(line) > _LONGEST_TITLE),
         content=[shown(text), *(call.diff(question.diff) if call else [])],
     )
     reply = await editor.client.request_permission(

@@ -12,22 +12,27 @@ import re
 import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import IO, TYPE_CHECKING
+from typing import IO
 
 from farhand_server.permissions.access import Read
 from farhand_server.tools import disk, process
-from farhand_server.tools.media.studio import MOST_BYTES, Progress
-from farhand_server.tools.media.tools import find_ffmpeg
+from farhand_server.tools.studio import MOST_BYTES, Progress
 from farhand_server.tools.tool import Context, Failure, resolve
-
-if TYPE_CHECKING:
-    from farhand_server.tools.media.tools import EditVideo
 
 _SECONDS = 3600
 _DEMUXERS = "mov,matroska,avi,mpegts,mpeg,flv,gif,mp3,wav,flac,ogg,aac"
 _SOUND = "aresample=48000,aformat=sample_fmts=fltp:channel_layouts=stereo"
 # What every player takes: even sides, and 4:2:0.
 _PLAYABLE = "scale=trunc(iw/2)*2:trunc(ih/2)*2,format=yuv420p"
+
+
+@dataclass(frozen=True)
+class Edit:
+    action: str
+    inputs: Sequence[str]
+    start: float
+    end: float
+    format: str
 
 
 @dataclass(frozen=True)
@@ -48,9 +53,9 @@ class _Clip:
         return [*whitelists, "-i", f"file:/dev/fd/{self.file.fileno()}"]
 
 
-async def edit(call: "EditVideo", context: Context, progress: Progress) -> bytes:
-    if not (programs := find_ffmpeg(context)):
-        raise Failure("ffmpeg is no longer installed.")
+async def edit(
+    call: Edit, ffmpeg: str, ffprobe: str, context: Context, progress: Progress
+) -> bytes:
     with contextlib.ExitStack() as stack:
         clips = []
         for typed in call.inputs:
@@ -61,7 +66,7 @@ async def edit(call: "EditVideo", context: Context, progress: Progress) -> bytes
                 file = stack.enter_context(await asyncio.to_thread(disk.open_file, path))
             except OSError as error:
                 raise Failure(f"Cannot read {context.name(path)}: {error.strerror}.") from None
-            clips.append(await _probed(programs[1], _Clip(context.name(path), file), context))
+            clips.append(await _probed(ffprobe, _Clip(context.name(path), file), context))
         _check(call, clips)
         made = stack.enter_context(tempfile.TemporaryFile())
 
@@ -69,7 +74,7 @@ async def edit(call: "EditVideo", context: Context, progress: Progress) -> bytes
             for microseconds in re.findall(rb"out_time_us=(\d+)\n", chunk)[-1:]:
                 progress(f"{int(microseconds) / 1e6:.1f} s are done.")
 
-        words = [programs[0], "-nostdin", "-y", "-progress", "pipe:1", *_recipe(call, clips)]
+        words = [ffmpeg, "-nostdin", "-y", "-progress", "pipe:1", *_recipe(call, clips)]
         words += ["-fs", str(MOST_BYTES), f"file:/dev/fd/{made.fileno()}"]
         await _run(words, [made, *(clip.file for clip in clips)], context, hear)
         if not 0 < (size := made.seek(0, os.SEEK_END)) < MOST_BYTES:
@@ -79,7 +84,7 @@ async def edit(call: "EditVideo", context: Context, progress: Progress) -> bytes
         return await asyncio.to_thread(made.read)
 
 
-def _check(call: "EditVideo", clips: list[_Clip]) -> None:
+def _check(call: Edit, clips: list[_Clip]) -> None:
     for clip in clips[:1] if call.action == "add_sound" else clips:
         if not clip.width:
             raise Failure(f"{clip.name} has no picture.")
@@ -91,7 +96,7 @@ def _check(call: "EditVideo", clips: list[_Clip]) -> None:
         raise Failure(f"{clips[0].name} is only {clips[0].seconds:g} s long.")
 
 
-def _recipe(call: "EditVideo", clips: list[_Clip]) -> list[str]:
+def _recipe(call: Edit, clips: list[_Clip]) -> list[str]:
     first, seek = clips[0], ["-ss", f"{call.start:f}"]
     if call.action == "frame":
         codec = ["png"] if call.format == "png" else ["mjpeg", "-q:v", "2"]

@@ -2,7 +2,7 @@
 
 from farhand_server.permissions.access import Access, Use
 from farhand_server.permissions.deny import Denials
-from farhand_server.tools.media.studio import MOST_BYTES
+from farhand_server.tools.studio import MOST_BYTES
 from farhand_server.tools.tool import BadCall, Context, Failure
 from farhand_server.tools.web.addresses import target_of
 from farhand_server.tools.web.download import download

@@ -5,18 +5,16 @@ import os
 import re
 from collections.abc import Callable, Hashable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, ClassVar, Protocol
 
 from farhand_proto.wire import MIB, as_text
 from farhand_server.errors import Refusal
 from farhand_server.threads import to_completion, wait_out
 from farhand_server.tools import disk
 from farhand_server.tools.jobs import MOST_RUNNING
+from farhand_server.tools.studio import Progress
 from farhand_server.tools.tool import BadCall, Context, Failure, Result
 from farhand_server.workspaces.snapshots.disk import LARGEST_FILE
-
-if TYPE_CHECKING:
-    from farhand_server.tools.media.tools import MediaTool
 
 # How each format's files begin.
 _MAGIC = {
@@ -33,7 +31,20 @@ _MAGIC = {
 }
 
 
-async def perform(tool: "MediaTool", path: Path, context: Context) -> Result:
+class Maker(Protocol):
+    name: ClassVar[str]
+    patience: ClassVar[float]
+    path: str
+
+    @property
+    def format(self) -> str: ...
+
+    def check(self, context: Context) -> None: ...
+
+    async def make(self, context: Context, progress: Progress) -> bytes: ...
+
+
+async def perform(tool: Maker, path: Path, context: Context) -> Result:
     assert context.studio
     jobs = context.jobs if context.studio.may_outlast_the_call else None
     before = await asyncio.to_thread(_replaceable, path, context)
@@ -75,12 +86,12 @@ async def perform(tool: "MediaTool", path: Path, context: Context) -> Result:
 
 
 async def _produce(
-    tool: "MediaTool",
+    tool: Maker,
     path: Path,
     before: Hashable,
     context: Context,
     cause: int,
-    progress: Callable[[str], None],
+    progress: Progress,
 ) -> Result:
     assert context.studio
     try:

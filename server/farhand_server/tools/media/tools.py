@@ -12,8 +12,8 @@ from pydantic import ConfigDict, Field
 from farhand_server.late import import_apart
 from farhand_server.permissions.access import Access, Write
 from farhand_server.permissions.places import is_within
-from farhand_server.tools.media.studio import Progress
-from farhand_server.tools.tool import BadCall, Context, PathTool, Result, Tool
+from farhand_server.tools.studio import Progress
+from farhand_server.tools.tool import BadCall, Context, Failure, PathTool, Result, Tool
 
 _Prompt = Annotated[str, Field(min_length=1, max_length=32_000)]
 _Size = Annotated[str, Field(pattern=r"^([0-9]{2,5}x[0-9]{2,5})?$", description="WIDTHxHEIGHT")]
@@ -181,9 +181,12 @@ class EditVideo(MediaTool):
 
     async def make(self, context: Context, progress: Progress) -> bytes:
         await import_apart("farhand_server.tools.media.editing")
-        from farhand_server.tools.media.editing import edit
+        from farhand_server.tools.media.editing import Edit, edit
 
-        return await edit(self, context, progress)
+        if not (programs := find_ffmpeg(context)):
+            raise Failure("ffmpeg is no longer installed.")
+        call = Edit(self.action, self.inputs, self.start, self.end, self.format)
+        return await edit(call, *programs, context, progress)
 
     def _formats(self) -> dict[str, str]:
         return _PICTURES if self.action == "frame" else self.formats
