@@ -23,7 +23,7 @@ class _Later(ModuleType):
 
 
 def import_protobuf() -> None:
-    _import_without("google.protobuf.descriptor_pool", _BESIDE_PROTOBUF)
+    _import_without("google.protobuf.internal.builder", _BESIDE_PROTOBUF)
 
 
 def import_for_calls() -> None:
