@@ -10,6 +10,7 @@ SECTIONS = {
         "chat": "Talk to the agent. This is what plain `farhand` does.",
         "exec": "Run one prompt to its end, and print the answer.",
         "run": "Run a saved program: JSON in, checked JSON out.",
+        "web": "Open the chat, the board and reviews in a browser.",
         "acp": "Be an editor's agent, over the Agent Client Protocol on stdio.",
         "resume": "Pick or open an earlier conversation.",
         "conversations": "List, show, export, rename, pin, archive or delete them.",

@@ -34,7 +34,7 @@ class SignIn:
 
     def open_browser(self, on_code: Callable[[str], None]) -> bool:
         """Whether there is one to open here. It calls `on_code`, from another thread."""
-        if not _has_browser():
+        if not has_browser():
             return False
         self._listener = Listener(on_code, _code_in)
         return open_page(self._url(callback_url=f"http://localhost:{self._listener.place}"))
@@ -58,7 +58,7 @@ class SignIn:
 
 def open_page(url: str) -> bool:
     """Whether there is a browser to open it in."""
-    if not _has_browser():
+    if not has_browser():
         return False
     # In a process of its own, because browsers print, and some hold on to the terminal.
     null = subprocess.DEVNULL
@@ -122,7 +122,7 @@ def _code_in(address: str) -> str:
     return parse_qs(address.strip().partition("?")[2]).get("code", [""])[0]
 
 
-def _has_browser() -> bool:
+def has_browser() -> bool:
     if os.environ.get("BROWSER"):
         return True
     # In an ssh login, a browser would open on a screen that the person is not at.

@@ -1,0 +1,1 @@
+"""`farhand web`: a page on loopback, and its gateway to the engines' API."""

@@ -1,0 +1,57 @@
+"""The page's files, read once, and the policy that holds a browser to them."""
+
+import base64
+import hashlib
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+_FOLDER = Path(__file__).with_name("page")
+_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
+
+
+class Asset(NamedTuple):
+    body: bytes
+    type: str
+    tag: str
+
+
+class Assets:
+    def __init__(self) -> None:
+        self.files = {
+            f"/{path.relative_to(_FOLDER).as_posix()}": _read(path)
+            for path in sorted(_FOLDER.rglob("*"))
+            if path.suffix in _TYPES
+        }
+        # Named up front, the modules load side by side, and not one import after another.
+        scripts = (name for name in self.files if name.endswith(".js"))
+        preloads = "".join(f'<link rel="modulepreload" href="{name}">' for name in scripts)
+        index = (_FOLDER / "index.html").read_text("utf-8")
+        self._index = index.replace("<!-- modules -->", preloads)
+
+    def index(self, key: str = "") -> str:
+        return self._index.replace("<!-- key -->", key and f'<meta name="key" content="{key}">')
+
+    def policy(self, host: str) -> str:
+        [imports] = re.findall(r'(?s)<script type="importmap">(.*?)</script>', self._index)
+        digest = base64.b64encode(hashlib.sha256(imports.encode()).digest()).decode()
+        rules = [
+            "default-src 'none'",
+            f"script-src 'self' 'sha256-{digest}'",
+            "style-src 'self'",
+            "img-src 'self' blob:",
+            "media-src blob:",
+            f"connect-src ws://{host}",
+            "worker-src 'none'",
+            "base-uri 'none'",
+            "form-action 'none'",
+            "frame-ancestors 'none'",
+            "require-trusted-types-for 'script'",
+            "trusted-types dompurify",
+        ]
+        return "; ".join(rules)
+
+
+def _read(path: Path) -> Asset:
+    body = path.read_bytes()
+    return Asset(body, _TYPES[path.suffix], f'"{hashlib.sha256(body).hexdigest()[:32]}"')

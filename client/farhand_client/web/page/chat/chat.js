@@ -1,0 +1,92 @@
+// A conversation, and one that is yet to begin.
+
+import { Menu } from "../kit/dialogs.js";
+import { Icon } from "../kit/icons.js";
+import { Badge, Empty, Heading, Waiting } from "../kit/parts.js";
+import { address } from "../kit/route.js";
+import { html, useMemo } from "../kit/view.js";
+import { compact, dollars, dotted, leaf } from "../kit/words.js";
+import { useJournal } from "../link/journal.js";
+import { touching, useLoaded } from "../link/loaded.js";
+import { newId } from "../link/socket.js";
+import { Standing } from "../work/standing.js";
+import { Checklist, Queue } from "./ahead.js";
+import { Composer } from "./composer.js";
+import { conversationItems, isInTurn } from "./keeping.js";
+import { Pending } from "./outbox.js";
+import { placeOf, ProjectPicker } from "./projects.js";
+import { Question } from "./question.js";
+import { Transcript } from "./transcript.js";
+
+const DESCRIBED = touching("message_queued", "message_dropped", "user_message", "checklist", "turn_ended");
+
+export function Chat({ machine, subject: conversation }) {
+  const journal = useJournal(machine, conversation);
+  const isMine = (event) => [event.conversation_changed?.id, event.conversation_deleted].includes(conversation);
+  const opened = useLoaded(machine.news, () => machine.call("Conversations.Open", { conversation }), isMine);
+  const { value: whole } = useLoaded(journal.news, () => machine.call("Conversations.Describe", { conversation }), DESCRIBED);
+  if (!opened.value) return html`<${Waiting} error=${opened.error} />`;
+  const { conversation: row, branch, device, window } = opened.value;
+  const about = dotted(
+    row.discussion || row.scratch ? "No project" : leaf(row.checkout || row.workspace),
+    branch,
+    whole?.context && (window ? `${Math.round((100 * whole.context) / window)}% of the window` : `${compact(whole.context)} tokens`),
+    whole?.usage?.cost_usd && dollars(whole.usage.cost_usd),
+  );
+  return html`<div class="chat">
+    <${Heading} title=${row.title || "Untitled"} about=${about}>
+      ${row.archived && html`<${Badge}>Archived<//>`}
+      ${row.task && html`<a class="button" href=${address(machine, "task", row.task)}>A seat of ${row.task}</a>`}
+      <${Menu} label="More" items=${conversationItems(machine, row)} />
+    <//>
+    <${Transcript} journal=${journal} device=${device} running=${row.state === "STATE_RUNNING"}>
+      ${machine.questions.filter((each) => each.conversation === row.id)
+        .map((each) => html`<${Question} key=${each.id} machine=${machine} question=${each} />`)}
+      <${Pending} machine=${machine} slot=${row.id} />
+    <//>
+    <div class="dock">
+      ${machine.can("Tasks.List") && html`<${Tasks} machine=${machine} conversation=${row.id} />`}
+      ${isInTurn(row) && html`<${Checklist} checklist=${whole?.checklist} />`}
+      <${Queue} machine=${machine} conversation=${row.id} queued=${whole?.queued ?? []} />
+      ${!row.task && html`<${Composer} machine=${machine} opened=${opened.value} slot=${row.id} journal=${journal} />`}
+    </div>
+  </div>`;
+}
+
+export function NewChat({ machine, subject }) {
+  const place = placeOf(machine, subject);
+  const id = useMemo(() => newId(10), []);
+  const open = () => machine.call("Conversations.Open", { place, new: true, new_id: id });
+  const { value: opened, error } = useLoaded(machine.news, open, touching("settings"));
+  if (!machine.can("Conversations.Send")) {
+    return html`<${Empty} icon="eye" title=${machine.name}>
+      This device can read what happens there, but cannot send messages. Choose a conversation or the board.
+    <//>`;
+  }
+  if (!opened) return html`<${Waiting} error=${error} />`;
+  const project = opened.conversation.scratch ? "" : opened.conversation.workspace;
+  return html`<div class="chat fresh">
+    <${Heading} title="New conversation" />
+    <div class="dock">
+      <h2>What shall we work on?</h2>
+      <p class="where">
+        <${ProjectPicker} machine=${machine} place="new" project=${project} />
+        ${opened.branch && html`<span><${Icon} name="branch" />${opened.branch}</span>`}
+        <span><${Icon} name="machine" />${machine.name}</span>
+      </p>
+      <${Pending} machine=${machine} slot="new:${project}" />
+      <${Composer} machine=${machine} opened=${opened} slot="new:${project}" place=${place} />
+      <p class="hint">It runs on ${machine.name}, and goes on if you close this page.</p>
+    </div>
+  </div>`;
+}
+
+/** The tasks that this conversation asked for, until they end. */
+function Tasks({ machine, conversation }) {
+  const states = ["STATE_UP_NEXT", "STATE_IN_PROGRESS", "STATE_IN_REVIEW"];
+  const list = () => machine.call("Tasks.List", { conversation, states, limit: 4 });
+  const { value } = useLoaded(machine.news, list, (event) => event.task_changed?.conversation === conversation);
+  return value?.tasks.map((task) => html`<a class="strip" key=${task.key} href=${address(machine, "task", task.key)}>
+    <b class="key">${task.key}</b><span>${task.title}</span><${Standing} task=${task} />
+  </a>`);
+}

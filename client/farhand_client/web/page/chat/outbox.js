@@ -1,0 +1,57 @@
+// Messages wait in the browser's storage until an engine has them. Ids make a second delivery harmless.
+
+import { keep, kept, keptUnder, storage } from "../kit/kept.js";
+import { toast } from "../kit/toasts.js";
+import { html, Source, useSource } from "../kit/view.js";
+import { fleet } from "../link/machines.js";
+import { newId } from "../link/socket.js";
+import { Message } from "./entries.js";
+
+/** Tells each message that has arrived. */
+export const deliveries = new Source();
+const sending = new Set();
+
+/** A slot is where a message is written: a conversation, or a project's new one. */
+export const draftName = (machine, slot) => `draft/${machine.key}/${slot}`;
+export const filesName = (machine, slot) => `files/${machine.key}/${slot}`;
+const folder = (machine) => `outbox/${machine.key}/`;
+const waiting = (machine) => keptUnder(folder(machine)).sort((a, b) => a.turn - b.turn);
+
+export function post(machine, slot, fields) {
+  const request = { command_id: newId(), ...fields };
+  keep(folder(machine) + request.command_id, { slot, request, turn: (waiting(machine).at(-1)?.turn ?? 0) + 1 });
+  deliver(machine);
+}
+
+async function deliver(machine) {
+  if (sending.has(machine)) return;
+  sending.add(machine);
+  for (let [next] = waiting(machine); next; [next] = waiting(machine)) {
+    const name = folder(machine) + next.request.command_id;
+    try {
+      await machine.call("Conversations.Send", next.request);
+      deliveries.changed(next);
+    } catch (error) {
+      if (kept(name)) giveBack(machine, next, error);
+    }
+    keep(name);
+  }
+  sending.delete(machine);
+}
+
+function giveBack(machine, { slot, request }, error) {
+  const [draft, files] = [draftName(machine, slot), filesName(machine, slot)];
+  keep(draft, [request.text, kept(draft)].filter(Boolean).join("\n\n"));
+  keep(files, [...request.attachments, ...kept(files, [])]);
+  toast(`${error.message} Your message is back in its box.`, "bad");
+}
+
+// What an earlier visit left unsent.
+const resumed = new Set();
+fleet.listen((machine) => machine?.status && !resumed.has(machine) && resumed.add(machine) && deliver(machine));
+
+export function Pending({ machine, slot }) {
+  useSource(storage);
+  return waiting(machine).filter((each) => each.slot === slot)
+    .map(({ request }) => html`<${Message} key=${request.command_id} message=${request} note="Sending…" pending />`);
+}

@@ -1,0 +1,34 @@
+// Which project a place is about, and choosing another.
+
+import { Dialog, Field, Form, show } from "../kit/dialogs.js";
+import { Icon } from "../kit/icons.js";
+import { Button } from "../kit/parts.js";
+import { go } from "../kit/route.js";
+import { html } from "../kit/view.js";
+import { leaf } from "../kit/words.js";
+import { gateway } from "../link/socket.js";
+
+/** The project that the address names, else the place that the command was run in. */
+export function placeOf(machine, subject) {
+  if (subject) return { directory: subject };
+  return machine.key === gateway.machines[0].key ? gateway.greeting.place : {};
+}
+
+export function ProjectPicker({ machine, place, project }) {
+  const other = () => show(html`<${Form} title="Another folder" verb="Open" submit=${({ path }) => go(machine, place, path.trim())}>
+    <${Field} label="Path" hint="on ${machine.name}, absolute or from your home" name="path" required />
+  <//>`);
+  const choose = (path) => {
+    show(null);
+    go(machine, place, path);
+  };
+  const open = () => show(html`<${Dialog} label="Projects" kind="picker"><div>
+    ${machine.overview?.projects.map(({ path }) => html`<button aria-current=${path === project} onClick=${() => choose(path)}>
+      <${Icon} name="folder" /><span>${leaf(path)}</span><small>${path}</small>
+    </button>`)}
+    <button onClick=${other}><${Icon} name="plus" />Another folder…</button>
+  </div><//>`);
+  return html`<${Button} icon="folder" kind="chooser" label="Project: ${project || "none"}" act=${open}>
+    <span>${project ? leaf(project) : "No project"}</span><${Icon} name="down" />
+  <//>`;
+}

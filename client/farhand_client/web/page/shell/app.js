@@ -1,0 +1,65 @@
+// The whole page: the sidebar, and the place that the address names.
+
+import { Chat, NewChat } from "../chat/chat.js";
+import { Dialogs } from "../kit/dialogs.js";
+import { Button, Empty, Waiting } from "../kit/parts.js";
+import { navigation, route } from "../kit/route.js";
+import { Toasts } from "../kit/toasts.js";
+import { classes, html, useEffect, useErrorBoundary, useSource, useState } from "../kit/view.js";
+import { fleet } from "../link/machines.js";
+import { gateway } from "../link/socket.js";
+import { Automations } from "../places/automations.js";
+import { Devices } from "../places/devices.js";
+import { Inbox } from "../places/inbox.js";
+import { Notifications } from "../places/notifications.js";
+import { Spend } from "../places/spend.js";
+import { Board } from "../work/board.js";
+import { Task } from "../work/task.js";
+import { useShortcuts } from "./shortcuts.js";
+import { Sidebar } from "./sidebar.js";
+
+const PLACES = new Map(Object.entries({
+  new: NewChat,
+  chat: Chat,
+  board: Board,
+  task: Task,
+  inbox: Inbox,
+  automations: Automations,
+  spend: Spend,
+  devices: Devices,
+  notifications: Notifications,
+}));
+const NO_GATEWAY = 'This page cannot reach "farhand web". If that has ended, run it again and open its new link.';
+
+export function App() {
+  useSource(fleet);
+  useSource(navigation);
+  const [drawer, setDrawer] = useState(false);
+  useEffect(() => navigation.listen(() => setDrawer(false)), []);
+  const { machine: key, place, subject } = route();
+  const machine = fleet.machines.get(key || gateway.machines[0]?.key);
+  useShortcuts(machine, setDrawer);
+  if (!gateway.greeting) return html`<${Waiting} error=${gateway.failures > 1 && new Error(NO_GATEWAY)} />`;
+  const cut = gateway.open ? machine?.status && machine.problem : gateway.failures > 1 && NO_GATEWAY;
+  return html`<div class=${classes("app", drawer && "drawer")}>
+    <${Sidebar} machine=${machine} />
+    <div class="scrim" onClick=${() => setDrawer(false)} />
+    <main>
+      <${Button} kind="opener" icon="menu" label="Sidebar" aria-expanded=${drawer} act=${() => setDrawer(!drawer)} />
+      <${Place} key=${[machine?.key, place, subject].join("/")} machine=${machine} place=${place} subject=${subject} />
+      ${cut && html`<p class="cut" role="alert"><i class="spinner" />${cut}${!machine?.failure && " What you send waits until it is back."}</p>`}
+    </main>
+    <${Dialogs} />
+    <${Toasts} />
+  </div>`;
+}
+
+function Place({ machine, place, subject }) {
+  const [error] = useErrorBoundary(reportError);
+  const View = PLACES.get(place);
+  if (error) return html`<${Waiting} error=${error} />`;
+  if (!machine || !View) return html`<${Empty} icon="compass" title="There is nothing here">Choose a place in the sidebar.<//>`;
+  if (machine.status) return html`<${View} machine=${machine} subject=${subject} />`;
+  if (machine.problem) return html`<${Empty} icon="machine" title="${machine.name} is out of reach">${machine.problem}<//>`;
+  return html`<${Waiting} />`;
+}

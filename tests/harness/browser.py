@@ -1,0 +1,52 @@
+"""Headless Chromium, and `farhand web` opened in it."""
+
+import contextlib
+import json
+
+from playwright.sync_api import expect, sync_playwright
+
+from harness.programs import need
+from harness.waiting import PATIENCE
+
+_FLAGS = [
+    *("--disable-background-networking", "--disable-component-update", "--disable-sync"),
+    *("--disable-quic", "--disable-gpu", "--no-first-run", "--no-proxy-server"),
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+]
+
+
+@contextlib.contextmanager
+def chromium():
+    path = need("chromium")
+    expect.set_options(timeout=1000 * PATIENCE)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=_FLAGS)
+
+
+def serve(person, *words):
+    """Starts `farhand web` on a Machine or a Road, and returns its link."""
+    process = person.start("web", "--json", *words)
+    line = process.stdout.readline()
+    assert line, process.stderr.read()
+    return json.loads(line)["url"]
+
+
+@contextlib.contextmanager
+def opened(browser, url, **options):
+    """A page in a new profile. An error in any of its tabs, or a breach of the policy, fails."""
+    errors = []
+    context = browser.new_context(**{"viewport": {"width": 1360, "height": 850}} | options)
+    context.set_default_timeout(1000 * PATIENCE)
+    context.on("weberror", lambda raised: errors.append(raised.error.stack))
+    context.on("console", lambda said: _is_breach(said.text) and errors.append(said.text))
+    try:
+        page = context.new_page()
+        page.goto(url)
+        yield page
+    finally:
+        context.close()
+        assert not errors, "\n".join(errors)
+
+
+def _is_breach(text):
+    return "Content Security Policy" in text or "Trusted" in text
