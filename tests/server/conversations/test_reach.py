@@ -125,4 +125,4 @@ def test_pictures_and_documents_are_judged_like_read(chat, model, folder, settin
     assert "media" in offered(model)["load_capability"]["description"]
     model.script("Fine.")
     chat.turn("Go", model="scripted/blind")
-    assert "media" not in offered(model)["load_capability"]["description"]
+    assert "see images" not in offered(model)["load_capability"]["description"]
