@@ -19,6 +19,10 @@ class Page:
     headers: dict = field(default_factory=dict)
 
 
+# The request is taken, and the connection closed with no answer.
+HANG_UP = Page(code=0)
+
+
 def redirect(to):
     return Page(code=302, headers={"Location": to})
 
@@ -55,6 +59,8 @@ class _Handler(BaseHTTPRequestHandler):
         self.server.requests.append(request)
         page = self.server.pages.get(path, Page("No such page", code=404))
         page = page.pop(0) if isinstance(page, list) else page(request) if callable(page) else page
+        if page is HANG_UP:
+            return
         body = json.dumps(page.body) if isinstance(page.body, dict) else page.body
         body = body.encode() if isinstance(body, str) else body
         with contextlib.suppress(ConnectionError):
@@ -65,7 +71,7 @@ class _Handler(BaseHTTPRequestHandler):
             self.end_headers()
             self.wfile.write(body)
 
-    do_POST = do_CONNECT = do_GET
+    do_POST = do_PUT = do_DELETE = do_CONNECT = do_GET
 
     def log_message(self, *_):
         pass

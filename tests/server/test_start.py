@@ -15,9 +15,8 @@ def test_the_engine_starts_without_the_libraries_that_can_wait():
     imported = subprocess.check_output([sys.executable, "-P", "-c", code], text=True).split()
     assert "sqlalchemy" in imported
     assert not HEAVY & set(imported)
-    assert [name for name in imported if ".accounts." in name or "oauth" in name] == [
-        "farhand_server.accounts.book"
-    ]
+    of_accounts = {name for name in imported if ".accounts." in name or "oauth" in name}
+    assert {name.rpartition(".")[2] for name in of_accounts} == {"account", "book"}
 
 
 def test_a_command_loads_what_grpc_brings_along_only_if_it_is_used():

@@ -1,1 +1,1 @@
-"""The user's accounts at other services. Until one is connected, only `book` is imported."""
+"""The user's accounts at other services. With none, only `book` and `account` are imported."""

@@ -3,10 +3,8 @@
 They are in the store and in no settings file, so neither a repository nor a model can add one.
 """
 
-import asyncio
 import json
-from collections.abc import Awaitable, Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from sqlalchemy import delete, insert, select
@@ -14,6 +12,7 @@ from sqlalchemy import delete, insert, select
 from farhand_proto import accounts_pb2 as pb
 from farhand_proto.events_pb2 import Conversation, TurnStarted
 from farhand_proto.upkeep_pb2 import Finding
+from farhand_server.accounts.account import Account, label
 from farhand_server.errors import NotFound, Refusal
 from farhand_server.late import import_apart
 from farhand_server.store.receipts import Command
@@ -24,45 +23,7 @@ from farhand_server.tools.families import Family
 if TYPE_CHECKING:
     from farhand_server.accounts.connecting import Connecting
 
-GOOGLE, SLACK = "google", "slack"
-USE_SERVICE = "use_service"
 _MOST = 20
-
-
-def label(name: str) -> str:
-    """An account's name among families of tools, in rules, and among a seat's MCP servers."""
-    return f"account:{name}"
-
-
-async def _forget(problem: str) -> None:
-    """For an account that is not stored yet."""
-
-
-@dataclass(eq=False)
-class Account:
-    row: pb.Account
-    # What may be shown to nobody.
-    secrets: dict[str, str] = field(repr=False)
-    # What else a request needs, such as a header's name.
-    terms: dict[str, str] = field(default_factory=dict)
-    # The device that connected it, or "" for an owner.
-    fingerprint: str = ""
-    # Records that the service no longer takes it.
-    lapse: Callable[[str], Awaitable[None]] = _forget
-    # The rest is never stored.
-    token: str = field(default="", repr=False)
-    token_ends: float = 0
-    renewing: asyncio.Lock = field(default_factory=asyncio.Lock)
-    names: dict[str, str] = field(default_factory=dict)
-    family: Family | None = None
-
-    @property
-    def keys(self) -> set[str]:
-        return {*self.secrets.values(), self.token} - {""}
-
-    @property
-    def again(self) -> str:
-        return f'Connect it again with "farhand connect {self.row.name}".'
 
 
 class Accounts:

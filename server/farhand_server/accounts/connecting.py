@@ -11,11 +11,11 @@ from urllib.parse import parse_qsl, urlsplit
 from farhand_proto import accounts_pb2 as pb
 from farhand_relay.address import is_loopback
 from farhand_server.accounts import google, slack_api
-from farhand_server.accounts.book import GOOGLE, SLACK, Account
+from farhand_server.accounts.account import GOOGLE, SLACK, Account
 from farhand_server.accounts.keyed import HEADER_NAME, RESERVED
 from farhand_server.accounts.line import Line, open_line
 from farhand_server.accounts.offering import TOOLS
-from farhand_server.accounts.telling import without
+from farhand_server.accounts.telling import SHORTEST_KEY, without
 from farhand_server.caller import Caller
 from farhand_server.errors import Invalid, Refusal
 from farhand_server.outside import escaped, json_line
@@ -154,7 +154,9 @@ def _keyed(name: str, request: pb.ConnectAccountRequest) -> Account:
     kept, lead, url = {"key": key}, found[2] or "", _base(request.url)
     if lead.lower() == "basic" and ":" in key:
         user, _, password = key.partition(":")
-        kept = {"key": base64.b64encode(key.encode()).decode(), "typed": password or user}
+        # Some services take their key as the user's name, with any password.
+        typed = password if len(password) >= SHORTEST_KEY else user
+        kept = {"key": base64.b64encode(key.encode()).decode(), "typed": typed}
     terms = {"header": found[1], "lead": f"{lead} " if lead and lead[-1] != "=" else lead}
     row = pb.Account(name=name, who=url, url=url, read_only=request.read_only)
     row.tools.append(f"{name}_request")

@@ -10,7 +10,7 @@ from typing import Any
 from oauthlib.oauth2 import OAuth2Error, WebApplicationClient
 from yarl import URL
 
-from farhand_server.accounts.book import Account
+from farhand_server.accounts.account import Account
 from farhand_server.accounts.line import MOST_BYTES, UNKNOWN, Answer, Line, is_passing
 from farhand_server.errors import Invalid
 from farhand_server.outside import json_line
@@ -99,7 +99,8 @@ class SignIn:
         try:
             token = await _token(account, line, form)
         except OAuth2Error as error:
-            why = _CLIENT_GONE if _LAPSES.get(error.error) == _CLIENT_GONE else _refusal(error)
+            is_gone = _LAPSES.get(str(error.error)) == _CLIENT_GONE
+            why = _CLIENT_GONE if is_gone else _refusal(error)
             raise Failure(f"{why} {account.again}") from None
         if not isinstance(lasting := token.get("refresh_token"), str):
             raise Failure(f"Google gave no lasting grant. {account.again}")

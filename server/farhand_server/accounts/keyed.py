@@ -137,7 +137,7 @@ class Request(AccountTool):
     async def _told(self, answer: Answer) -> Result:
         # Before anything is cut, which could leave half of a key.
         keys, status = self.account.keys, answer.status
-        text = await asyncio.to_thread(lambda: without(keys, _text(answer)))
+        text = await asyncio.to_thread(_text, answer, keys)
         shown = [(name, value) for name, value in answer.headers.items() if _SHOWN.fullmatch(name)]
         head = [without(keys, f"{name}: {value}") for name, value in shown]
         lead = f"HTTP {status}."
@@ -151,16 +151,17 @@ class Request(AccountTool):
 
 def _overrides(url: URL) -> bool:
     """Many frameworks let a query name another method."""
-    names = (re.sub("[^a-z]", "", name.lower()) for name in url.query)
-    return "_method" in url.query or any("httpmethod" in name for name in names)
+    return any(re.search(r"(?i)\A[_. ]method\Z|http.?method", name) for name in url.query)
 
 
-def _text(answer: Answer) -> str:
+def _text(answer: Answer, keys: set[str]) -> str:
     text = decoded(answer.body, answer.charset, is_markup=False)
     if "\0" in text[:8000]:
         return f"[{len(answer.body):,} bytes that are not text]"
     # JSON may spell any letter as an escape, and a key would pass unseen in them.
-    return re.sub(r"\\u00([2-7][0-9a-fA-F])|\\(/)|\\.", _unescaped, text)
+    text = without(keys, text)
+    spelled_out = re.sub(r"\\u00([2-7][0-9a-fA-F])|\\(/)|\\.", _unescaped, text)
+    return text if (cleaned := without(keys, spelled_out)) == spelled_out else cleaned
 
 
 def _unescaped(found: re.Match[str]) -> str:

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 from pydantic import ConfigDict, Field
 
-from farhand_server.accounts.book import GOOGLE, SLACK, USE_SERVICE, Account, label
+from farhand_server.accounts.account import GOOGLE, SLACK, USE_SERVICE, Account, label
 from farhand_server.accounts.calendar import CalendarCreate, CalendarList
 from farhand_server.accounts.gmail import GmailRead, GmailSearch, GmailSend
 from farhand_server.accounts.keyed import Request

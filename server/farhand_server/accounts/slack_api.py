@@ -6,7 +6,7 @@ from typing import Any
 
 from yarl import URL
 
-from farhand_server.accounts.book import Account
+from farhand_server.accounts.account import Account
 from farhand_server.accounts.line import UNKNOWN, Answer, Line
 from farhand_server.outside import json_line
 from farhand_server.tools.tool import Failure

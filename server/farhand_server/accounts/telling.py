@@ -11,6 +11,8 @@ from farhand_server.outside import json_line
 from farhand_server.tools.readers.pieces import PIECE, shortened
 from farhand_server.tools.tool import Failure, Result, count
 
+# A shorter one is a dummy, and would be found in every word.
+SHORTEST_KEY = 4
 _MOST_TEXT = 40_000
 _MOST_LISTED = 30
 _SHORTEST_CUT = 40
@@ -19,32 +21,17 @@ _WARNING = (
 )
 
 
-def quoted(items: Sequence[Mapping[str, object]], note: str = "") -> str:
-    """One line each. If they are too long together, the longest texts give way."""
-    longest = PIECE
-    while True:
-        lines = [json_line(_cut(item, longest)) for item in items]
-        if sum(map(len, lines)) <= _MOST_TEXT or longest <= _SHORTEST_CUT:
-            break
-        longest = longest * 2 // 3
-    text = "\n".join(lines)
-    if len(text) > _MOST_TEXT:
-        text = text[:_MOST_TEXT].rpartition("\n")[0]
-        note = f"Some were left out. Ask for fewer. {note}".strip()
-    return "\n".join(filter(None, [note and f"[{note}]", _WARNING, text]))
-
-
 def listing(
     items: Sequence[Mapping[str, object]], what: str, page: object, note: str = ""
 ) -> Result:
     """`page` is the service's token for what follows."""
     if page:
-        onward = (
-            f"For more, call again with the same arguments and page={json_line(str(page)[:2000])}."
-        )
-        note = f"{note} {onward}".strip()
-    text = quoted(items, note) if items else f"No {what}s. {note}".strip()
-    return Result(text, summary=count(len(items), what))
+        token = json_line(str(page)[:2000])
+        note = f"{note} For more, call again with the same arguments and page={token}.".strip()
+    if not items:
+        return Result(f"No {what}s. {note}".strip(), summary=count(0, what))
+    lines = [note and f"[{note}]", _WARNING, _fitted(items, _MOST_TEXT)]
+    return Result("\n".join(filter(None, lines)), summary=count(len(items), what))
 
 
 def piece(head: Mapping[str, object], text: str, offset: int) -> str:
@@ -56,14 +43,25 @@ def piece(head: Mapping[str, object], text: str, offset: int) -> str:
         part = part[: len(part) * 3 // 4]
     end = offset + len(part)
     note = f"\n[Up to character {end:,} of {len(text):,}. Go on with offset={end}.]"
-    known = json_line(_cut(head, 200))
+    known = _fitted([head], _MOST_TEXT - len(json_line(part)))
     return f"{_WARNING}\n{known}\n{json_line(part)}{note * (end < len(text))}"
 
 
 def without(keys: Iterable[str], text: str) -> str:
     """`text` without the keys, in any of the spellings in which a service may echo one."""
     for spelling in sorted({each for key in keys for each in _spellings(key)}, key=len)[::-1]:
-        text = text.replace(spelling, "[removed]")
+        if len(spelling) >= SHORTEST_KEY:
+            text = text.replace(spelling, "[removed]")
+    return text
+
+
+def _fitted(items: Sequence[Mapping[str, object]], most: int) -> str:
+    """One line each. If they are too long together, the longest texts give way."""
+    longest = PIECE
+    while len(text := "\n".join(json_line(_cut(item, longest)) for item in items)) > most:
+        if longest <= _SHORTEST_CUT:
+            return text[:most].rpartition("\n")[0] + "\n[The rest was left out. Ask for fewer.]"
+        longest = longest * 2 // 3
     return text
 
 

@@ -7,7 +7,7 @@ from typing import ClassVar
 
 from pydantic import ConfigDict
 
-from farhand_server.accounts.book import Account, label
+from farhand_server.accounts.account import Account, label
 from farhand_server.accounts.line import Line, open_line
 from farhand_server.accounts.telling import without
 from farhand_server.outside import escaped

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from farhand_proto import events_pb2 as pb
 from farhand_proto.events_pb2 import Event, Question, ToolCall, TurnStarted, Usage, UserMessage
-from farhand_server.accounts.book import USE_SERVICE, label
+from farhand_server.accounts.account import USE_SERVICE, label
 from farhand_server.agents.briefs import Briefs
 from farhand_server.agents.points import Points
 from farhand_server.agents.prompt import prompt

@@ -29,8 +29,10 @@ _KINDS = {
 
 
 class AccountsPage(Page):
-    def __init__(self, stage: Stage[Outcome], link: Link) -> None:
+    def __init__(self, stage: Stage[Outcome], link: Link, name: str = "", url: str = "") -> None:
+        """With a name, it goes straight on to connect that."""
         self._stage, self._machine = stage, link.machine
+        self._wanted = [(name, url)] if name else []
         self._choices = Choices[tuple[str, str]](lambda row: row[0])
         self._have: dict[str, pb.Account] = {}
         listing = partial(link.call, lambda api: api.accounts.List(pb.ListAccountsRequest()))
@@ -41,7 +43,7 @@ class AccountsPage(Page):
         keys, stage = self._choices.keys(), self._stage
         if chosen := self._choices.chosen:
             name = chosen[0]
-            begin = partial(self.begin, "" if name == _OTHER else name)
+            begin = partial(self._begin, "" if name == _OTHER else name)
             keys.append(Key(("enter",), begin, "enter", "connect", deliberate=True))
             if name in self._have:
                 keys.append(Key(("d",), partial(self._disconnect, name), "d", "disconnect"))
@@ -58,7 +60,7 @@ class AccountsPage(Page):
 
         return head + (self._listed.instead(width) or self._choices.rows(height - len(head), draw))
 
-    def begin(self, name: str, url: str = "") -> None:
+    def _begin(self, name: str, url: str = "") -> None:
         """Asks for whatever is still missing."""
         was = self._have.get(name, pb.Account())
         request = pb.ConnectAccountRequest(name=name, url=url or was.url, read_only=was.read_only)
@@ -73,6 +75,8 @@ class AccountsPage(Page):
         self._have = {each.name: each for each in reply.accounts}
         have = {name: each.problem or f"connected: {each.who}" for name, each in self._have.items()}
         self._choices.set(list((_KINDS | have).items()))
+        if self._wanted:
+            self._begin(*self._wanted.pop())
 
     def _ask(self, question: str, about: str, field: Field, then: Callable[[str], object]) -> None:
         def given(dialog: Dialog, text: str) -> None:

@@ -34,9 +34,8 @@ async def steps(here: Visit, *, first: bool, words: str) -> Outcome:
     name, url, *_ = *words.split(), "", ""
     # Any other name alone, such as a provider's, leads to the page that has them all.
     if url or name.lower() in (GOOGLE, SLACK, "accounts"):
-        stage.open(page := AccountsPage(stage, here.link))
-        if name.lower() != "accounts":
-            page.begin(name.lower(), url)
+        wanted = "" if name.lower() == "accounts" else name.lower()
+        stage.open(AccountsPage(stage, here.link, wanted, url))
     else:
         stage.open(ModelPage(stage, here.link, connected, first=first))
     return await stage.run()
