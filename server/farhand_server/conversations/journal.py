@@ -14,6 +14,8 @@ from farhand_server.store.store import Change, Store
 
 # No conversation can have this id.
 _ENGINE = "@engine"
+# An event takes kilobytes in memory, however small. A watcher this far behind reads the disk.
+_RECENT_MILLISECONDS = 5000
 
 
 class Journal:
@@ -79,8 +81,10 @@ class Journal:
         self.durable = event.number
         self._recent.append((event, size := event.ByteSize()))
         self._recent_bytes += size
-        while len(self._recent) > 256 or (
-            self._recent_bytes > PAGE_BYTES and len(self._recent) > 2
+        while (
+            len(self._recent) > 256
+            or (self._recent_bytes > PAGE_BYTES and len(self._recent) > 2)
+            or event.time - self._recent[0][0].time > _RECENT_MILLISECONDS
         ):
             oldest, size = self._recent.popleft()
             self._recent_after = oldest.number
