@@ -3,6 +3,7 @@
 import os
 import re
 from dataclasses import dataclass, field, replace
+from typing import TypeAlias
 
 from farhand_proto import links_pb2 as pb
 from farhand_proto.conversations_pb2 import Place
@@ -29,7 +30,7 @@ from farhand_server.tasks.sponsor import Sponsor
 KIND = "proposal"
 _PER_MINUTE = 120
 _MOST_ASKED, _MOST_UNREAD = 10, 100
-_Outcome = PeerReceipt.Outcome.ValueType
+_Outcome: TypeAlias = PeerReceipt.Outcome.ValueType
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """Whom a link lets in: one other engine, by its invitation and then by its certificate.
 
-Each link is at the relay under a key and a name of its own. So its invitation is no device's pairing
-code, and the other end learns nothing by which to reach this engine in any other way.
+Each link is at the relay under a key and a name of its own. So its invitation is no device's
+pairing code, and the other end learns nothing by which to reach this engine in any other way.
 """
 
 import asyncio

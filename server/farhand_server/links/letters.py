@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import asdict, dataclass
 from itertools import accumulate
-from typing import Any, Literal
+from typing import Any, Literal, TypeAlias
 
 from sqlalchemy import ColumnElement, delete, func, insert, select, update
 
@@ -17,7 +17,7 @@ from farhand_server.store.store import Change
 
 # All but the first two are an engine's own word about the link, named as in PeerMessage.
 Kind = Literal["message", "proposal", "confirmed", "ended", "accepted", "declined"]
-State = pb.Letter.State.ValueType
+State: TypeAlias = pb.Letter.State.ValueType
 
 _WORDED_KINDS = ("message", "proposal")
 _WORDED = table.c.kind.in_(_WORDED_KINDS)

@@ -24,6 +24,8 @@ from farhand_server.links.letters import Letter, Letters
 log = logging.getLogger(__name__)
 
 _SHORTEST_PAUSE, _LONGEST_PAUSE = 0.2, 30
+# Nothing cuts this much of a pause short, or two ends that both fail would wake each other at once.
+_FIRM_PAUSE = 2
 # Timers stand still while the machine sleeps, and a link's time does not.
 _LONGEST_WAIT = 60
 _FULL = "Too many of its kind wait for a person there."
@@ -78,6 +80,9 @@ class Lines:
             while (current := self.book.by_id.get(link.id)) and (link := current).key:
                 line.stirred.clear()
                 wait = await self._tend(link, line)
+                if wait and line.problem:
+                    await asyncio.sleep(firm := min(wait, _FIRM_PAUSE))
+                    wait -= firm
                 with contextlib.suppress(TimeoutError):
                     async with asyncio.timeout(wait):
                         await line.stirred.wait()
@@ -133,6 +138,7 @@ class Lines:
                 Uplink(route, identity_of(link), door, proxies, reported),
             )
             if old:
+                line.problem = ""
                 await old.close()
             return line.uplink
 

@@ -53,7 +53,7 @@ class Making:
     serving: Serving
 
     async def invite(self, request: pb.InviteRequest, command: Command) -> pb.Invitation:
-        meeting = await self._meeting(request, request.relay, command)
+        meeting = await self._meeting(request, command)
         link = await self._draft(request, meeting, command)
         until = now() + _INVITATION_MILLISECONDS
         link = replace(link, code=new_code(), tries_left=_TRIES, until=until)
@@ -79,7 +79,7 @@ class Making:
                 "invite\" printed, from its name to its relay's URL."
             )
         name, code, fingerprint, url = found.groups()
-        meeting = await self._meeting(request, request.relay or url.rstrip(".,"), command)
+        meeting = await self._meeting(request, command, invited_to=url.rstrip(".,"))
         link = await self._draft(request, meeting, command)
         from farhand_relay.pairing import pair
         from farhand_server.links.door import identity_of, meet
@@ -87,13 +87,7 @@ class Making:
         try:
             paired = await pair(meeting.relay, name, code, identity_of(link), "", fingerprint)
         except RelayError as error:
-            cause = (
-                "It is used up, has run out or is mistyped." if error.final else trouble(str(error))
-            )
-            raise Refusal(
-                f"The invitation did not work. {cause} One lasts ten minutes and works once: "
-                "if it is older, ask for another."
-            ) from None
+            raise Refusal(f"The invitation did not work. {_why_not(error, meeting)}") from None
         if paired.role:
             raise Invalid("That was a device's pairing code, which makes no link.")
         async with self.book.changing() as change:
@@ -112,7 +106,7 @@ class Making:
             if re.findall("[0-9]", request.digits) != re.findall("[0-9]", link.digits):
                 raise Invalid(
                     f"Those are not the digits of {link.name}. If they are what the other person "
-                    f'sees, somebody else has the invitation: run "farhand link revoke {link.name}".'
+                    f'sees, a stranger is on the link: run "farhand link revoke {link.name}".'
                 )
             if not link.confirmed:
                 link = self.book.save(change, replace(link, confirmed=True, until=0))
@@ -120,7 +114,7 @@ class Making:
             return await command.commit(change, self.showing.row(link))
 
     async def move(self, request: pb.MoveLinkRequest, command: Command) -> pb.TeamLink:
-        meeting = await self._meeting(request, request.relay, command)
+        meeting = await self._meeting(request, command)
         async with self.book.changing() as change:
             relay, link = meeting.relay, self._alive(request.name)
             token = relay.token or (link.token if relay.url == link.relay else "")
@@ -173,13 +167,14 @@ class Making:
             self.book.forget(change, unused)
 
     async def _meeting(
-        self, request: _Beginning | pb.MoveLinkRequest, typed: str, command: Command
+        self, request: _Beginning | pb.MoveLinkRequest, command: Command, invited_to: str = ""
     ) -> _Meeting:
         variables = await self.opening.environments.of(request.environment, command.caller)
         self.lines.proxies = _proxies(variables)
         await self.serving.resumed.wait()
         uplink = self.serving.uplink
-        typed = typed or (uplink.route.relay if uplink else variables.get("FARHAND_RELAY", ""))
+        usual = variables.get("FARHAND_RELAY", "")
+        typed = request.relay or invited_to or (uplink.route.relay if uplink else usual)
         if not typed:
             raise Refusal(
                 "There is no relay at which to meet. Give --relay URL or set FARHAND_RELAY, or "
@@ -187,13 +182,23 @@ class Making:
             )
         try:
             url = parse_url(typed)
+            # A token goes to no relay that only a stranger's invitation has named.
+            is_named = request.relay or not invited_to or (usual and parse_url(usual) == url)
         except RelayError as error:
             raise Invalid(str(error)) from None
         if not (uplink and uplink.route.relay == url):
-            return _Meeting(Relay(url, request.token, self.lines.proxies), url)
+            return _Meeting(Relay(url, request.token if is_named else "", self.lines.proxies), url)
         direct = bool(uplink.route.listen)
         proxies = {} if direct else self.lines.proxies
         return _Meeting(Relay(uplink.url, uplink.route.token, proxies), url, direct)
+
+
+def _why_not(error: RelayError, meeting: _Meeting) -> str:
+    if error.final:
+        return "It is mistyped, used up or over ten minutes old. Check it, or ask for another."
+    if "FARHAND_RELAY_TOKEN" in str(error):
+        return f"{error} Add --relay {meeting.told}, to say that the token may go there."
+    return f"{trouble(str(error))} If it is over ten minutes old, ask for another."
 
 
 def _proxies(variables: Mapping[str, str]) -> dict[str, str]:

@@ -6,6 +6,7 @@ import socket
 from collections.abc import AsyncIterator, Awaitable, Callable
 from functools import partial
 from pathlib import Path
+from typing import TypeAlias
 from urllib.parse import quote
 
 import grpc
@@ -29,7 +30,7 @@ _OPTIONS = [
 ]
 _NEVER = (grpc.StatusCode.INVALID_ARGUMENT, grpc.StatusCode.UNIMPLEMENTED)
 
-Outcome = pb.PeerReceipt.Outcome.ValueType
+Outcome: TypeAlias = pb.PeerReceipt.Outcome.ValueType
 
 
 @contextlib.asynccontextmanager

@@ -1,4 +1,4 @@
-"""The tools with which an agent reads from and writes to the teams that its project is linked with."""
+"""The tools with which an agent reads from and writes to its project's linked teams."""
 
 from pathlib import Path
 from typing import ClassVar, Self

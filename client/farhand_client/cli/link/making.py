@@ -32,7 +32,10 @@ def invite(args: argparse.Namespace, target: Target, link: Link) -> int:
     made = link.call(lambda api: api.links.Invite(_routed(request, args, api)))
     own = re.sub(r"\W", "", getpass.getuser()).strip("_")[:32] or "them"
     line, name = shlex.join(["farhand", "link", "join", own, made.text]), made.link.name
-    token = "They need the relay's FARHAND_RELAY_TOKEN too.\n" * made.needs_token
+    token = (
+        "They need the relay's FARHAND_RELAY_TOKEN too, and --relay with its URL.\n"
+        * made.needs_token
+    )
     told = {"invitation": made.text, "command": line, "expires": timestamp(made.expires)}
     report(
         args,
@@ -101,9 +104,7 @@ def _wait_for_a_join(link: Link, id: str) -> pb.TeamLink:
             break
         if found.digits:
             return found
-    raise Failure(
-        'The invitation has run out, or was taken back. "farhand link invite" makes another.'
-    )
+    raise Failure("The invitation has run out, or was taken back. Invite again.")
 
 
 def _compare(args: argparse.Namespace, link: Link, joined: pb.TeamLink) -> int:
