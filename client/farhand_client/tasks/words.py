@@ -156,9 +156,7 @@ def result_line(result: "TaskResult") -> str:
 def left_out(result: "TaskResult") -> list[str]:
     """A line for each part of the work that approving it would not deliver."""
     return [
-        one_line(
-            f"✗ It lacks the changes inside the submodule {path}: give that a task of its own."
-        )
+        one_line(f"✗ Changes inside the submodule {path} are left out: give it its own task.")
         for path in result.submodules
     ]
 

@@ -17,6 +17,7 @@ from farhand_server.conversations.rules import trust_rule
 from farhand_server.conversations.studio import Studio
 from farhand_server.conversations.supplies import Supplies
 from farhand_server.memory.keeper import Keeper
+from farhand_server.permissions.deny import in_a_worktree
 from farhand_server.permissions.gate.hooks import GateFolder
 from farhand_server.permissions.judge import Allow, Scope, judge
 from farhand_server.permissions.places import is_within
@@ -29,6 +30,7 @@ from farhand_server.tools.jobs import Jobs
 from farhand_server.tools.mcp.pool import Situation
 from farhand_server.tools.tool import Context, Seen
 from farhand_server.workspaces.places import directory
+from farhand_server.workspaces.repository import source_of
 from farhand_server.workspaces.repository.git import configured
 from farhand_server.workspaces.snapshots import Timeline
 
@@ -68,6 +70,8 @@ class Reach:
         yolo, pinned = turn.started.yolo, self._briefing.pinned
         settings, rules = loaded.settings, supplies.rules.of(self._governing)
         denied = tuple(settings.permissions.deny)
+        if denied and self._checkout:
+            denied = in_a_worktree(denied, self._checkout, source_of(workspace).top)
         sandbox = self._sandbox(turn, settings)
         cell = self._cell(sandbox, tuple(settings.sandbox.writable)) if sandbox else None
         if cell and duty.read_only:

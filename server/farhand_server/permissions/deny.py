@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import lru_cache
+from itertools import takewhile
 from pathlib import Path
 
 from farhand_server.permissions import globs
@@ -46,6 +47,8 @@ class PathRule:
     whole: bool
     base: str
     matches: Callable[[str], bool] | None
+    # Its whole path, wildcards and all. Empty for a lone name.
+    parts: tuple[str, ...]
 
     def covers(self, path: str, place: str) -> bool:
         if self.whole and is_within(path, place):
@@ -96,6 +99,19 @@ def check_rule(text: str) -> str:
     except ValueError as mistake:
         return str(mistake)
     return ""
+
+
+def in_a_worktree(texts: tuple[str, ...], project: Path, top: Path) -> tuple[str, ...]:
+    """The rules, and those that name files of the repository `top` again for a copy of it."""
+    more = []
+    for rule in (_parse(text, project) for text in texts if not check_rule(text)):
+        if isinstance(rule, PathRule) and rule.parts:
+            lead = [*takewhile(lambda part: part != "**", rule.parts[: len(top.parts)])]
+            pairs = zip(map(str.casefold, top.parts), map(str.casefold, lead), strict=False)
+            if all(name == part or fnmatchcase(name, part) for name, part in pairs):
+                rest = "/".join(rule.parts[len(lead) :])
+                more.append(f"{'read' if rule.reading else 'write'} ./{rest}")
+    return (*texts, *more)
 
 
 @lru_cache(maxsize=1024)
@@ -153,4 +169,6 @@ def _path_rule(text: str, reading: bool, typed: str, workspace: Path) -> PathRul
     # A name such as `[id]` may be meant as it stands.
     if matches and not anywhere and not re.search(r"[*?{]", pattern):
         place, plain, matches = workspace / named, len(parts), None
-    return PathRule(text, reading, place, plain == len(parts), str(workspace).casefold(), matches)
+    path = () if anywhere else Path(os.path.normpath(workspace / named)).parts
+    base = str(workspace).casefold()
+    return PathRule(text, reading, place, plain == len(parts), base, matches, path)

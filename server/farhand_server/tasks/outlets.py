@@ -62,9 +62,8 @@ class Outlets:
             _check_whole(opened, result)
             origin = Origin()
             origin.CopyFrom(opened.detail.origin)
-            title, body = map(
-                printable, (task.title, f"{result.report}\n\n{summary(opened)}".strip())
-            )
+            title = printable(task.title)
+            body = printable(f"{result.report}\n\n{summary(opened)}".strip())
             reply.url = await worktrees.repository.pull_request(
                 origin, result.tree, f"farhand/{task.key}", title, body, draft=request.draft
             )

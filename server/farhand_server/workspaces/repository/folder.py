@@ -157,20 +157,12 @@ class Folder:
 
     def changed_submodules(self) -> list[str]:
         """Those with changes to files that they track. A build leaves only new ones."""
-        return [
-            os.path.relpath(inner.path, self.path.resolve())
-            for inner in self._submodules()
-            if inner.is_there
-            and (
-                any(
-                    old
-                    for old, _ in objects.changes(
-                        inner.git, inner.record.base, inner.tree()
-                    ).values()
-                )
-                or inner.changed_submodules()
-            )
-        ]
+        found = []
+        for inner in (each for each in self._submodules() if each.is_there):
+            changes = objects.changes(inner.git, inner.record.base, inner.tree())
+            if any(old for old, _ in changes.values()) or inner.changed_submodules():
+                found.append(os.path.relpath(inner.path, self.path.resolve()))
+        return found
 
     def switch(self, current: str, tree: str) -> None:
         """Change the files that differ between the two trees, and no other."""
