@@ -67,6 +67,8 @@ def _run(home: Home, lock: int, handed: Mapping[str, str]) -> None:
     from farhand_server.assembly import run_engine
 
     gc.freeze()
+    # More than a burst of a model's events makes, so that those are gone before a pass.
+    gc.set_threshold(10_000)
     gc.enable()
     successor, lent = asyncio.run(run_engine(home, handed, log_file, ready=_let_go_of_streams))
     if successor:

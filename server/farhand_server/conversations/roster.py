@@ -22,6 +22,7 @@ from farhand_server.tools.tool import BadCall, resolve
 log = logging.getLogger(__name__)
 
 _KEPT_WARM = 8
+_WORTH_COLLECTING = 4_000_000
 _CUT = "The engine stopped before this turn was finished. Send a message to go on."
 _JOBS_CUT = "The engine stopped, and its background jobs with it."
 
@@ -36,6 +37,7 @@ class Roster:
         # The one used last comes last.
         self._warm: list[Turns] = []
         self._collecting: asyncio.TimerHandle | None = None
+        self._litter = 0
         self._closed = False
         self.in_a_turn: set[Turns] = set()
         self.with_jobs: set[Turns] = set()
@@ -164,15 +166,21 @@ class Roster:
     def _keep_warm(self, turns: Turns) -> None:
         self._warm = [*(each for each in self._warm if each is not turns), turns]
         if len(self._warm) > _KEPT_WARM:
-            del self._warm[0]
+            self._litter += _bulk(self._warm.pop(0).history)
             # Its parts refer to each other, and its bulk is in protobuf's memory, which Python's
             # collector does not count. Left to itself, that may not come round for hours.
-            if self._collecting is None:
+            if self._litter > _WORTH_COLLECTING and self._collecting is None:
                 self._collecting = asyncio.get_running_loop().call_later(1, self._collect)
 
     def _collect(self) -> None:
-        self._collecting = None
+        self._collecting, self._litter = None, 0
         gc.collect()
+
+
+def _bulk(history: History) -> int:
+    """Roughly the bytes that its conversation holds."""
+    sample = history.entries[-100:]
+    return 100_000 + 1000 * history.newest + 4 * sum(entry.ByteSize() for entry in sample)
 
 
 def _tidy(row: pb.Conversation, cut: pb.ToolStarted) -> None:
