@@ -60,9 +60,13 @@ def client_in(typed: str, secret: str) -> tuple[str, str]:
     return str(client_id), found_secret
 
 
-def _at(account: Account, address: str) -> URL:
+def _placed(account: Account, address: str) -> str:
     stand_in = account.row.url
-    return URL(re.sub(r"\Ahttps://[^/]+", lambda _: stand_in, address) if stand_in else address)
+    return re.sub(r"\Ahttps://[^/]+", lambda _: stand_in, address) if stand_in else address
+
+
+def _at(account: Account, address: str) -> URL:
+    return URL(_placed(account, address))
 
 
 class SignIn:
@@ -85,7 +89,7 @@ class SignIn:
             access_type="offline",
             prompt="consent",
         )
-        self.url = str(_at(account, page))
+        self.url = _placed(account, page)
 
     async def finish(self, line: Line, code: str) -> list[str]:
         """The scopes that the person left ticked."""

@@ -2,7 +2,10 @@
 
 import json
 
+from farhand_client.link.follow import watch
 from farhand_proto.accounts_pb2 import DisconnectAccountRequest
+from farhand_proto.conversations_pb2 import SendRequest
+from farhand_proto.programs_pb2 import RunRequest
 from farhand_server.tasks.approaches import solo
 from harness.model import call
 from harness.services import TOKEN, Slack
@@ -61,5 +64,9 @@ def test_seats_and_programs_get_only_what_is_named_for_them(agent, slack, google
     program = 'prompt = "Go"\ntools = ["gmail_search"]\n[output]\ntype = "object"\n'
     (folder / "digest.toml").write_text(program)
     model.script("{}")
-    agent.machine.run("run", "digest", "--input", "{}")
+    send = SendRequest(conversation=agent.id, place={"workspace": agent.workspace})
+    started = agent.call("programs.Run", RunRequest(program="digest", input="{}", send=send))
+    for update in watch(agent.link, agent.id, started.position):
+        if any(event.HasField("turn_ended") for event in update.events):
+            break
     assert agent.offered() == {"gmail_search"}

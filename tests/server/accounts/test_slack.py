@@ -28,9 +28,9 @@ def test_messages_and_channels_are_read_by_pages(agent, slack):
     slack.faults["/api/conversations.list"] = [Page(code=429, headers={"Retry-After": "0"})]
     assert 'page="200"' in agent.unasked("slack_list_channels")
     assert agent.rows("slack_list_channels", page="200") == [{"id": "C200", "name": "room-200"}]
-    slack.messages = [{"ts": FIRST, "text": "\u200b" * 4000}] * 100
+    slack.messages = [{"ts": FIRST, "text": "\u200b" * 1000}] * 100
     told = agent.unasked("slack_read_thread", channel="C001", ts=FIRST, limit=100)
-    assert len(told) < 41_000 and told.count("[cut: 4,000") == 100 and "\u200b" not in told
+    assert len(told) < 41_000 and told.count("[cut: 1,000") == 100 and "\u200b" not in told
     slack.scopes.remove("search:read")
     assert 'needs the scope "search:read"' in agent.unasked("slack_search", query="a")
     slack.token = "another"
