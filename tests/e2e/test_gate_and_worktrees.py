@@ -47,6 +47,10 @@ def test_a_chat_works_apart_and_its_changes_come_back(machine, model):
     assert work.git("show", f"refs/farhand/chat-{name}/work:last") == "unapplied"
     assert "farhand" not in work.git("branch")
 
+    model.script(call("write", path="own", content="x"), call("commit", message="Own"), "Done.")
+    machine.run("exec", "--worktree", "--yolo", "Commit one file.", cwd=folder)
+    assert work.git("show", "--name-only", "--format=", ":/^Own") == "own"
+
     write(folder, {".farhand/config.toml": '[project]\nsetup = ["touch untrusted"]'})
     asked = machine.run("exec", "--worktree", "Hello.", cwd=folder, code=EXIT_CODES["question"])
     assert "touch untrusted" in asked.stderr

@@ -59,10 +59,10 @@ class Outfit:
         await supplies.sandbox.found()
         bounds: Callable[[], Bounds] = functools.partial(self.reach.bounds, turn, means)
         if (provider := means.provider) is None:
-            calls = Calls(recorder, self.tracker, bounds)
-            if started.duty.check:
-                return STOP_DONE if await calls.finish(turn) else None
-            await calls.run_for_the_user(turn)
+            if started.duty.check:  # What set-up makes is nobody's to rewind or commit.
+                untracked = Tracker(self.snapshots, recorder, enabled=False)
+                return STOP_DONE if await Calls(recorder, untracked, bounds).finish(turn) else None
+            await Calls(recorder, self.tracker, bounds).run_for_the_user(turn)
             return STOP_DONE
         model: Callable[[], Model] = functools.partial(self._model_of, provider, bounds)
         native = self._native_for(turn, provider, bounds) if provider.native else None
