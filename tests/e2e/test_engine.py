@@ -116,9 +116,9 @@ def test_a_store_that_cannot_be_written_is_named_and_the_conversation_recovers(d
     engine.rlimit(resource.RLIMIT_FSIZE, (1, resource.RLIM_INFINITY))
     talk.next("turn_started")
     gate.open()
-    with pytest.raises(Refused, match="cannot write to"):
+    with pytest.raises(Refused, match="disk is full or failing"):
         talk.next("turn_ended")
-    with pytest.raises(Refused, match="cannot write to"):
+    with pytest.raises(Refused, match="disk is full or failing"):
         talk.send("Lost?")
     assert not (devbox.cwd / "unrecorded").exists()
     engine.rlimit(resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY, resource.RLIM_INFINITY))

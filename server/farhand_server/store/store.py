@@ -187,7 +187,7 @@ class Store:
     async def _mend(self) -> None:
         pause, met = _FIRST_TRIAL_SECONDS, None
         try:
-            while met is not self.failure and self.when_mended:
+            while met is not self.failure:
                 await asyncio.sleep(pause)
                 pause, met = min(2 * pause, _LONGEST_TRIAL_SECONDS), self.failure
                 with contextlib.suppress(Refusal):
