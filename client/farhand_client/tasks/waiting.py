@@ -118,4 +118,6 @@ def delivered(
         changes = (e.feed for e in reversed(feed_of(link, key)))
         why = next((e.text for e in changes if e.kind == FeedEntry.KIND_CHANGE), "")
         raise Failure(f"{head}: it went back to work, and needs a new approval. {why}".strip())
+    if task.status == Task.STATUS_ASKING:
+        raise Failure(f'{head} yet, and goes on once you answer: "farhand inbox". {task.activity}')
     raise Failure(f"{head}. {task.activity or activity(task)}")

@@ -42,7 +42,8 @@ async def result_of(worktrees: Worktrees, reviewing: Reviewing, tree: str) -> Ta
                 (is_about_the_plan(approach, index), reviewing.is_approved(stage, subject))
             )
     if approach.scope == Approach.SCOPE_IMPLEMENT:
-        await repository.keep(worktrees.ref(f"result-{result.number}"), tree, result.base)
+        for ref in (worktrees.ref(f"result-{result.number}"), detail.ref):
+            await repository.keep(ref, tree, result.base)
         diff = await repository.diff(result.base, tree, patches=False)
         result.tree, result.changed = tree, diff.changed
         result.files.extend(diff.files)

@@ -111,14 +111,27 @@ def test_a_crash_interrupts_what_ran_and_keeps_what_waited(work, model):
 
 @pytest.mark.parametrize("road", ["relay"], indirect=True)
 def test_a_revoked_device_leaves_nothing_going(road, model):
+    work = Work(road.devbox, road.devbox.link(), road.devbox.cwd)
+    model.script("Done.")
+    asking = road.json("task", "add", "Check it.", "--check", "touch x")["key"]
+    work.call("Start", key=asking)
+    before = work.settled(asking).task.question
+    road.devbox.kill_engine()
+    road.devbox.start_engine()
+    # It goes on in the name of whoever started it, and not of the device that wrote it down.
+    seat = Talk(work.link, work.folder)
+    work.until(asking, lambda task: task.question not in ("", before))
+    seat.id = work.show(asking).checker
+    assert [bool(turn.fingerprint) for turn in seat.events("turn_started")] == [False, False]
+    work.call("Stop", key=asking)
+
     model.script([held := Gate(), "never said"])
     running = road.json("task", "add", "Mend add().", "--start")["key"]
     queued = road.json("task", "add", "Then this.", "--next")["key"]
     road.run("queue", "run")
     held.wait()
-    road.devbox.run("devices", "revoke", "--all")
+    assert {*road.devbox.json("devices", "revoke", "--all")["tasks"]} == {running, queued}
 
-    work = Work(road.devbox, road.devbox.link(), road.devbox.cwd)
     assert work.show(running).task.status == Task.STATUS_PAUSED
     assert work.column(Task.STATE_BACKLOG) == [queued]
     assert not work.call("Show", "boards").running
