@@ -34,7 +34,7 @@ def body(letter: Letter) -> list[str]:
 
 
 def posted(letter: Letter) -> str:
-    then = "Its owner decides on it." if letter.proposal else "It waits while they are away."
+    then = "Its owner decides on it." if letter.proposal else "If they are away, it waits for them."
     return f"The {_kind(letter)} is on its way to {letter.link}. {then}"
 
 

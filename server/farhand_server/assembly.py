@@ -73,7 +73,7 @@ from farhand_server.life.log import LogFile
 from farhand_server.life.run import Run
 from farhand_server.life.upgrades import Upgrades
 from farhand_server.life.user_service import UserService
-from farhand_server.links.wiring import Links
+from farhand_server.links.waking import Waking
 from farhand_server.memory.notes import Notes
 from farhand_server.memory.orders import Orders
 from farhand_server.notifications.notifier import listen
@@ -180,8 +180,8 @@ async def run_engine(
     checks.also.append(automations.showing.findings)
     teams = build_teams(tasks.intake, supplies, answers, catalog)
     teams.cards.takers["automate"] = automations.making.from_card
-    links = Links(tasks.intake, supplies, answers, shutout, serving, activity, api.server)
-    checks.also.append(links.showing.findings)
+    links = Waking(tasks.intake, supplies, answers, shutout, serving, activity, api.server)
+    checks.also.append(links.findings)
 
     api.add(ConversationsServicer(rows, journals, roster, opening, messages, rewinding))
     api.add(LibraryServicer(Library(records, supplies, roster, worktrees), rows, kept))
@@ -205,7 +205,7 @@ async def run_engine(
     api.add(ProvidersServicer(catalog, environments))
     api.add(DevicesServicer(serving, changes, activity, environments, user_service))
     api.add(LinksServicer(links))
-    api.add(PeerServicer(links.arrivals))
+    api.add(PeerServicer(links))
     api.add(FilesServicer(attachments, rows, closed))
     api.add(MemoryServicer(remembering := Remembering(notes, orders, opening)))
     api.add(OrdersServicer(remembering))
@@ -221,6 +221,7 @@ async def run_engine(
         await tasks.runs.recover()
 
     await accounts.start()
+    await links.start()
     await recover()
     store.when_mended = recover
     await tasks.queue.recover()
@@ -235,7 +236,7 @@ async def run_engine(
     for ending in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         asyncio.get_running_loop().add_signal_handler(ending, run.stop)
     resuming = asyncio.create_task(serving.resume(environments.for_the_engine))
-    links.lines.stir()
+    links.resume()
     watching = asyncio.create_task(upgrades.watch())
     log.info("Farhand %s is listening", VERSION)
     ready()
@@ -248,7 +249,7 @@ async def run_engine(
     await tasks.runs.close()
     await roster.stop_running()
     await asyncio.gather(server.stop(_GRACE_SECONDS), listeners.stop(grace=_GRACE_SECONDS))
-    await links.lines.close()
+    await links.close()
     await serving.close()
     await servers.close()
     await snapshots.close()

@@ -11,6 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from farhand_client.errors import Failure
+from farhand_client.link import carrier
 from farhand_proto.links_pb2 import (
     Letter,
     PeerMessage,
@@ -19,6 +20,10 @@ from farhand_proto.links_pb2 import (
     TeamLink,
 )
 from farhand_proto.wire import new_id
+from farhand_relay import pairing
+from farhand_relay.address import Relay
+from farhand_relay.errors import RelayError
+from farhand_relay.identity import Identity
 from farhand_server.errors import Invalid
 from farhand_server.links.words import checked
 from harness import forking
@@ -151,7 +156,11 @@ def test_an_invitation_works_once_carries_nothing_unconfirmed_and_makes_no_devic
         alice.run("link", "confirm", "bob", *digits.split())
         wait_for_link(alice, "bob", TeamLink.STATE_LINKED)
 
-        # The code that was open all along still pairs a device, and the peer is none.
+        # The code that was open all along still pairs a device, though not the peer's key.
+        tls, relay = peer.connected().endpoint.tls, Relay(served["relay"], "sesame", {})
+        own = Identity(tls.certificate, tls.key)
+        with pytest.raises(RelayError, match="no open pairing code"):
+            carrier.run(pairing.pair(relay, served["name"], served["code"], own, "promoted"))
         bob.run("pair", served["name"], "--code", served["code"], "--relay", served["relay"])
         assert [each["role"] for each in alice.json("devices")] == ["control"]
         alice.run("devices", "role", "The link bob", "control", code=1)
@@ -187,6 +196,13 @@ def test_an_invitation_works_once_carries_nothing_unconfirmed_and_makes_no_devic
         WHERE record ->> 'name' = 'late'""",
     )
     until(lambda: len(alice.json("link")) == 1, "the invitation to lapse")
+
+    backup = alice.user_home / "backup.tar.gz"
+    alice.run("backup", backup)
+    alice.kill_engine()
+    alice.run("backup", "--restore", backup)
+    alice.start_engine()
+    assert "switched off" in alice.json("link")[0]["problem"]
 
 
 def test_agents_read_letters_as_data_and_nothing_of_theirs_leaves_unasked(alice, bob, model):
@@ -265,9 +281,10 @@ def test_people_compare_the_digits_at_a_terminal_and_write_from_the_devices_plac
     wait_for_link(bob, "alice", TeamLink.STATE_ENDED)
 
 
-@given(
-    st.lists(st.sampled_from("aé \\\r\n\0\x85\xa0\u200b\u200d\ufe0f\ufeff\U000e0041")).map("".join)
-)
+_ODD = "aé \\\r\n\0\x85\xa0\u200b\u200d\ufe0f\ufeff\U000e0041"
+
+
+@given(st.lists(st.sampled_from(_ODD)).map("".join))
 @settings(max_examples=100)
 def test_the_receiver_finds_nothing_to_change_in_what_the_sender_was_shown(text):
     with contextlib.suppress(Invalid):

@@ -15,6 +15,7 @@ def test_the_engine_starts_without_the_libraries_that_can_wait():
     imported = subprocess.check_output([sys.executable, "-P", "-c", code], text=True).split()
     assert "sqlalchemy" in imported
     assert not HEAVY & set(imported)
+    assert "farhand_server.links.book" not in imported
     of_accounts = {name for name in imported if ".accounts." in name or "oauth" in name}
     assert {name.rpartition(".")[2] for name in of_accounts} == {"account", "book"}
 

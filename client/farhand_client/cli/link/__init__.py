@@ -80,7 +80,7 @@ def _list(args: argparse.Namespace, link: Link) -> None:
         for each in found:
             standing = each.standing * (each.state != pb.TeamLink.STATE_LINKED)
             if note := one_line(f"{standing} {each.problem}"):
-                print(f"\n{one_line(each.name)}: {note}")
+                print(f"\nThe link {one_line(each.name)}: {note}")
 
 
 def _post(args: argparse.Namespace, link: Link) -> None:
