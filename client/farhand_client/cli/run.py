@@ -25,7 +25,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--workspace", metavar="PATH", help="work here, not in the git root")
     add_turn_options(parser)
     add_headless_options(parser)
-    parser.set_defaults(conversation="", discuss=False)
+    parser.set_defaults(conversation="", discuss=False, worktree=False, repo="")
 
 
 def run(args: argparse.Namespace) -> int:
