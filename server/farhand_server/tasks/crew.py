@@ -89,7 +89,8 @@ class Crew:
     async def _begin(self, assignment: Assignment, where: str) -> None:
         run, opened, approach = self._run, self._opened, self._approach
         self._check_allowance(assignment)
-        duty, path = duty_of(approach, assignment), self._site.worktrees.path(where)
+        duty = duty_of(approach, assignment, is_automated=bool(opened.task.automation))
+        path = self._site.worktrees.path(where)
         diff = await self._look(assignment, where) if duty.read_only else ""
         known, name = opened.record.conversations, f"{assignment.seat} {path.name}"
         is_afresh = stage_named(approach, assignment.stage).gate and not assignment.begun

@@ -9,7 +9,7 @@ from farhand_server.tasks.speaking import assignees, may_write
 from farhand_server.tools.crew import Assign, GiveVerdict, Message, Report
 
 
-def duty_of(approach: Approach, assignment: Assignment) -> Duty:
+def duty_of(approach: Approach, assignment: Assignment, *, is_automated: bool) -> Duty:
     seat, writes = seat_named(approach, assignment.seat), may_write(approach, assignment)
     duty = Duty(read_only=not writes, servers=seat.servers)
     parts = [prompt("seat_writing" if writes else "seat_reading")]
@@ -18,11 +18,13 @@ def duty_of(approach: Approach, assignment: Assignment) -> Duty:
         parts.append(prompt("seat_reviewing"))
     elif is_lone(approach):
         parts.append(prompt("seat_lone"))
-        if not writes:
+        if is_automated or not writes:
             duty.tools.append(Report.name)
     else:
         duty.tools.append(Report.name)
         parts.append(prompt("seat_in_a_team", seat=seat.name))
+    if is_automated and Report.name in duty.tools:
+        parts.append(prompt("seat_unread"))
     if others := assignees(approach, assignment):
         duty.tools.append(Assign.name)
         listed = "\n".join(f"- {name}: {seat_named(approach, name).role}" for name in others)
