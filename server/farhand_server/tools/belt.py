@@ -56,7 +56,9 @@ class Belt:
         found = [tool.described() for family in loaded for tool in family.tools]
         if rest := [family for family in self.families if not self._is_loaded(family)]:
             loading = LoadCapability.described()
-            listed = "; ".join(f"{family.name}: {family.about}" for family in rest)
+            listed = "; ".join(
+                f"{family.name}: {family.about}" for family in rest if family.is_listed
+            )
             found.append(replace(loading, description=f"{loading.description} {listed}"))
         return found
 
@@ -86,7 +88,8 @@ def offered(families: Iterable[Family], context: Context) -> list[Family]:
 
 def _cut_to(family: Family, tools: tuple[type[Tool], ...]) -> Family:
     if family.about_some:
-        return replace(family, tools=tools, about=family.about_some(tools))
+        about = family.about_some(tools)
+        return replace(family, tools=tools, about=about or family.about, is_listed=bool(about))
     return family if tools == family.tools else replace(family, tools=tools)
 
 

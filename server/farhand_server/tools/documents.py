@@ -23,6 +23,7 @@ INSTALL = f"{_INSTALLER.format(shlex.quote(sys.executable))} openpyxl pypdf pyth
 HOW_TO_INSTALL = f"To have such files read, the user can run: {INSTALL}"
 _missing = ["pypdf", "docx", "openpyxl"]
 _DOCUMENTS = (".pdf", ".docx", ".docm", ".dotx", ".xlsx", ".xlsm")
+_VIDEOS = (".mp4", ".mov", ".mkv", ".webm", ".avi")
 _PICTURES = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".avif", ".bmp", ".tif", ".tiff", ".ico")
 
 
@@ -35,12 +36,15 @@ def is_installed() -> bool:
 
 def point_elsewhere(path: Path, context: Context) -> None:
     """Raises Failure if the file is one for these tools, and not for `read`."""
-    if (suffix := path.suffix.lower()) not in (*_DOCUMENTS, *_PICTURES):
+    videos = _VIDEOS if "edit_video" in context.capabilities.get("media", ()) else ()
+    if (suffix := path.suffix.lower()) not in (*_DOCUMENTS, *_PICTURES, *videos):
         return
     with disk.open_file(path) as file:
         start = file.read(1024)
     if b"\0" not in start and b"%PDF-" not in start:  # Such as a Git LFS pointer.
         return
+    if suffix in videos:
+        raise Failure(f"{context.name(path)} is a video. Use edit_video, of the capability media.")
     if suffix in _DOCUMENTS:
         use = "Use read_document, of the capability documents."
         raise Failure(

@@ -46,6 +46,8 @@ class Family:
     about: str = ""
     # Those words, where they depend on which of its tools are offered.
     about_some: Callable[[Sequence[type[Tool]]], str] | None = None
+    # If not, it can be loaded, but a request does not name it.
+    is_listed: bool = True
 
 
 FAMILIES = (

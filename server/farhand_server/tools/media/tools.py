@@ -2,8 +2,10 @@
 
 import os
 import shutil
+import time
 from abc import abstractmethod
 from collections.abc import Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import Annotated, ClassVar, Literal
 
@@ -18,6 +20,8 @@ from farhand_server.tools.tool import BadCall, Context, Failure, PathTool, Resul
 _Prompt = Annotated[str, Field(min_length=1, max_length=32_000)]
 _Size = Annotated[str, Field(pattern=r"^([0-9]{2,5}x[0-9]{2,5})?$", description="WIDTHxHEIGHT")]
 _Seconds = Annotated[float, Field(ge=0, le=10**6)]
+# Every step asks whether ffmpeg is installed.
+_LOOK_AGAIN_SECONDS = 10
 _PICTURES = {".png": "png", ".jpg": "jpeg", ".jpeg": "jpeg"}
 
 
@@ -197,16 +201,21 @@ TOOLS = (GenerateImage, Speak, GenerateMusic, GenerateVideo, EditVideo)
 
 def about(offered: Sequence[type[Tool]]) -> str:
     """Until a model is set for one of these, they add nothing to a request."""
-    abilities = [t.ability if issubclass(t, MediaTool) else "see images" for t in offered]
     is_set = any(issubclass(tool, _Generating) for tool in offered)
-    return ", ".join(abilities) if is_set else abilities[0]
+    named = (tool for tool in offered if is_set or tool is not EditVideo)
+    return ", ".join(t.ability if issubclass(t, MediaTool) else "see images" for t in named)
 
 
 def find_ffmpeg(context: Context) -> tuple[str, str] | None:
     """ffmpeg and ffprobe. They run unasked, so neither may be a file that the model can write."""
-    folders = filter(os.path.isabs, context.environment.get("PATH", os.defpath).split(":"))
-    writable = context.cell.writable if context.cell else ()
-    places = (context.workspace, *writable)
+    places = (context.workspace, *(context.cell.writable if context.cell else ()))
+    period = int(time.monotonic() // _LOOK_AGAIN_SECONDS)
+    return _search(context.environment.get("PATH", os.defpath), places, period)
+
+
+@lru_cache(16)
+def _search(search_path: str, places: tuple[Path, ...], _period: int) -> tuple[str, str] | None:
+    folders = filter(os.path.isabs, search_path.split(":"))
     path = ":".join(f for f in folders if not any(is_within(f, place) for place in places))
     ffmpeg = shutil.which("ffmpeg", path=path)
     ffprobe = ffmpeg and shutil.which("ffprobe", path=path)
