@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1f\x66\x61rhand_proto/environment.proto\x12\nfarhand.v1\"/\n\x0b\x45nvironment\x12\r\n\x05whole\x18\x01 \x01(\x08\x12\x11\n\tvariables\x18\x02 \x03(\x0c\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1f\x66\x61rhand_proto/environment.proto\x12\nfarhand.v1\"D\n\x0b\x45nvironment\x12\r\n\x05whole\x18\x01 \x01(\x08\x12\x11\n\tvariables\x18\x02 \x03(\x0c\x12\x13\n\x0bmcp_servers\x18< \x01(\tb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -32,5 +32,5 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'farhand_proto.environment_p
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_ENVIRONMENT']._serialized_start=47
-  _globals['_ENVIRONMENT']._serialized_end=94
+  _globals['_ENVIRONMENT']._serialized_end=115
 # @@protoc_insertion_point(module_scope)

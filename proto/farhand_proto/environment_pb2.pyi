@@ -28,10 +28,13 @@ class Environment(_message.Message):
 
     WHOLE_FIELD_NUMBER: _builtins.int
     VARIABLES_FIELD_NUMBER: _builtins.int
+    MCP_SERVERS_FIELD_NUMBER: _builtins.int
     whole: _builtins.bool
     """The variables are a local client's whole environment. Otherwise they lie over the login
     shell's: that is how the far end of an ssh road names its forwarded agent.
     """
+    mcp_servers: _builtins.str
+    """An editor's MCP servers, in the form of mcp.json. They count only with `whole`."""
     @_builtins.property
     def variables(self) -> _containers.RepeatedScalarFieldContainer[_builtins.bytes]:
         """Each is NAME=VALUE. They are bytes because an environment need not be UTF-8."""
@@ -41,10 +44,11 @@ class Environment(_message.Message):
         *,
         whole: _builtins.bool = ...,
         variables: _abc.Iterable[_builtins.bytes] | None = ...,
+        mcp_servers: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["variables", b"variables", "whole", b"whole"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["mcp_servers", b"mcp_servers", "variables", b"variables", "whole", b"whole"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -8,6 +8,7 @@ from farhand_server.caller import Caller
 from farhand_server.errors import Refusal
 from farhand_server.providers.catalog import Catalog, Variables, names_a_provider, provider_settings
 from farhand_server.providers.model import Provider
+from farhand_server.tools.mcp.files import ServerFile, of_editor
 from farhand_server.workspaces.login import LoginShell
 
 
@@ -20,6 +21,7 @@ class Means:
     variables: Variables
     # With the providers' keys, for an MCP server of the user's own that names one.
     with_keys: Variables = field(default_factory=dict, repr=False)
+    editors_servers: ServerFile | None = field(default=None, repr=False)
 
     @property
     def model(self) -> str:
@@ -61,8 +63,9 @@ class Environments:
         return {**await self._login.environment(), **self.lent}
 
     async def means(self, model: str, effort: str, given: Environment, caller: Caller) -> Means:
-        variables = await self.of(given, caller)
+        variables, servers = await self.of(given, caller), None
         if _is_local(given, caller):
+            servers = of_editor(given.mcp_servers) if given.mcp_servers else None
             provider = await self._catalog.choose(model, effort, [variables])
         else:
             try:
@@ -70,7 +73,7 @@ class Environments:
             except Refusal:  # The key may have gone into a start-up file just now.
                 variables = await self.of(given, caller, fresh=True)
                 provider = await self._catalog.choose(model, effort, [variables, self.lent])
-        return Means(provider, self._catalog.without_keys(variables), variables)
+        return Means(provider, self._catalog.without_keys(variables), variables, servers)
 
     async def for_commands(self, given: Environment, caller: Caller) -> Means:
         variables = await self.of(given, caller)

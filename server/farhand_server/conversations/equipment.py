@@ -34,7 +34,7 @@ class Equipment:
 
     def families(self, turn: Turn, means: Means) -> list[Family]:
         """Looked up for each call, so a server whose trust has lapsed is gone at once."""
-        if not self._has_servers(turn):
+        if not self._has_servers(turn, means):
             return []
         slots = self._lineup(turn, self._situation(turn, means)).slots
         offers = [self._pool.offer(slot) for slot in slots]
@@ -42,7 +42,7 @@ class Equipment:
 
     async def prepare(self, turn: Turn, means: Means) -> bool:
         """Learn the servers' tools. False if a question has been recorded instead."""
-        if not self._has_servers(turn):
+        if not self._has_servers(turn, means):
             return True
         now = self._situation(turn, means)
         lineup, started = self._lineup(turn, now), turn.started
@@ -74,11 +74,11 @@ class Equipment:
         named = (slot for slot in lineup.slots if slot.entry.name in started.duty.servers)
         return replace(lineup, slots=tuple(named))
 
-    def _has_servers(self, turn: Turn) -> bool:
+    def _has_servers(self, turn: Turn, means: Means) -> bool:
         if turn.started.HasField("duty") and not turn.started.duty.servers:
             return False
         is_wanted = not self._discussion and wants_servers(turn)
-        return is_wanted and self._pool.has_files(self._workspace)
+        return is_wanted and bool(means.editors_servers or self._pool.has_files(self._workspace))
 
 
 def _faults(lineup: Lineup) -> list[str]:

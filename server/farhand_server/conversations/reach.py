@@ -147,7 +147,15 @@ class Reach:
         workspace, supplies = self._governing, self._supplies
         settings = supplies.settings.load(workspace).settings
         sandbox, rules = self._sandbox(turn, settings), lambda: supplies.rules.of(workspace)
-        return Situation(workspace, means.variables, means.with_keys, settings, sandbox, rules)
+        return Situation(
+            workspace,
+            means.variables,
+            means.with_keys,
+            settings,
+            sandbox,
+            rules,
+            means.editors_servers,
+        )
 
     def _setting_up(self, scope: Scope, command: str, loaded: Loaded) -> Scope:
         """A set-up command of the user's own needs no trust. A repository's does, once."""

@@ -56,9 +56,7 @@ class Belt:
         found = [tool.described() for family in loaded for tool in family.tools]
         if rest := [family for family in self.families if not self._is_loaded(family)]:
             loading = LoadCapability.described()
-            listed = "; ".join(
-                f"{family.name}: {family.about}" for family in rest if family.is_listed
-            )
+            listed = "; ".join(f"{each.name}: {each.about}" for each in rest if each.is_listed)
             found.append(replace(loading, description=f"{loading.description} {listed}"))
         return found
 

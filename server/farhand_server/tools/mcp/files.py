@@ -78,6 +78,11 @@ def _read(path: Path, _stamp: object) -> ServerFile:
         return ServerFile(path, mistakes=(str(error),))
 
 
+def of_editor(text: str) -> ServerFile:
+    """Those that an editor hands over with a message. Raises Invalid."""
+    return parse(text, Path("the editor's settings"))
+
+
 def parse(text: str, path: Path) -> ServerFile:
     """Raises Invalid if nothing of the file can be used."""
     entries, mistakes = [], []

@@ -12,7 +12,7 @@ from farhand_server.errors import Invalid
 from farhand_server.permissions.sandbox import Sandbox
 from farhand_server.settings.schema import Settings
 from farhand_server.tools.mcp import files
-from farhand_server.tools.mcp.files import OWN_FILE, PROJECT_FILE, Entry
+from farhand_server.tools.mcp.files import OWN_FILE, PROJECT_FILE, Entry, ServerFile
 from farhand_server.tools.mcp.launch import Launch, launch_of
 from farhand_server.tools.mcp.offers import Offer, offer_of
 from farhand_server.tools.mcp.schemas import valid_names
@@ -35,6 +35,7 @@ class Situation:
     # None where commands get no sandbox.
     sandbox: Sandbox | None
     rules: Callable[[], Collection[str]]
+    editors: ServerFile | None = field(default=None, repr=False)
 
 
 @dataclass(frozen=True)
@@ -79,25 +80,33 @@ class Pool:
         )
 
     def lineup(self, situation: Situation) -> Lineup:
-        """Starts nothing. Of two servers with one name, the user's own counts."""
+        """Starts nothing. Of two servers with one name, the user's own counts, then the editor's."""
         own, theirs = files.read(self.own_file), files.read(situation.workspace / PROJECT_FILE)
         names = {entry.name for entry in own.entries}
-        foreign = [entry for entry in theirs.entries if entry.name not in names]
+        editors = situation.editors or ServerFile(Path())
+        lent = [entry for entry in editors.entries if entry.name not in names]
+        taken = names | {entry.name for entry in lent}
+        foreign = [entry for entry in theirs.entries if entry.name not in taken]
         wanted = [entry for entry in foreign if not entry.disabled]
         trust = trust_of(wanted, situation.workspace, situation.variables) if wanted else None
         is_trusted = trust is None or trust.rule in situation.rules()
         # The user's rules name their servers by label, so no project may take one from them.
         labels = valid_names(names, _LONGEST_LABEL)
-        labels |= valid_names((entry.name for entry in foreign), _LONGEST_LABEL, labels.values())
+        for later in (lent, foreign):
+            labels |= valid_names((entry.name for entry in later), _LONGEST_LABEL, labels.values())
         slots = [
             self._filled(Slot(e, own.path, labels[e.name]), situation, "") for e in own.entries
         ]
+        # An editor may have them from a repository's settings, so they can name no provider's key.
+        keyless = replace(situation, with_keys=situation.variables)
+        slots += (self._filled(Slot(e, editors.path, labels[e.name]), keyless, "") for e in lent)
         for entry in foreign:
             slot = Slot(entry, theirs.path, labels[entry.name])
             slots.append(
                 self._filled(slot, situation, trust.rule) if trust and is_trusted else slot
             )
-        return Lineup(tuple(slots), own.mistakes + theirs.mistakes, None if is_trusted else trust)
+        mistakes = own.mistakes + editors.mistakes + theirs.mistakes
+        return Lineup(tuple(slots), mistakes, None if is_trusted else trust)
 
     def offer(self, slot: Slot) -> Offer:
         if not (server := slot.server) or not server.tools:
