@@ -26,7 +26,7 @@ from farhand_proto import environment_pb2 as farhand__proto_dot_environment__pb2
 from farhand_proto import roles_pb2 as farhand__proto_dot_roles__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1d\x66\x61rhand_proto/worktrees.proto\x12\nfarhand.v1\x1a\x1f\x66\x61rhand_proto/environment.proto\x1a\x19\x66\x61rhand_proto/roles.proto\"n\n\x14\x41pplyWorktreeRequest\x12\x12\n\ncommand_id\x18\x01 \x01(\t\x12\x14\n\x0c\x63onversation\x18\x02 \x01(\t\x12,\n\x0b\x65nvironment\x18\x03 \x01(\x0b\x32\x17.farhand.v1.Environment\"7\n\x12\x41pplyWorktreeReply\x12\x10\n\x08\x63heckout\x18\x01 \x01(\t\x12\x0f\n\x07\x63hanged\x18\x02 \x01(\r2\\\n\tWorktrees\x12O\n\x05\x41pply\x12 .farhand.v1.ApplyWorktreeRequest\x1a\x1e.farhand.v1.ApplyWorktreeReply\"\x04\xc8\xf3\x18\x03\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1d\x66\x61rhand_proto/worktrees.proto\x12\nfarhand.v1\x1a\x1f\x66\x61rhand_proto/environment.proto\x1a\x19\x66\x61rhand_proto/roles.proto\"n\n\x14\x41pplyWorktreeRequest\x12\x12\n\ncommand_id\x18\x01 \x01(\t\x12\x14\n\x0c\x63onversation\x18\x02 \x01(\t\x12,\n\x0b\x65nvironment\x18\x03 \x01(\x0b\x32\x17.farhand.v1.Environment\"K\n\x12\x41pplyWorktreeReply\x12\x10\n\x08\x63heckout\x18\x01 \x01(\t\x12\x0f\n\x07\x63hanged\x18\x02 \x01(\r\x12\x12\n\nsubmodules\x18\x03 \x03(\t2\\\n\tWorktrees\x12O\n\x05\x41pply\x12 .farhand.v1.ApplyWorktreeRequest\x1a\x1e.farhand.v1.ApplyWorktreeReply\"\x04\xc8\xf3\x18\x03\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -38,7 +38,7 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_APPLYWORKTREEREQUEST']._serialized_start=105
   _globals['_APPLYWORKTREEREQUEST']._serialized_end=215
   _globals['_APPLYWORKTREEREPLY']._serialized_start=217
-  _globals['_APPLYWORKTREEREPLY']._serialized_end=272
-  _globals['_WORKTREES']._serialized_start=274
-  _globals['_WORKTREES']._serialized_end=366
+  _globals['_APPLYWORKTREEREPLY']._serialized_end=292
+  _globals['_WORKTREES']._serialized_start=294
+  _globals['_WORKTREES']._serialized_end=386
 # @@protoc_insertion_point(module_scope)

@@ -3,9 +3,11 @@
 isort:skip_file
 Conversations that work in worktrees of their own. Place.worktree begins one."""
 
+from collections import abc as _abc
 from farhand_proto import environment_pb2 as _environment_pb2
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
+from google.protobuf.internal import containers as _containers
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -57,19 +59,25 @@ class ApplyWorktreeReply(_message.Message):
 
     CHECKOUT_FIELD_NUMBER: _builtins.int
     CHANGED_FIELD_NUMBER: _builtins.int
+    SUBMODULES_FIELD_NUMBER: _builtins.int
     checkout: _builtins.str
     """The repository that has them."""
     changed: _builtins.int
     """How many files they change."""
+    @_builtins.property
+    def submodules(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The submodules whose files it has changed too. Those changes are not applied."""
+
     def __init__(
         self,
         *,
         checkout: _builtins.str = ...,
         changed: _builtins.int = ...,
+        submodules: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["changed", b"changed", "checkout", b"checkout"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["changed", b"changed", "checkout", b"checkout", "submodules", b"submodules"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -7,6 +7,7 @@ import subprocess
 
 import pytest
 
+from farhand_client.tui.places.atlas import PLACES
 from farhand_proto import tasks_pb2 as pb
 from farhand_proto.approaches_pb2 import Approach, Seat, Stage
 from farhand_proto.conversations_pb2 import Place
@@ -105,6 +106,13 @@ def test_the_board_adds_orders_edits_and_starts(devbox, model):
         screen.press(ENTER, rows("APP-3 · Release it", "Brief", "s resume"))
         assert b"hijacked\x07" not in screen.output
         assert not re.search(rb"\x1b\[[0-9;]*\b3[1-6]\b[0-9;]*m", screen.output)
+
+
+def test_every_place_is_named_at_eighty_columns(devbox):
+    with Terminal.chat(devbox) as chat:
+        chat.press("/board\r", "Up next")
+        header = " ".join(chat.screen.split("\n")[:2])
+        assert all(f"{place.keys[1]} {place.name.title()}" in header for place in PLACES)
 
 
 def test_a_board_of_ten_thousand_is_fetched_as_it_is_read(devbox):

@@ -23,6 +23,7 @@ from harness.model import Gate, call
 from harness.programs import fake_service_manager
 from harness.talk import Talk
 from harness.waiting import until
+from harness.work import Work
 
 
 def test_twenty_clients_at_once_get_one_detached_engine(machine):
@@ -136,6 +137,10 @@ def test_after_an_upgrade_a_busy_engine_finishes_first_and_keeps_its_keys(tmp_pa
         settings.write_text('[permissions]\ndeny = ["run rm"]\n')
         machine.run("engine", "start", env={"OPENAI_BASE_URL": model.url})
         gate = Gate()
+        model.script([working := Gate(), "The task is finished."])
+        work = Work(machine, machine.link(), machine.cwd)
+        key = work.start()
+        working.wait()
         model.script([gate, call("bash", command="rm calc.py")], "Finished.", "Still here.")
         talk = Talk(machine.link(), machine.cwd)
         talk.send("Work")
@@ -149,7 +154,10 @@ def test_after_an_upgrade_a_busy_engine_finishes_first_and_keeps_its_keys(tmp_pa
         gate.open()
         assert '"run rm"' in talk.next("tool_result").text
         assert talk.next("turn_ended").stop == pb.STOP_DONE
+        assert machine.json("engine", "status")["version"] == VERSION
+        working.open()
         until(lambda: machine.home.lock.read_text() == "99.0.0")
+        assert work.show(key).result.report == "The task is finished."
         assert talk.turn("And now?").stop == pb.STOP_DONE
         assert machine.json("engine", "status")["version"] == "99.0.0"
 

@@ -17,7 +17,8 @@ def run(args: argparse.Namespace) -> int:
 
     reply = resolve(args).link().call(apply_worktree(args.conversation))
     if args.json:
-        print_json({"checkout": reply.checkout, "changed": reply.changed})
+        left = list(reply.submodules)
+        print_json({"checkout": reply.checkout, "changed": reply.changed, "submodules": left})
     else:
         print(applied(reply))
     return 0

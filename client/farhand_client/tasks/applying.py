@@ -15,7 +15,9 @@ def apply_worktree(conversation: str) -> Callable[[Api], ApplyWorktreeReply]:
 
 
 def applied(reply: ApplyWorktreeReply) -> str:
+    names = one_line(", ".join(reply.submodules))
+    left = f" Changes inside the submodule {names} stay in the worktree." * bool(names)
     if not reply.changed:
-        return "The worktree has nothing new to apply."
+        return f"The worktree has nothing new to apply.{left}"
     files = "1 file" if reply.changed == 1 else f"{reply.changed:,} files"
-    return f"The changes to {files} are in {one_line(reply.checkout)}, uncommitted."
+    return f"The changes to {files} are in {one_line(reply.checkout)}, uncommitted.{left}"

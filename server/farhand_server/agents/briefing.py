@@ -60,7 +60,9 @@ class Briefing:
     def begin(self, started: TurnStarted, provider: Provider) -> None:
         self._tell(self.pinned.version.problems)
         is_asked_for = started.allowance.usd and "usd" not in started.allowance.of_lead
-        if is_asked_for and not provider.price_known:
+        # A seat always has a cap: its share of the task's allowance.
+        is_seat = started.headless and started.duty.instructions
+        if is_asked_for and not (provider.price_known or is_seat):
             self._tell(
                 [f"The price of {started.model} is unknown, so limits.turn_usd is not kept."]
             )

@@ -47,6 +47,7 @@ class ChatWorktrees:
         await repository.keep(_applied(row), tree, "")
         changed = (await repository.diff(base, tree, patches=False)).changed
         reply = ApplyWorktreeReply(checkout=str(repository.top), changed=changed)
+        reply.submodules.extend(await worktree.changed_submodules())
         return await command.commit(Change(), reply)
 
     async def remove(self, row: Conversation) -> None:

@@ -3,7 +3,7 @@
 import itertools
 
 from farhand_proto.approaches_pb2 import Stage
-from farhand_proto.events_pb2 import STOP_DONE, TurnEnded, Usage
+from farhand_proto.events_pb2 import STOP_DONE, Event, TurnEnded, Usage
 from farhand_proto.task_records_pb2 import Assignment
 from farhand_proto.tasks_pb2 import SeatReceipt
 from farhand_proto.work_pb2 import Effort, FeedEntry
@@ -17,8 +17,11 @@ from farhand_server.tools.crew import LONGEST
 _SUMMED = ("steps", "tokens_in", "tokens_out", "usd")
 
 
-def book_step(opened: OpenTask, assignment: Assignment, usage: Usage) -> None:
-    _add(opened, assignment, _effort(usage, 1))
+def book_call(opened: OpenTask, assignment: Assignment, event: Event) -> None:
+    """A reply, or a tool's purchase, which is no step."""
+    is_step = event.HasField("reply")
+    usage = (event.reply if is_step else event.purchase).usage
+    _add(opened, assignment, _effort(usage, int(is_step)))
 
 
 def book(change: Change, opened: OpenTask, assignment: Assignment, turns: Turns) -> TurnEnded:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from farhand_proto.approaches_pb2 import Approach, Stage
+from farhand_proto.approaches_pb2 import SOURCE_COMMITTED, Approach, Stage
 from farhand_proto.work_pb2 import FeedEntry, Task
 from farhand_server.settings.files import SettingsFiles
 from farhand_server.store.store import Change
@@ -22,7 +22,7 @@ from farhand_server.tasks.shelf import Shelf
 from farhand_server.tasks.site import Site, Worktrees
 from farhand_server.tasks.sponsor import Sponsor
 from farhand_server.tasks.stages import Stages
-from farhand_server.workspaces.repository import Repository
+from farhand_server.workspaces.repository import Repository, Wait
 
 # Writes how a run has ended.
 Ending = Callable[[Change], None]
@@ -71,7 +71,7 @@ class Course:
         is_implementing = opened.approach.scope == Approach.SCOPE_IMPLEMENT
         # Nobody is there to see that a part of the work is left out.
         applies = detail.apply and is_implementing and not result.submodules
-        obstacle = await worktrees.repository.apply(detail.origin, tree) if applies else None
+        obstacle = await _apply(run, worktrees.repository, tree) if applies else None
 
         def end(change: Change) -> None:
             store_result(change, opened, result)
@@ -104,6 +104,14 @@ class Course:
         opened.stand(Task.STATUS_UNSPECIFIED, text)
         opened.announce(change, opened.detail.result.report)
         self.shelf.unblock(change, opened.key)
+
+
+async def _apply(run: Run, repository: Repository, tree: str) -> Wait | None:
+    origin, now = run.opened.detail.origin, await repository.capture(SOURCE_COMMITTED)
+    if now.branch != origin.branch:
+        return Wait(f"It began on {named(origin.branch)}, and you are on {named(now.branch)} now.")
+    run.is_applying = True
+    return await repository.apply(origin, tree)
 
 
 def _asked_of(opened: OpenTask) -> tuple[int, list[str]]:

@@ -111,6 +111,7 @@ class Directing:
         elif task.state != Task.STATE_IN_PROGRESS:
             raise Refusal(f"{task.key} is {state_word(task.state)}, so there is nothing to pause.")
         elif task.key in self.runs.live:
+            self._check_not_applying(task.key)
             self.runs.halt(change, opened, Halt(Task.STATUS_PAUSED, f"Paused by {name}."), name)
         await command.commit(change, task)
         await self._quiet(opened)
@@ -129,6 +130,7 @@ class Directing:
         task, text = opened.task, f"Stopped by {device}."
         if opened.record.HasField("landing"):
             raise Refusal(f"{task.key} is being committed. Approve it again to finish that.")
+        self._check_not_applying(task.key)
         if task.state == Task.STATE_CANCELLED:
             return
         has_begun = task.state not in NOT_BEGUN
@@ -181,6 +183,10 @@ class Directing:
                 opened.changed(change, "Held back, as a device that directed it was revoked.")
             opened.save(change)
         return stopped
+
+    def _check_not_applying(self, key: str) -> None:
+        if (run := self.runs.live.get(key)) and run.is_applying:
+            raise Refusal(f"It is too late: the result of {key} is going into the working tree.")
 
     def _check_startable(self, opened: OpenTask) -> None:
         task = opened.task

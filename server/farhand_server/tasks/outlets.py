@@ -22,6 +22,7 @@ from farhand_server.tasks.runs import Runs
 from farhand_server.tasks.shelf import Shelf
 from farhand_server.tasks.site import OWN
 from farhand_server.tasks.sponsor import Sponsor
+from farhand_server.tools.tool import count
 
 _HAS_A_RESULT = (Task.STATE_IN_REVIEW, Task.STATE_DONE)
 
@@ -93,8 +94,14 @@ class Outlets:
             rows = map(Task.FromString, connection.scalars(select(tasks.c.row).where(*its)))
             return [task.key for task in rows if task.worktree]
 
+        left = []
         for key in await self.shelf.store.read(read):
-            await self.runs.then(key, functools.partial(remove, key))
+            try:
+                await self.runs.then(key, functools.partial(remove, key))
+            except Refusal as refusal:
+                left.append(f"{self.shelf.open(key).task.worktree} stays. {refusal}")
+        if left:
+            raise Refusal("\n".join([f"Removed {count(len(reply.saved), 'worktree')}.", *left]))
         return await command.commit(Change(), reply)
 
 

@@ -15,7 +15,7 @@ from farhand_server.conversations.turns import Turns
 from farhand_server.errors import Refusal
 from farhand_server.store.store import Change
 from farhand_server.tasks import telling
-from farhand_server.tasks.booking import book, book_step
+from farhand_server.tasks.booking import book, book_call
 from farhand_server.tasks.opened import OpenTask
 from farhand_server.tasks.speaking import Speaking
 from farhand_server.tasks.sponsor import Sponsor
@@ -66,6 +66,8 @@ class Run:
         self.worker: asyncio.Task[Any] | None = None
         # The conversations whose commands may still be ending.
         self.left: list[Turns] = []
+        # Its result is going into the user's files, which nothing can call back.
+        self.is_applying = False
         self._doing = "Starting"
         self._timer: asyncio.TimerHandle | None = None
         # When the timer was set, by a clock that nobody can set.
@@ -75,7 +77,7 @@ class Run:
     @property
     def is_bounded(self) -> bool:
         """Delivery does not stop for the allowance."""
-        return not self.opened.detail.HasField("approval")
+        return not (self.is_applying or self.opened.detail.HasField("approval"))
 
     def say(self, doing: str) -> None:
         self._doing = doing
@@ -162,8 +164,8 @@ class Run:
         kind, opened = event.WhichOneof("kind"), self.opened
         if kind == "turn_ended":
             sitting.stirred.set()
-        elif kind == "reply" and sitting.assignment:
-            book_step(opened, sitting.assignment, event.reply.usage)
+        elif kind in ("reply", "purchase") and sitting.assignment:
+            book_call(opened, sitting.assignment, event)
             loop = asyncio.get_running_loop()
             self._showing = self._showing or loop.call_later(_SHOW_SECONDS, self._show)
             if telling.mark_read(change, opened, sitting.turns.row.id, event.reply.saw):

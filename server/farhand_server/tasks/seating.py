@@ -87,7 +87,7 @@ class Seating:
                 title = f"{task.key} {seat.name if seat else 'checks'}: {task.title}"
                 self.opening.store(change, row, Project(Path(task.project)), title)
                 turns = self.roster.add(row, History())
-            if most.usd and means.provider and means.provider.price_known:
+            if most.usd:
                 started.allowance.usd = min(most.usd, started.allowance.usd or most.usd)
             started.max_steps = min(filter(None, (most.steps, started.allowance.steps)), default=0)
             message.text = as_text(text)

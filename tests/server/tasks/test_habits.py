@@ -1,11 +1,15 @@
 """What people do to their repositories, and to their tasks, while these are under way."""
 
+import contextlib
 import os
 from pathlib import Path
 
+import pytest
+
+from farhand_client.errors import Failure
 from farhand_proto.tasks_pb2 import Words
 from farhand_proto.work_pb2 import Effort, FeedEntry, Task
-from harness.model import call
+from harness.model import Gate, call
 from harness.waiting import until
 from harness.work import MENDED, mending
 
@@ -70,6 +74,10 @@ def test_a_result_says_that_it_lacks_a_submodules_changes(work, model):
     assert detail.result.outcome == Task.OUTCOME_CHANGES_UNVERIFIED
     assert "submodule lib" in work.machine.run("task", "wait", detail.task.key).stdout
 
+    model.script(call("edit", path="lib/calc.py", old_string="a - b", new_string="a + b"), "Done.")
+    chat = work.machine.json("exec", "--worktree", "Mend it.", cwd=work.folder)["conversation"]
+    assert "inside the submodule lib" in work.machine.run("apply", chat).stdout
+
     # Once a person has stopped it, nothing is applied unseen.
     undo = call("edit", path="lib/calc.py", old_string="a + b", new_string="a - b")
     model.script(undo, *writing("new.txt"))
@@ -90,21 +98,50 @@ def test_a_result_has_only_the_checks_that_the_task_has(work, model):
     assert [check.command for check in work.settled(key).result.checks] == ["true"]
 
 
-def test_guidance_that_comes_as_the_result_is_made_is_read(work, model, tmp_path):
-    os.mkfifo(go_on := tmp_path / "go-on")
-    (slow := tmp_path / "git").write_text(
-        f'#!/bin/sh\ncase "$*" in *update-ref*/result-1*) mkdir {tmp_path}/held && '
-        f'read _ < {go_on};; esac\nPATH="${{PATH#*:}}" exec git "$@"\n'
+@contextlib.contextmanager
+def held_in_git(work, folder, words, **fields):
+    """A task whose first git command with these words waits until the block is over."""
+    os.mkfifo(go_on := folder / "go-on")
+    (folder / "git").write_text(
+        f'#!/bin/sh\ncase "$*" in *{words}*) mkdir {folder}/held && read _ < {go_on};; esac\n'
+        'PATH="${PATH#*:}" exec git "$@"\n'
     )
-    slow.chmod(0o755)
-    variables = [f"PATH={tmp_path}:{work.machine.environment['PATH']}".encode()]
-    model.script("Done.", "Done with tabs.")
-    key = work.start(environment={"variables": variables})
-    until((tmp_path / "held").exists, "the result's ref")
-    work.call("Steer", key=key, text="Use tabs.")
+    (folder / "git").chmod(0o755)
+    variables = [f"PATH={folder}:{work.machine.environment['PATH']}".encode()]
+    key = work.start(environment={"variables": variables}, **fields)
+    until((folder / "held").exists, words)
+    yield key
     go_on.write_text("\n")
+
+
+def test_guidance_that_comes_as_the_result_is_made_is_read(work, model, tmp_path):
+    model.script("Done.", "Done with tabs.")
+    with held_in_git(work, tmp_path, "/result-1") as key:
+        work.call("Steer", key=key, text="Use tabs.")
     result = work.settled(key).result
     assert (result.number, result.report) == (1, "Done with tabs.")
+
+
+def test_a_result_is_applied_whole_and_only_where_it_began(work, model, tmp_path):
+    model.script(*mending())
+    with (
+        held_in_git(work, tmp_path, "checkout-index", apply=True) as key,
+        pytest.raises(Failure, match="too late"),
+    ):
+        work.call("Stop", key=key)
+    assert work.settled(key).task.state == Task.STATE_DONE
+
+    write, report = writing("new.txt")
+    model.script([thinking := Gate(), write], report, "Again.")
+    key = work.start(apply=True)
+    thinking.wait()
+    work.git("switch", "-qc", "elsewhere")
+    thinking.open()
+    assert "on elsewhere now" in work.settled(key).task.activity
+    work.git("switch", "-q", "-")
+    work.call("RequestChanges", key=key, text="Once more.")
+    assert work.settled(key).task.status == Task.STATUS_REVIEW
+    assert not (work.folder / "new.txt").exists()
 
 
 def test_a_result_outlives_its_worktree(work, model):
@@ -133,5 +170,13 @@ def test_deny_rules_hold_for_the_copy_of_one_of_several_repositories(work, model
     (machine.home.root / "config.toml").write_text(f"[permissions]\ndeny = {rules}\n")
     machine.cwd = machine.user_home / "many"
     model.script([call("read", path=name) for name in files], "Read.")
-    work.settled(machine.json("task", "add", "Read them.", "--start", "--repo", "b")["key"])
+    work.settled(key := machine.json("task", "add", "Read.", "--start", "--repo", "b")["key"])
     assert ["kept" in text for text in model.messages("tool")] == [False, False, False, True]
+
+    # A repository that is gone keeps no other's worktree from being removed.
+    model.script("Done.")
+    work.settled(gone := machine.json("task", "add", "Go.", "--start", "--repo", "a")["key"])
+    for each in (key, gone):
+        work.call("Stop", key=each)
+    (machine.cwd / "a").rename(machine.user_home / "moved")
+    assert "Removed 1 worktree." in machine.run("task", "clean", code=1).stderr

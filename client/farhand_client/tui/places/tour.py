@@ -14,7 +14,6 @@ from farhand_client.tui.lines import (
     BOLD,
     DIM,
     Line,
-    Span,
     clip,
     prose,
     width_of,
@@ -93,31 +92,31 @@ class _Tour:
         return [*keys, leave]
 
     def _header(self, width: int) -> list[Line]:
-        every = len(PLACES)
-        fewer = ((True, named) for named in range(every - 1, 0, -1))
-        for numbers, named in ((True, every), (False, every), *fewer):
-            if width_of(names := self._names(numbers=numbers, named=named)) <= width:
-                break
         machine = clip(((DIM, one_line(self._feed.link.machine)),), width)
-        gap = width - width_of(names) - width_of(machine)
-        top = (*names, ("", " " * gap), *machine) if gap >= 0 else names
+        for named in range(len(PLACES), 0, -1):
+            *rows, last = self._names(width, named)
+            gap = width - width_of(last) - width_of(machine)
+            if gap < 0:
+                rows, last, gap = [*rows, last], (), width - width_of(machine)
+            if len(rows) < 2:
+                break
+        rows.append((*last, ("", " " * gap), *machine))
         if self._feed.trouble:
-            return [top, *prose(self._feed.trouble, BAD, width)]
-        return [top, BLANK if gap >= 0 else (("", " " * (width - width_of(machine))), *machine)]
+            return [*rows, *prose(self._feed.trouble, BAD, width)]
+        return [*rows, BLANK][:2]
 
-    def _names(self, *, numbers: bool, named: int) -> Line:
+    def _names(self, width: int, named: int) -> list[Line]:
         """`named` is how many places have their names: this one, and those nearest to it."""
         nearest = sorted(range(len(PLACES)), key=lambda at: abs(at - self._at))[:named]
-        spans: list[Span] = []
+        rows: list[Line] = [()]
         for at, place in enumerate(PLACES):
             style = f"{BOLD} underline {ACCENT}" if at == self._at else ""
             name = place.name.title() if at in nearest else ""
-            spans += [
-                (DIM, f"{place.keys[1]} " * numbers),
-                (style, name),
-                ("", "  " if name else ""),
-            ]
-        return tuple(spans)
+            label: Line = ((DIM, f"{place.keys[1]} "), (style, name))
+            if width_of(rows[-1]) + width_of(label) > width:
+                rows.append(())
+            rows[-1] += (*label, ("", "  " if name else ""))
+        return rows
 
 
 async def tour(name: str, here: Visit) -> Destination | None:

@@ -133,8 +133,10 @@ class Sections:
             return
         rows = self._head((ASKING, "◆"), words.result_line(result), result.time)
         if approval.result == result.number:
-            said = f"Approved for {approval.branch} by {approval.device}"
+            said = f"Approved for {approval.branch or 'the detached HEAD'} by {approval.device}"
             rows += prose(said, GOOD, self._width, INDENT)
+        for line in words.left_out(result):
+            rows += prose(line, BAD, self._width, INDENT)
         report = self._once("report", result.report, partial(self._markdown, result.report))
         yield Entry("result", [*rows, *report, BLANK], result=result.number)
         for at, check in enumerate(result.checks):
