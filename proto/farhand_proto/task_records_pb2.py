@@ -28,7 +28,7 @@ from farhand_proto import tasks_pb2 as farhand__proto_dot_tasks__pb2
 from farhand_proto import work_pb2 as farhand__proto_dot_work__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n farhand_proto/task_records.proto\x12\nfarhand.v1\x1a\x1e\x66\x61rhand_proto/approaches.proto\x1a\x1a\x66\x61rhand_proto/events.proto\x1a\x19\x66\x61rhand_proto/tasks.proto\x1a\x18\x66\x61rhand_proto/work.proto\"\xbd\t\n\nTaskRecord\x12&\n\x06\x64\x65tail\x18\x01 \x01(\x0b\x32\x16.farhand.v1.TaskDetail\x12%\n\x05round\x18\x02 \x03(\x0b\x32\x16.farhand.v1.Assignment\x12\x10\n\x08\x66\x65\x65\x64\x62\x61\x63k\x18\x03 \x01(\t\x12\x0f\n\x07\x63losing\x18\x04 \x01(\x08\x12:\n\nrejections\x18\x05 \x03(\x0b\x32&.farhand.v1.TaskRecord.RejectionsEntry\x12%\n\x08verdicts\x18\x06 \x03(\x0b\x32\x13.farhand.v1.Verdict\x12!\n\x06\x63hecks\x18\x07 \x03(\x0b\x32\x11.farhand.v1.Check\x12\x32\n\x06passed\x18\x08 \x03(\x0b\x32\".farhand.v1.TaskRecord.PassedEntry\x12&\n\x08guidance\x18\t \x03(\x0b\x32\x14.farhand.v1.Guidance\x12@\n\rconversations\x18\n \x03(\x0b\x32).farhand.v1.TaskRecord.ConversationsEntry\x12.\n\x04told\x18\x0b \x03(\x0b\x32 .farhand.v1.TaskRecord.ToldEntry\x12\x38\n\tworktrees\x18\x0c \x03(\x0b\x32%.farhand.v1.TaskRecord.WorktreesEntry\x12\x11\n\tconflicts\x18\r \x03(\t\x12&\n\x08question\x18\x0e \x01(\x0b\x32\x14.farhand.v1.Question\x12\x0f\n\x07subject\x18\x0f \x01(\t\x12\x0e\n\x06report\x18\x10 \x01(\t\x12\r\n\x05\x66ound\x18\x11 \x01(\x08\x12(\n\x07landing\x18\x12 \x01(\x0b\x32\x17.farhand.v1.TaskLanding\x12$\n\x04seed\x18\x13 \x01(\x0b\x32\x16.farhand.v1.TaskResult\x12\x14\n\x0c\x66ingerprints\x18\x14 \x03(\t\x12\x10\n\x08\x63hecking\x18\x15 \x01(\t\x12\x37\n\tset_aside\x18\x16 \x03(\x0b\x32$.farhand.v1.TaskRecord.SetAsideEntry\x12\x13\n\x0b\x63\x61tching_up\x18\x17 \x01(\x08\x12\x10\n\x08\x62uilt_on\x18< \x01(\t\x12\x0f\n\x07sponsor\x18= \x01(\t\x12\x1b\n\x13sponsor_fingerprint\x18> \x01(\t\x12\x16\n\x0eremakes_branch\x18? \x01(\x08\x1a\x31\n\x0fRejectionsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\r:\x02\x38\x01\x1a-\n\x0bPassedEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x1a\x34\n\x12\x43onversationsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x1a+\n\tToldEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x1a\x30\n\x0eWorktreesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x08:\x02\x38\x01\x1a/\n\rSetAsideEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\x80\x03\n\nAssignment\x12\x0c\n\x04seat\x18\x01 \x01(\t\x12\x0c\n\x04text\x18\x02 \x01(\t\x12\r\n\x05\x62\x65gun\x18\x03 \x01(\x08\x12\x14\n\x0c\x63onversation\x18\x04 \x01(\t\x12\r\n\x05\x65nded\x18\x05 \x01(\x08\x12\x10\n\x08reported\x18\x06 \x01(\x08\x12\x0e\n\x06report\x18\x07 \x01(\t\x12$\n\x07verdict\x18\x08 \x01(\x0b\x32\x13.farhand.v1.Verdict\x12%\n\x05parts\x18\t \x03(\x0b\x32\x16.farhand.v1.Assignment\x12\x0c\n\x04tree\x18\n \x01(\t\x12\x0c\n\x04\x62\x61se\x18\x0b \x01(\t\x12\x0e\n\x06merged\x18\x0c \x01(\x08\x12\x10\n\x08reminded\x18\r \x01(\x08\x12\r\n\x05stage\x18\x0e \x01(\t\x12$\n\x04kind\x18\x0f \x01(\x0e\x32\x16.farhand.v1.Stage.Kind\x12\r\n\x05\x66irst\x18\x10 \x01(\x04\x12\r\n\x05share\x18\x11 \x01(\x01\x12\"\n\x06\x62ooked\x18\x12 \x01(\x0b\x32\x12.farhand.v1.Effort\"\xd1\x01\n\x08Guidance\x12\r\n\x05\x65ntry\x18\x01 \x01(\x04\x12\x0c\n\x04text\x18\x02 \x01(\t\x12\x0c\n\x04seat\x18\x03 \x01(\t\x12\x0e\n\x06\x61uthor\x18\x04 \x01(\t\x12\x32\n\x07\x63\x61rried\x18\x05 \x03(\x0b\x32!.farhand.v1.Guidance.CarriedEntry\x12\x11\n\tdelivered\x18\x06 \x01(\x08\x12\x13\n\x0b\x66ingerprint\x18\x07 \x01(\t\x1a.\n\x0c\x43\x61rriedEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x04:\x02\x38\x01\"\xd8\x01\n\x0bTaskLanding\x12\x31\n\x05words\x18\x01 \x03(\x0b\x32\".farhand.v1.TaskLanding.WordsEntry\x12\x37\n\x08switches\x18\x02 \x03(\x0b\x32%.farhand.v1.TaskLanding.SwitchesEntry\x1a,\n\nWordsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x1a/\n\rSwitchesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x08:\x02\x38\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n farhand_proto/task_records.proto\x12\nfarhand.v1\x1a\x1e\x66\x61rhand_proto/approaches.proto\x1a\x1a\x66\x61rhand_proto/events.proto\x1a\x19\x66\x61rhand_proto/tasks.proto\x1a\x18\x66\x61rhand_proto/work.proto\"\xd1\t\n\nTaskRecord\x12&\n\x06\x64\x65tail\x18\x01 \x01(\x0b\x32\x16.farhand.v1.TaskDetail\x12%\n\x05round\x18\x02 \x03(\x0b\x32\x16.farhand.v1.Assignment\x12\x10\n\x08\x66\x65\x65\x64\x62\x61\x63k\x18\x03 \x01(\t\x12\x0f\n\x07\x63losing\x18\x04 \x01(\x08\x12:\n\nrejections\x18\x05 \x03(\x0b\x32&.farhand.v1.TaskRecord.RejectionsEntry\x12%\n\x08verdicts\x18\x06 \x03(\x0b\x32\x13.farhand.v1.Verdict\x12!\n\x06\x63hecks\x18\x07 \x03(\x0b\x32\x11.farhand.v1.Check\x12\x32\n\x06passed\x18\x08 \x03(\x0b\x32\".farhand.v1.TaskRecord.PassedEntry\x12&\n\x08guidance\x18\t \x03(\x0b\x32\x14.farhand.v1.Guidance\x12@\n\rconversations\x18\n \x03(\x0b\x32).farhand.v1.TaskRecord.ConversationsEntry\x12.\n\x04told\x18\x0b \x03(\x0b\x32 .farhand.v1.TaskRecord.ToldEntry\x12\x38\n\tworktrees\x18\x0c \x03(\x0b\x32%.farhand.v1.TaskRecord.WorktreesEntry\x12\x11\n\tconflicts\x18\r \x03(\t\x12&\n\x08question\x18\x0e \x01(\x0b\x32\x14.farhand.v1.Question\x12\x0f\n\x07subject\x18\x0f \x01(\t\x12\x0e\n\x06report\x18\x10 \x01(\t\x12\r\n\x05\x66ound\x18\x11 \x01(\x08\x12(\n\x07landing\x18\x12 \x01(\x0b\x32\x17.farhand.v1.TaskLanding\x12$\n\x04seed\x18\x13 \x01(\x0b\x32\x16.farhand.v1.TaskResult\x12\x14\n\x0c\x66ingerprints\x18\x14 \x03(\t\x12\x10\n\x08\x63hecking\x18\x15 \x01(\t\x12\x37\n\tset_aside\x18\x16 \x03(\x0b\x32$.farhand.v1.TaskRecord.SetAsideEntry\x12\x13\n\x0b\x63\x61tching_up\x18\x17 \x01(\x08\x12\x12\n\nbackground\x18( \x01(\t\x12\x10\n\x08\x62uilt_on\x18< \x01(\t\x12\x0f\n\x07sponsor\x18= \x01(\t\x12\x1b\n\x13sponsor_fingerprint\x18> \x01(\t\x12\x16\n\x0eremakes_branch\x18? \x01(\x08\x1a\x31\n\x0fRejectionsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\r:\x02\x38\x01\x1a-\n\x0bPassedEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x1a\x34\n\x12\x43onversationsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x1a+\n\tToldEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x1a\x30\n\x0eWorktreesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x08:\x02\x38\x01\x1a/\n\rSetAsideEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\x80\x03\n\nAssignment\x12\x0c\n\x04seat\x18\x01 \x01(\t\x12\x0c\n\x04text\x18\x02 \x01(\t\x12\r\n\x05\x62\x65gun\x18\x03 \x01(\x08\x12\x14\n\x0c\x63onversation\x18\x04 \x01(\t\x12\r\n\x05\x65nded\x18\x05 \x01(\x08\x12\x10\n\x08reported\x18\x06 \x01(\x08\x12\x0e\n\x06report\x18\x07 \x01(\t\x12$\n\x07verdict\x18\x08 \x01(\x0b\x32\x13.farhand.v1.Verdict\x12%\n\x05parts\x18\t \x03(\x0b\x32\x16.farhand.v1.Assignment\x12\x0c\n\x04tree\x18\n \x01(\t\x12\x0c\n\x04\x62\x61se\x18\x0b \x01(\t\x12\x0e\n\x06merged\x18\x0c \x01(\x08\x12\x10\n\x08reminded\x18\r \x01(\x08\x12\r\n\x05stage\x18\x0e \x01(\t\x12$\n\x04kind\x18\x0f \x01(\x0e\x32\x16.farhand.v1.Stage.Kind\x12\r\n\x05\x66irst\x18\x10 \x01(\x04\x12\r\n\x05share\x18\x11 \x01(\x01\x12\"\n\x06\x62ooked\x18\x12 \x01(\x0b\x32\x12.farhand.v1.Effort\"\xd1\x01\n\x08Guidance\x12\r\n\x05\x65ntry\x18\x01 \x01(\x04\x12\x0c\n\x04text\x18\x02 \x01(\t\x12\x0c\n\x04seat\x18\x03 \x01(\t\x12\x0e\n\x06\x61uthor\x18\x04 \x01(\t\x12\x32\n\x07\x63\x61rried\x18\x05 \x03(\x0b\x32!.farhand.v1.Guidance.CarriedEntry\x12\x11\n\tdelivered\x18\x06 \x01(\x08\x12\x13\n\x0b\x66ingerprint\x18\x07 \x01(\t\x1a.\n\x0c\x43\x61rriedEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x04:\x02\x38\x01\"\xd8\x01\n\x0bTaskLanding\x12\x31\n\x05words\x18\x01 \x03(\x0b\x32\".farhand.v1.TaskLanding.WordsEntry\x12\x37\n\x08switches\x18\x02 \x03(\x0b\x32%.farhand.v1.TaskLanding.SwitchesEntry\x1a,\n\nWordsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x1a/\n\rSwitchesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x08:\x02\x38\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -54,29 +54,29 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_TASKLANDING_SWITCHESENTRY']._loaded_options = None
   _globals['_TASKLANDING_SWITCHESENTRY']._serialized_options = b'8\001'
   _globals['_TASKRECORD']._serialized_start=162
-  _globals['_TASKRECORD']._serialized_end=1375
-  _globals['_TASKRECORD_REJECTIONSENTRY']._serialized_start=1081
-  _globals['_TASKRECORD_REJECTIONSENTRY']._serialized_end=1130
-  _globals['_TASKRECORD_PASSEDENTRY']._serialized_start=1132
-  _globals['_TASKRECORD_PASSEDENTRY']._serialized_end=1177
-  _globals['_TASKRECORD_CONVERSATIONSENTRY']._serialized_start=1179
-  _globals['_TASKRECORD_CONVERSATIONSENTRY']._serialized_end=1231
-  _globals['_TASKRECORD_TOLDENTRY']._serialized_start=1233
-  _globals['_TASKRECORD_TOLDENTRY']._serialized_end=1276
-  _globals['_TASKRECORD_WORKTREESENTRY']._serialized_start=1278
-  _globals['_TASKRECORD_WORKTREESENTRY']._serialized_end=1326
-  _globals['_TASKRECORD_SETASIDEENTRY']._serialized_start=1328
-  _globals['_TASKRECORD_SETASIDEENTRY']._serialized_end=1375
-  _globals['_ASSIGNMENT']._serialized_start=1378
-  _globals['_ASSIGNMENT']._serialized_end=1762
-  _globals['_GUIDANCE']._serialized_start=1765
-  _globals['_GUIDANCE']._serialized_end=1974
-  _globals['_GUIDANCE_CARRIEDENTRY']._serialized_start=1928
-  _globals['_GUIDANCE_CARRIEDENTRY']._serialized_end=1974
-  _globals['_TASKLANDING']._serialized_start=1977
-  _globals['_TASKLANDING']._serialized_end=2193
-  _globals['_TASKLANDING_WORDSENTRY']._serialized_start=2100
-  _globals['_TASKLANDING_WORDSENTRY']._serialized_end=2144
-  _globals['_TASKLANDING_SWITCHESENTRY']._serialized_start=2146
-  _globals['_TASKLANDING_SWITCHESENTRY']._serialized_end=2193
+  _globals['_TASKRECORD']._serialized_end=1395
+  _globals['_TASKRECORD_REJECTIONSENTRY']._serialized_start=1101
+  _globals['_TASKRECORD_REJECTIONSENTRY']._serialized_end=1150
+  _globals['_TASKRECORD_PASSEDENTRY']._serialized_start=1152
+  _globals['_TASKRECORD_PASSEDENTRY']._serialized_end=1197
+  _globals['_TASKRECORD_CONVERSATIONSENTRY']._serialized_start=1199
+  _globals['_TASKRECORD_CONVERSATIONSENTRY']._serialized_end=1251
+  _globals['_TASKRECORD_TOLDENTRY']._serialized_start=1253
+  _globals['_TASKRECORD_TOLDENTRY']._serialized_end=1296
+  _globals['_TASKRECORD_WORKTREESENTRY']._serialized_start=1298
+  _globals['_TASKRECORD_WORKTREESENTRY']._serialized_end=1346
+  _globals['_TASKRECORD_SETASIDEENTRY']._serialized_start=1348
+  _globals['_TASKRECORD_SETASIDEENTRY']._serialized_end=1395
+  _globals['_ASSIGNMENT']._serialized_start=1398
+  _globals['_ASSIGNMENT']._serialized_end=1782
+  _globals['_GUIDANCE']._serialized_start=1785
+  _globals['_GUIDANCE']._serialized_end=1994
+  _globals['_GUIDANCE_CARRIEDENTRY']._serialized_start=1948
+  _globals['_GUIDANCE_CARRIEDENTRY']._serialized_end=1994
+  _globals['_TASKLANDING']._serialized_start=1997
+  _globals['_TASKLANDING']._serialized_end=2213
+  _globals['_TASKLANDING_WORDSENTRY']._serialized_start=2120
+  _globals['_TASKLANDING_WORDSENTRY']._serialized_end=2164
+  _globals['_TASKLANDING_SWITCHESENTRY']._serialized_start=2166
+  _globals['_TASKLANDING_SWITCHESENTRY']._serialized_end=2213
 # @@protoc_insertion_point(module_scope)

@@ -171,6 +171,7 @@ class TaskRecord(_message.Message):
     CHECKING_FIELD_NUMBER: _builtins.int
     SET_ASIDE_FIELD_NUMBER: _builtins.int
     CATCHING_UP_FIELD_NUMBER: _builtins.int
+    BACKGROUND_FIELD_NUMBER: _builtins.int
     BUILT_ON_FIELD_NUMBER: _builtins.int
     SPONSOR_FIELD_NUMBER: _builtins.int
     SPONSOR_FINGERPRINT_FIELD_NUMBER: _builtins.int
@@ -189,6 +190,8 @@ class TaskRecord(_message.Message):
     """The tree that the checks are running on. New files beside it are theirs."""
     catching_up: _builtins.bool
     """The work is to be put on its branch's tip, as delivery has sent it back."""
+    background: _builtins.str
+    """A record of the conversation that it came from, for its seats."""
     built_on: _builtins.str
     """The key of the earlier task that it goes on from."""
     sponsor: _builtins.str
@@ -287,6 +290,7 @@ class TaskRecord(_message.Message):
         checking: _builtins.str = ...,
         set_aside: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
         catching_up: _builtins.bool = ...,
+        background: _builtins.str = ...,
         built_on: _builtins.str = ...,
         sponsor: _builtins.str = ...,
         sponsor_fingerprint: _builtins.str = ...,
@@ -294,7 +298,7 @@ class TaskRecord(_message.Message):
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["detail", b"detail", "landing", b"landing", "question", b"question", "seed", b"seed"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["built_on", b"built_on", "catching_up", b"catching_up", "checking", b"checking", "checks", b"checks", "closing", b"closing", "conflicts", b"conflicts", "conversations", b"conversations", "detail", b"detail", "feedback", b"feedback", "fingerprints", b"fingerprints", "found", b"found", "guidance", b"guidance", "landing", b"landing", "passed", b"passed", "question", b"question", "rejections", b"rejections", "remakes_branch", b"remakes_branch", "report", b"report", "round", b"round", "seed", b"seed", "set_aside", b"set_aside", "sponsor", b"sponsor", "sponsor_fingerprint", b"sponsor_fingerprint", "subject", b"subject", "told", b"told", "verdicts", b"verdicts", "worktrees", b"worktrees"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["background", b"background", "built_on", b"built_on", "catching_up", b"catching_up", "checking", b"checking", "checks", b"checks", "closing", b"closing", "conflicts", b"conflicts", "conversations", b"conversations", "detail", b"detail", "feedback", b"feedback", "fingerprints", b"fingerprints", "found", b"found", "guidance", b"guidance", "landing", b"landing", "passed", b"passed", "question", b"question", "rejections", b"rejections", "remakes_branch", b"remakes_branch", "report", b"report", "round", b"round", "seed", b"seed", "set_aside", b"set_aside", "sponsor", b"sponsor", "sponsor_fingerprint", b"sponsor_fingerprint", "subject", b"subject", "told", b"told", "verdicts", b"verdicts", "worktrees", b"worktrees"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -85,6 +85,7 @@ class AddTaskRequest(_message.Message):
     CONVERSATION_FIELD_NUMBER: _builtins.int
     BUILD_ON_FIELD_NUMBER: _builtins.int
     ENVIRONMENT_FIELD_NUMBER: _builtins.int
+    WITH_RECORD_FIELD_NUMBER: _builtins.int
     command_id: _builtins.str
     """See the head of this file."""
     repo: _builtins.str
@@ -109,6 +110,8 @@ class AddTaskRequest(_message.Message):
     """The conversation to wake with its report."""
     build_on: _builtins.str
     """An earlier task whose plan it is given, and from whose tree it goes on if that is not delivered."""
+    with_record: _builtins.bool
+    """Its seats are given a record of `conversation` so far."""
     @_builtins.property
     def place(self) -> _conversations_pb2.Place:
         """The project."""
@@ -159,10 +162,11 @@ class AddTaskRequest(_message.Message):
         conversation: _builtins.str = ...,
         build_on: _builtins.str = ...,
         environment: _environment_pb2.Environment | None = ...,
+        with_record: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_source", b"_source", "allowance", b"allowance", "approach", b"approach", "brief", b"brief", "environment", b"environment", "place", b"place", "source", b"source"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_source", b"_source", "after", b"after", "allowance", b"allowance", "apply", b"apply", "approach", b"approach", "brief", b"brief", "build_on", b"build_on", "checks", b"checks", "command_id", b"command_id", "conversation", b"conversation", "environment", b"environment", "milestone", b"milestone", "model", b"model", "place", b"place", "reasoning", b"reasoning", "repo", b"repo", "source", b"source", "team", b"team", "when", b"when", "yolo", b"yolo"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_source", b"_source", "after", b"after", "allowance", b"allowance", "apply", b"apply", "approach", b"approach", "brief", b"brief", "build_on", b"build_on", "checks", b"checks", "command_id", b"command_id", "conversation", b"conversation", "environment", b"environment", "milestone", b"milestone", "model", b"model", "place", b"place", "reasoning", b"reasoning", "repo", b"repo", "source", b"source", "team", b"team", "when", b"when", "with_record", b"with_record", "yolo", b"yolo"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__source: _TypeAlias = _typing.Literal["source"]  # noqa: Y015
     _WhichOneofArgType__source: _TypeAlias = _typing.Literal["_source", b"_source"]  # noqa: Y015

@@ -331,8 +331,11 @@ class Adjustment(_message.Message):
     ALLOWANCE_FIELD_NUMBER: _builtins.int
     AT_ONCE_FIELD_NUMBER: _builtins.int
     CHECKPOINT_FIELD_NUMBER: _builtins.int
+    ADD_FIELD_NUMBER: _builtins.int
+    PROMPT_FIELD_NUMBER: _builtins.int
+    DROP_FIELD_NUMBER: _builtins.int
     seat: _builtins.str
-    """The seat that the next three are for. When empty: every seat."""
+    """The seat that a model, an effort, servers or a prompt are for. When empty: all but the gate's."""
     model: _builtins.str
     """PROVIDER/MODEL; empty for the task's."""
     reasoning: _builtins.str
@@ -349,6 +352,12 @@ class Adjustment(_message.Message):
     """The most seats that work at once."""
     checkpoint: _builtins.bool
     """Whether a person must approve before any seat writes."""
+    add: _builtins.str
+    """Adds a stage in which `seat` is to "plan", "build" or "review", and the seat if it is new."""
+    prompt: _builtins.str
+    """What the seat is told."""
+    drop: _builtins.str
+    """Takes out the seat of this name, else the stage, with whatever is then left empty or idle."""
     @_builtins.property
     def servers(self) -> _tasks_pb2.Words:
         """The MCP servers."""
@@ -376,21 +385,30 @@ class Adjustment(_message.Message):
         allowance: _work_pb2.Effort | None = ...,
         at_once: _builtins.int | None = ...,
         checkpoint: _builtins.bool | None = ...,
+        add: _builtins.str | None = ...,
+        prompt: _builtins.str | None = ...,
+        drop: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_at_once", b"_at_once", "_checkpoint", b"_checkpoint", "_finish", b"_finish", "_model", b"_model", "_passes", b"_passes", "_reasoning", b"_reasoning", "_scope", b"_scope", "_source", b"_source", "allowance", b"allowance", "at_once", b"at_once", "checkpoint", b"checkpoint", "checks", b"checks", "finish", b"finish", "model", b"model", "passes", b"passes", "reasoning", b"reasoning", "scope", b"scope", "servers", b"servers", "source", b"source"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_add", b"_add", "_at_once", b"_at_once", "_checkpoint", b"_checkpoint", "_drop", b"_drop", "_finish", b"_finish", "_model", b"_model", "_passes", b"_passes", "_prompt", b"_prompt", "_reasoning", b"_reasoning", "_scope", b"_scope", "_source", b"_source", "add", b"add", "allowance", b"allowance", "at_once", b"at_once", "checkpoint", b"checkpoint", "checks", b"checks", "drop", b"drop", "finish", b"finish", "model", b"model", "passes", b"passes", "prompt", b"prompt", "reasoning", b"reasoning", "scope", b"scope", "servers", b"servers", "source", b"source"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_at_once", b"_at_once", "_checkpoint", b"_checkpoint", "_finish", b"_finish", "_model", b"_model", "_passes", b"_passes", "_reasoning", b"_reasoning", "_scope", b"_scope", "_source", b"_source", "allowance", b"allowance", "at_once", b"at_once", "checkpoint", b"checkpoint", "checks", b"checks", "finish", b"finish", "model", b"model", "passes", b"passes", "reasoning", b"reasoning", "scope", b"scope", "seat", b"seat", "servers", b"servers", "source", b"source"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_add", b"_add", "_at_once", b"_at_once", "_checkpoint", b"_checkpoint", "_drop", b"_drop", "_finish", b"_finish", "_model", b"_model", "_passes", b"_passes", "_prompt", b"_prompt", "_reasoning", b"_reasoning", "_scope", b"_scope", "_source", b"_source", "add", b"add", "allowance", b"allowance", "at_once", b"at_once", "checkpoint", b"checkpoint", "checks", b"checks", "drop", b"drop", "finish", b"finish", "model", b"model", "passes", b"passes", "prompt", b"prompt", "reasoning", b"reasoning", "scope", b"scope", "seat", b"seat", "servers", b"servers", "source", b"source"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__add: _TypeAlias = _typing.Literal["add"]  # noqa: Y015
+    _WhichOneofArgType__add: _TypeAlias = _typing.Literal["_add", b"_add"]  # noqa: Y015
     _WhichOneofReturnType__at_once: _TypeAlias = _typing.Literal["at_once"]  # noqa: Y015
     _WhichOneofArgType__at_once: _TypeAlias = _typing.Literal["_at_once", b"_at_once"]  # noqa: Y015
     _WhichOneofReturnType__checkpoint: _TypeAlias = _typing.Literal["checkpoint"]  # noqa: Y015
     _WhichOneofArgType__checkpoint: _TypeAlias = _typing.Literal["_checkpoint", b"_checkpoint"]  # noqa: Y015
+    _WhichOneofReturnType__drop: _TypeAlias = _typing.Literal["drop"]  # noqa: Y015
+    _WhichOneofArgType__drop: _TypeAlias = _typing.Literal["_drop", b"_drop"]  # noqa: Y015
     _WhichOneofReturnType__finish: _TypeAlias = _typing.Literal["finish"]  # noqa: Y015
     _WhichOneofArgType__finish: _TypeAlias = _typing.Literal["_finish", b"_finish"]  # noqa: Y015
     _WhichOneofReturnType__model: _TypeAlias = _typing.Literal["model"]  # noqa: Y015
     _WhichOneofArgType__model: _TypeAlias = _typing.Literal["_model", b"_model"]  # noqa: Y015
     _WhichOneofReturnType__passes: _TypeAlias = _typing.Literal["passes"]  # noqa: Y015
     _WhichOneofArgType__passes: _TypeAlias = _typing.Literal["_passes", b"_passes"]  # noqa: Y015
+    _WhichOneofReturnType__prompt: _TypeAlias = _typing.Literal["prompt"]  # noqa: Y015
+    _WhichOneofArgType__prompt: _TypeAlias = _typing.Literal["_prompt", b"_prompt"]  # noqa: Y015
     _WhichOneofReturnType__reasoning: _TypeAlias = _typing.Literal["reasoning"]  # noqa: Y015
     _WhichOneofArgType__reasoning: _TypeAlias = _typing.Literal["_reasoning", b"_reasoning"]  # noqa: Y015
     _WhichOneofReturnType__scope: _TypeAlias = _typing.Literal["scope"]  # noqa: Y015
@@ -398,15 +416,21 @@ class Adjustment(_message.Message):
     _WhichOneofReturnType__source: _TypeAlias = _typing.Literal["source"]  # noqa: Y015
     _WhichOneofArgType__source: _TypeAlias = _typing.Literal["_source", b"_source"]  # noqa: Y015
     @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__add) -> _WhichOneofReturnType__add | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__at_once) -> _WhichOneofReturnType__at_once | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__checkpoint) -> _WhichOneofReturnType__checkpoint | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__drop) -> _WhichOneofReturnType__drop | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__finish) -> _WhichOneofReturnType__finish | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__model) -> _WhichOneofReturnType__model | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__passes) -> _WhichOneofReturnType__passes | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__prompt) -> _WhichOneofReturnType__prompt | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__reasoning) -> _WhichOneofReturnType__reasoning | None: ...
     @_typing.overload

@@ -9,6 +9,7 @@ from farhand_proto.task_records_pb2 import TaskRecord
 from farhand_proto.tasks_pb2 import AddTaskRequest
 from farhand_proto.wire import as_text, new_id, now
 from farhand_proto.work_pb2 import Brief, Effort, FeedEntry, Task
+from farhand_server.agents.records import recent
 from farhand_server.conversations.opening import Opening, as_title
 from farhand_server.errors import Invalid, Refusal
 from farhand_server.store.store import Change
@@ -65,6 +66,9 @@ class Intake:
         task.conversation = request.conversation[:32]
         detail.yolo, detail.apply = request.yolo, request.apply
         detail.approach.CopyFrom(await self._approach(request, project, sponsor))
+        if request.with_record and self.opening.rows.get(task.conversation):
+            entries = (await self.seating.roster.get(task.conversation)).history.entries
+            record.background = recent(entries) if entries else ""
         if request.build_on:
             self._build_on(record, self.shelf.open(request.build_on))
         begins = request.when in (request.WHEN_SOON, request.WHEN_NOW)

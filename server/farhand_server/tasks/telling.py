@@ -77,6 +77,8 @@ def _handed_on(opened: OpenTask, assignment: Assignment) -> Iterator[tuple[str, 
     stage, plan = stage_named(opened.approach, assignment.stage), opened.detail.plan
     if stage.gate:
         return
+    if background := opened.record.background:
+        yield "background", prompt("task_background", record=background)
     if plan:
         yield "plan", prompt("task_plan", plan=plan)
     silent = stage.seats if stage.kind == Stage.KIND_REVIEW else [assignment.seat]

@@ -75,6 +75,7 @@ def hand_off(parts: Parts, words: str, team: str = "") -> None:
         reasoning=effort,
         yolo=parts.start.terms.yolo,
         conversation=shown.conversation.id,
+        with_record=bool(team),
     )
 
     def send() -> None:
