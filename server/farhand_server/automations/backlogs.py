@@ -1,4 +1,4 @@
-"""Lists a backlog: with gh, or with a command that runs where a model's would."""
+"""Lists a backlog: with gh, or with a command that runs as a reading seat's would."""
 
 import asyncio
 import hashlib
@@ -7,7 +7,7 @@ import shlex
 import shutil
 import tempfile
 from collections.abc import Awaitable, Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import IO
@@ -42,6 +42,8 @@ class NeedsConsent(Exception):
 @dataclass(frozen=True)
 class Backlogs:
     supplies: Supplies
+    # For each command's backlog that is being worked off: the edition, and what it listed at first.
+    _rounds: dict[str, tuple[int, set[str]]] = field(default_factory=dict)
 
     async def next(
         self,
@@ -57,7 +59,22 @@ class Backlogs:
             items = github.items(backlog.source, await self._gh(record, variables))
         else:
             items = _lines(await self._command(record, variables, consent))
+            if record.automation.trigger.minutes and record.automation.due:
+                return await asyncio.to_thread(self._first_of_round, record, items, taken)
         return await asyncio.to_thread(_first, items, taken)
+
+    def _first_of_round(
+        self, record: AutomationRecord, items: Iterator[Item], taken: set[str]
+    ) -> tuple[Cause | None, int]:
+        """New lines wait for the next look, or one that holds the time would start endless runs."""
+        name, listed = record.automation.id, [*items]
+        edition, ids = self._rounds.pop(name, (-1, set[str]()))
+        if edition != record.edition:
+            ids = {item.id for item in listed}
+        cause, left = _first((item for item in listed if item.id in ids), taken)
+        if cause:
+            self._rounds[name] = record.edition, ids
+        return cause, left
 
     async def _gh(self, record: AutomationRecord, variables: Mapping[str, str]) -> str:
         """Outside the sandbox, which hides its sign-in. Its arguments are the engine's own."""
@@ -84,6 +101,7 @@ class Backlogs:
         settings, cell = loaded.settings, None
         if isinstance(found, Sandbox) and settings.sandbox.enabled and not record.recipe.yolo:
             cell = found.cell(supplies.home, f"automation-{row.id}", project)
+            cell = replace(cell, read_only=True)
         run = Run(backlog.command, "network" if backlog.network else "")
         scope = self._scope(record, sandboxed=cell is not None)
         if (ask := self._judge(run, scope)) and not consent:

@@ -3,6 +3,7 @@
 import json
 from dataclasses import dataclass
 from typing import NamedTuple
+from urllib.parse import unquote_plus
 
 from farhand_server.outside import escaped, json_line
 
@@ -36,8 +37,10 @@ class Item(NamedTuple):
 
 def of_event(delivery: str, event: str, body: bytes) -> Cause:
     text = body.decode("utf-8-sig", errors="replace")
+    # GitHub sends its JSON as a form's one field, unless it is told otherwise.
+    is_form = event and text.startswith("payload=")
     try:
-        value = json.loads(text)
+        value = json.loads(unquote_plus(text.removeprefix("payload=")) if is_form else text)
     except (ValueError, RecursionError):
         value = text
     told = {"event": event[:80], "payload": value} if event else {"payload": value}

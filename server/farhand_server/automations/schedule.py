@@ -6,6 +6,7 @@ every hour goes by the time that passes.
 """
 
 import functools
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
@@ -23,6 +24,12 @@ _NAMED = {
     "@yearly": "0 0 1 1 *",
     "@annually": "0 0 1 1 *",
 }
+_LONG_NAME = re.compile(
+    r"\b(?:(?:mon|tues|wednes|thurs|fri|satur|sun)day|tues|thurs?|(?:jan|febr)uary|march|april"
+    r"|june|july|august|sept|(?:septem|octo|novem|decem)ber)\b"
+)
+# How many values each field has.
+_SPANS = {"minute": 60, "hour": 24, "day": 31, "month": 12, "weekday": 7}
 _LONGEST = 200
 _EXAMPLE = 'It has a minute, an hour, a day, a month and a weekday, as in "30 2 * * mon-fri".'
 
@@ -71,9 +78,15 @@ def checked(cron: str, zone: str, moment: int) -> Schedule:
     """A schedule as typed. The first call reads the disk."""
     from cronsim import CronSimError
 
-    cron = " ".join(cron[: _LONGEST + 1].lower().split())
-    if len(cron) > _LONGEST or not cron.isascii() or len(_NAMED.get(cron, cron).split()) != 5:
-        raise Invalid(f'"{cron[:_LONGEST]}" is not a cron expression. {_EXAMPLE}')
+    is_long, cron = len(cron) > _LONGEST, _as_in_crontab(cron[:_LONGEST])
+    if is_long or not cron.isascii() or len(fields := _NAMED.get(cron, cron).split()) != 5:
+        raise Invalid(f'"{cron}" is not a cron expression. {_EXAMPLE}')
+    for (name, span), field in zip(_SPANS.items(), fields, strict=True):
+        if any(int(step) > span for step in re.findall("/([0-9]+)", field)):
+            raise Invalid(
+                f'"{cron}" would run more often than it says: cron begins counting afresh, so a '
+                f"step of the {name} is at most {span}."
+            )
     schedule = Schedule(cron, _zone(zone.strip()))
     try:
         if not schedule.after(moment):
@@ -81,6 +94,14 @@ def checked(cron: str, zone: str, moment: int) -> Schedule:
     except CronSimError as error:
         raise Invalid(f'"{cron}" has a {str(error).lower()}. {_EXAMPLE}') from None
     return schedule
+
+
+def _as_in_crontab(typed: str) -> str:
+    """People also write whole names, "sat-sun", "1, 3", "daily" and the "?" of other schedulers."""
+    cron = " ".join(typed.lower().split()).replace(", ", ",").replace("?", "*")
+    cron = _LONG_NAME.sub(lambda name: name[0][:3], cron)
+    cron = re.sub(r"(?<=[a-z])(?<!sun)-sun\b", "-7", cron)
+    return f"@{cron}" if f"@{cron}" in _NAMED else cron
 
 
 def spell(moment: int, zone: str) -> str:

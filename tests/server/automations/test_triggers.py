@@ -14,6 +14,7 @@ from farhand_client.automations.reading import secret_of
 from farhand_client.errors import Failure
 from farhand_proto.automations_pb2 import Automation, AutomationRun, Trigger
 from farhand_proto.inbox_pb2 import AnswerRequest, InboxRequest
+from farhand_proto.notifications_pb2 import NotificationsRequest
 from farhand_proto.tasks_pb2 import StartTaskRequest, TaskCommand, Words
 from farhand_proto.work_pb2 import Effort
 from harness.automating import Automated
@@ -231,15 +232,38 @@ def test_a_backlogs_command_asks_as_a_models_would_and_stops_at_ten_open_runs(de
     assert lines.row.started == 10
 
 
+def test_a_line_that_keeps_changing_starts_one_run_and_only_findings_notify(devbox, model):
+    (devbox.cwd / "todo").write_text("audit\nlint\nbreak\n")
+    model.script(
+        "Nothing to do.",
+        call("report", summary="A password is in calc.py.", found=True),
+        call("report", summary="All is well."),
+        Status(400, "The model is out of order"),
+    )
+    backlog = {"command": "echo listed by $$; cat todo"}
+    lines = Automated(devbox.link(), devbox.cwd, backlog=backlog, yolo=True)
+    begun = lines.do("Enable").due
+    until(lambda: lines.row.due > begun + 3_000_000)
+    assert [quoted(model, at) for at in (1, 2, 3)] == ["audit", "lint", "break"]
+    assert (lines.row.started, lines.row.finished) == (4, 3)
+    assert "found set to true" in str(model.requests[0])
+    failed, found = lines.call("notifications.List", NotificationsRequest(all=True)).notifications
+    assert (found.headline, found.text) == (
+        "APP-2: There are findings",
+        "A password is in calc.py.",
+    )
+    assert (failed.headline, failed.automation) == ("APP-4: Work has stopped", lines.id)
+
+
 def test_a_backlogs_command_is_in_the_sandbox(machine, model):
     machine.repository()
     machine.connect(model, sandbox=True)
     model.otherwise = "Nothing to do."
-    command = 'touch ~/outside 2>/dev/null; ls "$FARHAND_HOME/state" 2>/dev/null; echo last'
+    command = 'touch ~/outside inside 2>/dev/null; ls "$FARHAND_HOME/state" 2>/dev/null; echo last'
     lines = Automated(machine.link(), machine.cwd, backlog={"command": command})
     lines.do("Enable")
     until(lambda: lines.row.finished or lines.row.problem)
     if "waits in the inbox" in lines.row.problem:
         pytest.skip("this machine has no sandbox")
     assert quoted(model, 0) == "last"
-    assert not (machine.user_home / "outside").exists()
+    assert not (machine.user_home / "outside").exists() and not (machine.cwd / "inside").exists()

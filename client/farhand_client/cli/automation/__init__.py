@@ -31,7 +31,9 @@ def configure(parser: Parser) -> None:
     parser.add_argument("--workspace", metavar="PATH", help="that project, if not the one here")
 
     def naming(name: str, summary: str, more: str = "") -> Parser:
-        each = parser.subcommand(name, summary, f"farhand automation {name} 3fa91c {more}".strip())
+        each = parser.subcommand(
+            name, summary, f"farhand automation {name} 3fa91c07 {more}".strip()
+        )
         each.add_argument("id", help="the automation")
         return each
 

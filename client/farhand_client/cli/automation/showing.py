@@ -51,7 +51,8 @@ def print_hook(hook: pb.WebhookSecret) -> None:
     lines = [
         "Once it is enabled, this starts a run, on the engine's machine:",
         f"  {words.request(hook)}",
-        "For GitHub, choose application/json, and give this as the secret:",
+        "An Idempotency-Key counts once, so give each event its own, or leave that header out.",
+        "For GitHub, give this as the secret:",
         f"  {hook.secret}",
     ]
     print(literal("\n".join(lines)), flush=True)

@@ -59,7 +59,7 @@ def ask_trigger(
             partial(backlog, "issues"),
         ),
         "command": (
-            "The command. It runs in the project, where a model's would.",
+            "The command. It runs in the project, where it is to read only.",
             before.backlog.command,
             partial(backlog, "command"),
         ),
