@@ -88,7 +88,9 @@ def test_a_verified_result_notifies_once_and_dismissing_it_approves_nothing(devb
         devbox.run("task", "add", "Mend the sums", "--check", "python -B check.py")
         devbox.run("task", "start", "APP-1")
         talk.answer(until(lambda: talk.call("inbox.List", InboxRequest()).questions)[0], "allow")
-        chat.wait_for("1 notification")
+        chat.wait_for("ready to review")
+        chat.wait_for("1 in the inbox")
+        assert "notification" not in chat.screen
         chat.press(alt("0"), "▸ APP-1: Verified changes wait for review · Mend the sums")
         chat.press("d", "Dismissed.")
         chat.press(TAB, "It adds.")

@@ -38,7 +38,7 @@ class Tidings:
         request, unseen = NotificationsRequest(unseen=True), []
         with suppress(Refused):  # Its engine is older.
             reply = self._connection.link.call(lambda api: api.notifications.List(request))
-            # A question has its own call, and the inbox counts it.
+            # A question has its own call.
             unseen = [it for it in reply.notifications if it.kind != Notification.KIND_QUESTION]
         self._screen.post(lambda: self._take(unseen))
 
@@ -47,6 +47,7 @@ class Tidings:
         if self._newest is not None and newest > self._newest:
             self._attention.of_notification(unseen[0])
         self._newest = max(self._newest or 0, newest)
-        self._connection.unseen, self._asking = len(unseen), False
+        # A result that waits for an answer is counted as in the inbox.
+        self._connection.unseen, self._asking = sum(not it.question for it in unseen), False
         if self._stale:
             self.refresh()
