@@ -4,17 +4,27 @@ import asyncio
 import base64
 import contextlib
 import io
+import json
 
 import acp
 import pytest
 from acp import schema
 from PIL import Image
 
+from farhand_proto.home import Home
+from farhand_server.tools.mcp.files import of_editor
+from farhand_server.tools.mcp.pool import Pool, Situation
+from harness import mcp_server
 from harness.machine import FARHAND
 from harness.model import Gate, Status, Think, call
 from harness.waiting import PATIENCE
 
 pytestmark = pytest.mark.anyio
+
+
+def server(name, **variables):
+    pairs = [schema.EnvVariable(name=name, value=value) for name, value in variables.items()]
+    return schema.McpServerStdio(name=name, env=pairs, **mcp_server.entry())
 
 
 class Editor:
@@ -106,7 +116,8 @@ async def test_an_editor_drives_a_far_engine_through_a_permission_a_cut_and_a_ca
     async with editor_on(road.laptop, "--at", road.machine_name, session=notices) as editor:
         with pytest.raises(acp.RequestError, match="has no folder like /nowhere/app"):
             await editor.agent.new_session(cwd="/nowhere/app")
-        session = (await editor.agent.new_session(cwd=str(here))).session_id
+        opened = await editor.agent.new_session(cwd=str(here), mcp_servers=[server("ide")])
+        session = opened.session_id
         mention = schema.ResourceContentBlock(name="calc.py", uri=(here / "calc.py").as_uri())
         turn = editor.prompt(session, "Fix", mention)
         asked, options, chosen = await editor.question()
@@ -125,6 +136,8 @@ async def test_an_editor_drives_a_far_engine_through_a_permission_a_cut_and_a_ca
         assert editor.text("agent_thought") == "It subtracts."
         assert model.messages("user", 0)[-1].endswith(f"Fix {road.repository}/calc.py")
         assert str(road.repository) in editor.of("notice")[0].title
+        assert "(ide) stay on this machine" in editor.of("notice")[1].title
+        assert b"mcp__" not in model.bodies[0]
         [plan] = editor.of("plan")
         assert [(e.content, e.status) for e in plan.entries] == [
             ("fix", "in_progress"),
@@ -229,3 +242,27 @@ async def test_context_models_commands_and_questions_and_then_a_long_load(machin
         assert len(set(calls)) == 63 and editor.text().startswith("Seen.Left alone.")
         await editor.until(lambda: editor.text().endswith("Thanks."))
         assert model.messages("tool")[-1].endswith("typed for Whose?")
+
+
+async def test_a_local_editors_mcp_servers_serve_its_own_turns(devbox, model):
+    model.script(call("mcp__ide__about"), "Asked.", "From the terminal.")
+    servers = [server("ide", TOKEN="hush-1234", NOTE="é")]
+    async with editor_on(devbox) as editor:
+        opened = await editor.agent.new_session(cwd=str(devbox.cwd), mcp_servers=servers)
+        turn = editor.prompt(opened.session_id, "Ask it")
+        (await editor.question())[2].set_result("Allow")
+        assert (await turn).stop_reason == "end_turn"
+    seen = json.loads(model.messages("tool")[0])["env"]
+    assert (seen["TOKEN"], seen["NOTE"]) == ("[removed]", "é")
+    assert not any(b"hush-1234" in file.read_bytes() for file in devbox.home.state.glob("store*"))
+    await asyncio.to_thread(devbox.run, "exec", "Go on", "--conversation", opened.session_id)
+    assert "mcp__ide__echo" not in str(model.requests[-1]["tools"])
+
+
+async def test_an_editors_server_gets_no_providers_key_and_no_name_of_the_users(tmp_path):
+    (tmp_path / "mcp.json").write_text('{"mine": {"command": "own"}}')
+    lent = of_editor('{"mine": {"command": "lent"}, "nosy": {"command": "x", "args": ["${KEY}"]}}')
+    situation = Situation(tmp_path / "app", {}, {"KEY": "secret"}, None, None, set, lent)
+    mine, nosy = Pool(Home(tmp_path)).lineup(situation).slots
+    assert mine.entry.words == ("own",) and not nosy.server
+    assert "nosy, in the editor's settings, needs the variable KEY" in nosy.mistake

@@ -14,6 +14,7 @@ from farhand_client.cli.acp.editor import Editor
 from farhand_client.cli.acp.folders import folders_of, locate
 from farhand_client.cli.acp.message import Block
 from farhand_client.cli.acp.options import models_of
+from farhand_client.cli.acp.servers import Server, as_mcp_json
 from farhand_client.cli.acp.session import Session
 from farhand_client.cli.output import say
 from farhand_client.cli.target import Target, check_options, resolve
@@ -71,12 +72,14 @@ class _Agent:
         self, client_capabilities: schema.ClientCapabilities | None = None, **_: Any
     ) -> schema.InitializeResponse:
         self._abilities = client_capabilities or self._abilities
+        is_here = not (self._args.host or self._args.at)
         return schema.InitializeResponse(
             protocol_version=acp.PROTOCOL_VERSION,
             agent_info=schema.Implementation(name="farhand", title="Farhand", version=VERSION),
             auth_methods=[],
             agent_capabilities=schema.AgentCapabilities(
                 load_session=True,
+                mcp_capabilities=schema.McpCapabilities(http=is_here, sse=is_here),
                 prompt_capabilities=schema.PromptCapabilities(image=True, embedded_context=True),
                 session_capabilities=schema.SessionCapabilities(
                     list=schema.SessionListCapabilities()
@@ -85,7 +88,7 @@ class _Agent:
         )
 
     async def new_session(
-        self, cwd: str, mcp_servers: Sequence[Any] | None = None, **_: Any
+        self, cwd: str, mcp_servers: Sequence[Server] | None = None, **_: Any
     ) -> schema.NewSessionResponse:
         with self._sentences():
             target, link = await self._dialled()
@@ -97,7 +100,7 @@ class _Agent:
             return schema.NewSessionResponse(session_id=draft.id, config_options=session.options)
 
     async def load_session(
-        self, cwd: str, session_id: str, mcp_servers: Sequence[Any] | None = None, **_: Any
+        self, cwd: str, session_id: str, mcp_servers: Sequence[Server] | None = None, **_: Any
     ) -> schema.LoadSessionResponse:
         with self._sentences(refused=_NOT_FOUND):
             opened = await self._open(OpenRequest(conversation=session_id))
@@ -179,16 +182,19 @@ class _Agent:
         models = await asyncio.to_thread(models_of, link)
         return Session(editor, link, row, folders_of(target, cwd, row), wishes, models)
 
-    def _add(self, session: Session, problem: str, servers: Sequence[Any] | None) -> None:
+    def _add(self, session: Session, problem: str, servers: Sequence[Server] | None) -> None:
         request = asyncio.current_task()
         assert self._line and request
         row, link, notes = session.row, self._line[1], [problem] * bool(problem)
-        if row.scratch or not isinstance(link.road, LocalRoad):
+        is_here = isinstance(link.road, LocalRoad)
+        if row.scratch or not is_here:
             notes.append(f"Working in {row.workspace} on {link.machine}.")
-        if servers:
+        if servers and is_here:
+            session.wishes.environment.mcp_servers = as_mcp_json(servers)
+        elif servers:  # Their programs, ports and secrets are this machine's.
             notes.append(
-                f"The editor's MCP servers ({', '.join(each.name for each in servers)}) are not "
-                f'used. The agent has those of {link.machine}: see "farhand tools".'
+                f"The editor's MCP servers ({', '.join(each.name for each in servers)}) stay on "
+                f'this machine. The agent has those of {link.machine}: see "farhand tools".'
             )
         self._sessions[row.id] = session
         # An editor drops what comes before the answer that names the session.
