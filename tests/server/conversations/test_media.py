@@ -105,6 +105,16 @@ def test_only_the_machines_settings_offer_a_tool(chat, model, folder, settings, 
     assert {"generate_image", "speak", "generate_music", "generate_video"} <= offered
 
 
+def test_ffmpeg_adds_nothing_to_the_first_request_of_a_model_that_cannot_see(chat, model, folder):
+    need("ffmpeg")
+    model.offer(architecture={"input_modalities": ["text"]})
+    (folder / "a.mp4").write_bytes(MP4)
+    read, _ = run(chat, model, call("read", path="a.mp4"), call("load_capability", name="media"))
+    assert b"media" not in model.bodies[0] and "Use edit_video" in read.text
+    offered = {each["function"]["name"] for each in model.requests[-1]["tools"]}
+    assert "edit_video" in offered and "view_image" not in offered
+
+
 def test_an_image_is_made_priced_fetched_and_rewound(chat, model, folder, serve, tmp_path):
     site = serve("studio")
     (folder / "mine.png").write_bytes(png("blue"))
@@ -259,7 +269,7 @@ def test_a_cap_on_cost_refuses_an_unknown_price(chat, model, serve):
 
 
 def test_what_a_worker_buys_comes_out_of_its_tasks_allowance(shared, model, folder, serve):
-    model.offer(price=(1, 1))
+    model.offer()
     site = serve("studio")
     site.pages["/v1/images/generations"] = picture(cost=3)
     model.script(*(call("generate_image", prompt=each, path=f"{each}.png") for each in "ab"), "Ok.")
