@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 
 # What one at an unknown price counts as under limits.daily_tokens: some cents, or some dollars.
 _TOKENS = {"image": 50_000, "speech": 20_000, "music": 50_000, "video": 1_000_000}
+# What is held back under limits.daily_usd for one that is under way, as it is booked at its end.
+_USD = {"image": 0.25, "speech": 0.1, "music": 0.25, "video": 5}
 
 
 @dataclass
@@ -38,6 +40,7 @@ class Studio:
     meter: Meter | None = None
     # The orders whose outcome is not known, each with the person's message that it followed.
     _in_doubt: set[tuple[object, ...]] = field(default_factory=set)
+    _under_way: list[str] = field(default_factory=list)
     _said: set[str] = field(default_factory=set)
 
     def with_(self, means: Means, models: Models) -> Self:
@@ -71,6 +74,11 @@ class Studio:
         assert self.meter
         provider = self._provider(kind)
         self.meter.check(provider)
+        if not provider.is_free and self._may_reach_a_limit(self.meter):
+            raise Refusal(
+                "The media that is still being made may use up today's limit on spend. "
+                "Wait until its jobs have ended."
+            )
         if self._order(kind, wishes) in self._in_doubt:
             raise Refusal(
                 "This very request may already have been charged for, so it is not sent again "
@@ -78,6 +86,15 @@ class Studio:
             )
 
     async def buy(self, kind: str, wishes: Mapping[str, object], progress: Progress) -> bytes | str:
+        self._under_way.append(kind)
+        try:
+            return await self._buy(kind, wishes, progress)
+        finally:
+            self._under_way.remove(kind)
+
+    async def _buy(
+        self, kind: str, wishes: Mapping[str, object], progress: Progress
+    ) -> bytes | str:
         await import_apart("farhand_server.providers.media.makers")
         from farhand_server.providers.media.counter import Counter
         from farhand_server.providers.media.makers import MAKERS
@@ -115,6 +132,15 @@ class Studio:
         finally:
             if recording:
                 await self.tracker.end(recording, cause)
+
+    def _may_reach_a_limit(self, meter: Meter) -> bool:
+        limits, today = meter.settings().settings.limits, meter.ledger.today()
+        usd = sum(_USD[kind] for kind in self._under_way)
+        tokens = sum(_TOKENS[kind] for kind in self._under_way)
+        return bool(self._under_way) and (
+            0 < limits.daily_usd <= today.usd + usd
+            or 0 < limits.daily_tokens <= today.capped_tokens + tokens
+        )
 
     def _book(self, kind: str, counter: "Counter") -> None:
         assert self.meter

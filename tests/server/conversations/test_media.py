@@ -196,6 +196,11 @@ def test_a_video_is_a_job_with_progress_that_overwrites_nothing(chat, model, fol
     assert started.summary == "job 1" and asked.wait(PATIENCE)
     [read] = run(chat, model, call("jobs", action="read", id=1))
     assert "in progress, 40%" in read.text
+    [post] = posts(site)
+    spent = sum(row.cost_usd for row in chat.call("spend.Report", SpendRequest(days=1)).rows)
+    serve("studio", f"[limits]\ndaily_usd = {spent + 3}")
+    [second] = run(chat, model, call("generate_video", prompt="Snow", path="snow.mp4"))
+    assert "may use up today's limit" in second.text and not posts(site)
     (folder / "a.mp4").write_text("the user's")
     model.script("It is there.")
     may_end.set()
@@ -203,7 +208,6 @@ def test_a_video_is_a_job_with_progress_that_overwrites_nothing(chat, model, fol
     [beside] = folder.glob("a-*.mp4")
     assert f"Wrote {beside.name}" in model.messages("user")[-1]
     assert (beside.read_bytes(), (folder / "a.mp4").read_text()) == (MP4, "the user's")
-    [post] = posts(site)
     head = f"Content-Type: {post.headers['Content-Type']}\r\n\r\n".encode()
     parts = email.message_from_bytes(head + post.body).get_payload()
     form = {p.get_param("name", header="content-disposition"): p.get_payload() for p in parts}

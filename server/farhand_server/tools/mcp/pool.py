@@ -80,7 +80,7 @@ class Pool:
         )
 
     def lineup(self, situation: Situation) -> Lineup:
-        """Starts nothing. Of two servers with one name, the user's own counts, then the editor's."""
+        """Starts nothing. Of servers with one name, the user's own counts, then the editor's."""
         own, theirs = files.read(self.own_file), files.read(situation.workspace / PROJECT_FILE)
         names = {entry.name for entry in own.entries}
         editors = situation.editors or ServerFile(Path())
