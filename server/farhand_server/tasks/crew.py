@@ -41,9 +41,12 @@ class Crew:
         if len(assignments) == 1:
             await self._one(assignments[0], where)
             return
+        # All are ready before any begins, so that they get room in the order of their seats.
+        places = [await self._place(assignment, where) for assignment in assignments]
         self._at_once = min(len(assignments), self._approach.at_once or _USUALLY_AT_ONCE)
-        each = (self._beside_others(assignment, where) for assignment in assignments)
-        outcomes = await asyncio.gather(*each, return_exceptions=True)
+        outcomes = await asyncio.gather(
+            *map(self._one, assignments, places), return_exceptions=True
+        )
         self._at_once = 1
         for failure in filter(None, outcomes):
             raise failure
@@ -60,14 +63,15 @@ class Crew:
                 await self._opened.commit()
         return conflicts
 
-    async def _beside_others(self, assignment: Assignment, where: str) -> None:
-        if may_write(self._approach, assignment):
-            own = await self._site.open(assignment.seat)
-            if not assignment.base:
-                await own.reset(tree := await (await self._site.open(where)).tree())
-                assignment.base = tree
-            where = assignment.seat
-        await self._one(assignment, where)
+    async def _place(self, assignment: Assignment, where: str) -> str:
+        """Beside others, a writer has a worktree of its own."""
+        if not may_write(self._approach, assignment):
+            return where
+        own = await self._site.open(assignment.seat)
+        if not assignment.base:
+            await own.reset(tree := await (await self._site.open(where)).tree())
+            assignment.base = tree
+        return assignment.seat
 
     async def _one(self, assignment: Assignment, where: str) -> None:
         while not assignment.ended or assignment.parts:
