@@ -39,6 +39,9 @@ class _Entry(NamedTuple):
     language: str = ""
 
 
+_AS_MANY_AS_MAY_BE = 2**32 - 1
+
+
 def format_for(path: str) -> Format:
     return _SUFFIXES.get(PurePath(path).suffix.lower(), "markdown")
 
@@ -49,9 +52,9 @@ def export(link: Link, row: Conversation, form: Format = "markdown") -> str:
 
 
 def journal(link: Link, conversation: str) -> list[Event]:
-    pages = [older(link, conversation, 0)]
+    pages = [older(link, conversation, 0, _AS_MANY_AS_MAY_BE)]
     while pages[-1].has_older:
-        pages.append(older(link, conversation, pages[-1].events[0].number))
+        pages.append(older(link, conversation, pages[-1].events[0].number, _AS_MANY_AS_MAY_BE))
     return [event for page in reversed(pages) for event in page.events]
 
 

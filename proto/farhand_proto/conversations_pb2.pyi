@@ -267,19 +267,23 @@ class HistoryRequest(_message.Message):
 
     CONVERSATION_FIELD_NUMBER: _builtins.int
     BEFORE_FIELD_NUMBER: _builtins.int
+    LIMIT_FIELD_NUMBER: _builtins.int
     conversation: _builtins.str
     """The conversation's whole id."""
     before: _builtins.int
     """The page ends just before this number; 0 for the newest page."""
+    limit: _builtins.int
+    """The most events; 0 for 100. More than 2,000 counts as that, and a page ends at about 512 KB."""
     def __init__(
         self,
         *,
         conversation: _builtins.str = ...,
         before: _builtins.int = ...,
+        limit: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["before", b"before", "conversation", b"conversation"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["before", b"before", "conversation", b"conversation", "limit", b"limit"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

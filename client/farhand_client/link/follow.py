@@ -49,9 +49,9 @@ def watch_engine(link: Link, start: Position | None = None) -> Iterator[Update]:
     return _follow(link, start, lambda api, at: api.engine.Watch(WatchEngineRequest(position=at)))
 
 
-def older(link: Link, conversation: str, before: int) -> HistoryReply:
+def older(link: Link, conversation: str, before: int, limit: int = 0) -> HistoryReply:
     """The page that ends just before event `before`, or the newest page for 0."""
-    request = HistoryRequest(conversation=conversation, before=before)
+    request = HistoryRequest(conversation=conversation, before=before, limit=limit)
     return link.call(lambda api: api.conversations.History(request))
 
 

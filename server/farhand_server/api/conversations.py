@@ -16,6 +16,8 @@ from farhand_server.conversations.roster import Roster
 from farhand_server.conversations.rows import Rows
 from farhand_server.store.receipts import Command
 
+_MOST_EVENTS = 2000
+
 
 @dataclass(frozen=True)
 class ConversationsServicer:
@@ -44,7 +46,8 @@ class ConversationsServicer:
 
     async def History(self, request: pb.HistoryRequest, caller: Caller) -> pb.HistoryReply:
         journal = self.journals.of(self.rows.need(request.conversation).id)
-        events, has_older = await journal.log.before(request.before, PAGE_EVENTS)
+        most = min(request.limit or PAGE_EVENTS, _MOST_EVENTS)
+        events, has_older = await journal.log.before(request.before, most)
         return pb.HistoryReply(events=events, has_older=has_older)
 
     async def Send(self, request: pb.SendRequest, command: Command) -> pb.SendReply:

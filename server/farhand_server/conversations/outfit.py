@@ -76,6 +76,7 @@ class Outfit:
         if started.no_compact or native:  # A program makes its own room.
             compaction = compaction.model_copy(update={"enabled": False})
         bare_model = functools.partial(supplies.natives.bare_model, supplies.http, provider)
+        await bounds().belt.get_ready()
         compactor = Compactor(recorder, requests, model(), bare_model, compaction)
         if turn.errand:
             await compactor.on_request(turn.errand.user_message.text)

@@ -123,7 +123,7 @@ class Roster:
             journal = self._records.journals.of(conversation)
             if journal.durable < journal.newest:  # Writes may still be on their way.
                 await self._records.store.commit(Change())
-            history = await asyncio.to_thread(_replay, await journal.log.everything())
+            await journal.log.replay((history := History()).apply)
             turns = self.add(self._rows.need(conversation), history)
             if history.turn and history.turn.open_question:
                 turns.watch_deadline()
@@ -187,10 +187,3 @@ def _tidy(row: pb.Conversation, cut: pb.ToolStarted) -> None:
     if cut.name in ("write", "edit"):
         with contextlib.suppress(BadCall, OSError):
             drop_drafts(resolve(Path(row.workspace), cut.subject))
-
-
-def _replay(events: list[pb.Event]) -> History:
-    history = History()
-    for event in events:
-        history.apply(event)
-    return history

@@ -1,6 +1,6 @@
 """Journals on disk: adding events, and reading them a page at a time."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from sqlalchemy import ColumnElement, Connection, bindparam, func, insert, select
 
@@ -67,11 +67,14 @@ class EventLog:
 
         return await self._store.read(read)
 
-    async def everything(self) -> list[Event]:
-        def read(connection: Connection) -> list[Event]:
-            return [*map(Event.FromString, connection.scalars(_AFTER, self._key | {"number": 0}))]
+    async def replay(self, apply: Callable[[Event], object]) -> None:
+        """Hand over every event in order, in another thread."""
 
-        return await self._store.read(read)
+        def read(connection: Connection) -> None:
+            for body in connection.scalars(_AFTER, self._key | {"number": 0}):
+                apply(Event.FromString(body))
+
+        await self._store.read(read)
 
 
 def journals_about(store: Store, subjects: Iterable[str]) -> list[str]:

@@ -1,5 +1,6 @@
 """The tools of one step: their schemas for the model, and its calls turned into tools."""
 
+import asyncio
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -50,6 +51,15 @@ class Belt:
     @property
     def capabilities(self) -> dict[str, list[str]]:
         return {family.name: [tool.name for tool in family.tools] for family in self.families}
+
+    async def get_ready(self) -> None:
+        """Describe the tools that are new to this run of the engine: each takes a millisecond."""
+        for tool in (
+            t for family in self.families if self._is_loaded(family) for t in family.tools
+        ):
+            if not tool.__pydantic_complete__:
+                tool.described()
+                await asyncio.sleep(0)
 
     def schemas(self) -> list[Schema]:
         loaded = [family for family in self.families if self._is_loaded(family)]
