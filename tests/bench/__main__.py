@@ -1,11 +1,15 @@
 """`make bench`: runs groups of measurements, and prints a Markdown table for each."""
 
 import argparse
+import contextlib
+import functools
 import importlib
+import inspect
 import os
 import platform
 import re
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
@@ -20,12 +24,14 @@ from bench.model import InstantModel
 from harness.roads import ROADS
 
 # Each is a module with `report(options, folder, model) -> Markdown`. One that keeps something in
-# the cache also has `prepare(cache)`.
+# the cache also has `prepare(cache)`. One that idles yields once as it begins to, and then its
+# tables.
 GROUPS = {
     "agent": "The agent",
     "links": "At 100 ms round trip",
     "screen": "The screen",
     "long": "Long conversations",
+    "wide": "Everything, on a heavy home",
     "memory": "Search and recall",
     "snapshots": "Snapshots",
     "tasks": "Tasks",
@@ -52,24 +58,42 @@ def main():
     print(setting := _setting(options))
     if options.write and not options.groups:
         pages.write("setting", "The machine", setting)
+    # So that it ends its engines, as at Ctrl+C.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     whole = True
-    for name, group in groups.items():
-        tables = _run(name, group, options)
-        print(f"\n### {GROUPS[name]}\n\n{tables or FAILED}", flush=True)
-        whole = whole and tables and f"| {FAILED} |" not in tables
-        if options.write and tables:
-            own = f"\n\nFrom a run of its own: {setting}" if options.groups else ""
-            pages.write(name, GROUPS[name], tables + own)
+    with contextlib.ExitStack() as stack:
+        for name, report in _reports(groups, options, stack):
+            tables = _attempt(name, report)
+            print(f"\n### {GROUPS[name]}\n\n{tables or FAILED}", flush=True)
+            whole = whole and tables and f"| {FAILED} |" not in tables
+            if options.write and tables:
+                own = f"\n\nFrom a run of its own: {setting}" if options.groups else ""
+                pages.write(name, GROUPS[name], tables + own)
     return 0 if whole else 1
 
 
-def _run(name, group, options):
+def _reports(groups, options, stack):
+    """Each group's name, and a call for its tables. One that idles is begun first and ends last."""
+    scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="bench-"))).resolve()
+    busy, idle = {}, {}
+    for name, group in groups.items():
+        (folder := scratch / name).mkdir()
+        model = stack.enter_context(InstantModel())
+        report = functools.partial(group.report, options, folder, model)
+        if inspect.isgeneratorfunction(group.report):
+            idle[name] = stack.enter_context(contextlib.closing(report())).__next__
+            _attempt(name, idle[name])
+        else:
+            busy[name] = report
+    return (busy | idle).items()
+
+
+def _attempt(name, step):
     """A group that breaks gives no tables, and the others go on."""
     began = time.monotonic()
     print(f"{name}…", file=sys.stderr)
     try:
-        with tempfile.TemporaryDirectory(prefix="bench-") as folder, InstantModel() as model:
-            return group.report(options, Path(folder).resolve(), model)
+        return step()
     except Exception:
         traceback.print_exc()
         return ""

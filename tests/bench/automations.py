@@ -34,17 +34,20 @@ def report(options, folder, _):
         time.sleep(2)
         engines = [machine.engines()[0].pid for machine in (none, many)]
         before = [*map(processor_seconds, engines)]
-        time.sleep(IDLE_SECONDS)
+        began = time.monotonic()
+        yield  # The other groups run meanwhile.
+        time.sleep(max(0, began + IDLE_SECONDS - time.monotonic()))
+        minutes = (time.monotonic() - began) / 60
         used = [processor_seconds(pid) - then for pid, then in zip(engines, before, strict=True)]
         rows = rows_of(many.link(), None)
         assert [row.state for row in rows] == [Automation.STATE_ENABLED] * MANY
         assert not any(row.problem for row in rows)
-    return table(
+    yield table(
         ["", "No automations", f"{MANY:,} enabled"],
         [
             [
-                f"An idle engine's processor time in {IDLE_SECONDS} s",
-                *(number(1000 * s, "ms") for s in used),
+                "An idle engine's processor time in a minute",
+                *(number(1000 * s / minutes, "ms") for s in used),
             ],
             ["Its processor time to start", *(number(1000 * s, "ms") for s in starts)],
         ],

@@ -10,7 +10,7 @@ from bench.tty import Tty
 from harness.roads import ROADS
 
 RATE = 2_000
-_REPLY_SECONDS = 10
+_REPLY_SECONDS = 6
 _TURNS = 300
 _IDLE_SECONDS = 10
 

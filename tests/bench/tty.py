@@ -37,7 +37,7 @@ class Tty:
         self._changed = threading.Condition()
         self._output = bytearray()
         self._searched = 0
-        self.launched = time.perf_counter()
+        self.launched = self._written = time.perf_counter()
         self.process = subprocess.Popen(
             ["setsid", "--ctty", *map(str, command)],
             env=machine.environment,
@@ -86,6 +86,18 @@ class Tty:
         assert self.shows(text, PATIENCE), f"no {text!r} after {bytes(self._output[-600:])}"
         return time.perf_counter()
 
+    def settle(self, seconds, since=None):
+        """Wait until nothing has come for that long. Returns when something last came."""
+        since = since or time.perf_counter()
+        while (left := max(since, self._written) + seconds - time.perf_counter()) > 0:
+            assert time.perf_counter() < since + PATIENCE, f"no rest: {bytes(self._output[-600:])}"
+            time.sleep(left)
+        return self._written
+
+    @property
+    def on_alternate_screen(self):
+        return self._output.rfind(b"\x1b[?1049h") > self._output.rfind(b"\x1b[?1049l")
+
     def first_echo(self):
         """Seconds from the launch until a key is shown. It is typed again, as some drop keys."""
         for _ in range(PATIENCE * 50):
@@ -112,6 +124,7 @@ class Tty:
             while data := os.read(self._master, 1 << 16):
                 with self._changed:
                     self._output += data
+                    self._written = time.perf_counter()
                     self._changed.notify_all()
                 asked = sorted((data.find(question), question) for question in _ANSWERS)
                 os.write(self._master, b"".join(_ANSWERS[each] for at, each in asked if at >= 0))
