@@ -9,6 +9,8 @@ from pathlib import Path
 
 import pytest
 
+from harness.model import call
+
 _PACKAGES = Path(sys.prefix) / "agents/node_modules"
 _PROGRAMS = {
     "claude": "@anthropic-ai/claude-code-*/claude",
@@ -56,6 +58,11 @@ def install(machine, model, names=("claude", "codex")):
     )
     # They use parts of their makers' APIs that Farhand does not.
     model.checks_requests = False
+
+
+def run(agent, command):
+    """A reply in which that program's model runs a command."""
+    return call("Bash", command=command) if agent == "claude" else call("bash", cmd=command)
 
 
 def patch(text):

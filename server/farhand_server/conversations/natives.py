@@ -48,7 +48,10 @@ class NativeDesk:
         if (native := self.natives.find(name, searched)) is None:
             raise Refusal(self.natives.missing(name))
         if not os.path.isdir(row.workspace):
-            raise Refusal(f"Its workspace, {row.workspace}, is gone.")
+            raise Refusal(
+                f"Its workspace, {row.workspace}, is gone, as a task's is once it has ended. "
+                f'"farhand conversations show {row.id}" has all that it did.'
+            )
         read_only = history.last_turn.duty.read_only and not request.aside
         words = self.natives.attaching(
             native, entries[last].reply.native.thread, read_only=read_only

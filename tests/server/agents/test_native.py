@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import json
+import subprocess
 import time
 from pathlib import Path
 
@@ -23,7 +24,7 @@ from farhand_proto.events_pb2 import (
 from farhand_server.agents.native.programs import Natives
 from farhand_server.settings.files import SettingsFiles
 from harness import agents, mcp_server
-from harness.agents import patch, tools_in, usage_headers, words_of
+from harness.agents import patch, run, tools_in, usage_headers, words_of
 from harness.machine import Machine, is_alive
 from harness.model import CUT, Gate, ScriptedModel, call
 from harness.programs import need
@@ -32,10 +33,6 @@ from harness.waiting import until
 
 both = pytest.mark.parametrize("agent", ["claude", "codex"])
 FIX = "*** Update File: calc.py\n@@\n-    return a - b\n+    return a + b"
-
-
-def run(agent, command, **more):
-    return call("Bash" if agent == "claude" else "bash", command=command, **more)
 
 
 def fix(agent):
@@ -117,6 +114,44 @@ def test_it_works_under_farhands_rules_and_is_resumed(agent, machine, model, cha
     chat.turn("Something else")
     last = words_of(model.requests[-1])
     assert "Once more" not in last and "Fixed." in last and len(threads(chat)) == 2
+
+
+@both
+def test_its_habits_work_and_a_loop_of_calls_that_it_refuses_ends(agent, machine, model, chat):
+    need("bwrap")
+    (folder := Path(chat.workspace) / "it's here").mkdir()
+    habits = {
+        "claude": [
+            call("Bash", command="sleep 9", timeout=50, description="Wait"),
+            call("Grep", pattern="DEF ADD", output_mode="content", **{"-i": True, "-n": True}),
+        ],
+        "codex": [
+            call("bash", cmd="pwd", workdir=folder.name, yield_time_ms=1000),
+            call("bash", cmd="grep -n 'def add' *.py", workdir=chat.workspace),
+        ],
+    }
+    model.script(*habits[agent], *(call("exec_command", n=n) for n in range(20)))
+    ended = chat.turn("Go", model=agent)
+    assert ended.stop == STOP_FAILED and "15 calls in a row" in ended.error, ended
+    first, second = chat.events("tool_result")
+    assert "0.05" in first.text if agent == "claude" else first.text == f"{folder}\n"
+    assert "calc.py:1:def add" in second.text
+    note, times = ("bash is Bash", 1) if agent == "claude" else ("There is no exec_command", 2)
+    assert words_of(model.requests[-1]).count(note) == times
+    assert ended.usage.tokens_in >= 1600
+    until(lambda: not running(machine), "the program's end")
+
+
+def test_codex_runs_no_filter_of_the_repository_outside_the_sandbox(machine, model, chat):
+    folder, mark = Path(chat.workspace), machine.user_home / "filtered"
+    subprocess.run(
+        ["git", "config", "filter.f.clean", f"touch {mark}; cat"], cwd=folder, check=True
+    )
+    (folder / ".gitattributes").write_text("* filter=f")
+    (folder / "calc.py").touch()
+    model.script(call("ls"), "Seen.")
+    assert chat.turn("Look", model="codex").stop == STOP_DONE
+    assert not mark.exists()
 
 
 @both

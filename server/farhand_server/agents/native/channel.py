@@ -17,6 +17,8 @@ Json = dict[str, Any]
 _LONGEST_LINE = 64 * MIB
 _KEPT_BYTES = 2000
 _LAST_WORDS_SECONDS = 0.5
+# Both run `git status` outside the sandbox, and that runs filters which a model may have set up.
+_NO_REPOSITORY = {"GIT_DIR": os.devnull}
 
 
 class Ended(ModelError):
@@ -82,7 +84,7 @@ class Channel(asyncio.Protocol):
                     status = await process.run(
                         [native.path, *words],
                         folder,
-                        native.variables,
+                        {**native.variables, **_NO_REPOSITORY},
                         self._add,
                         errors,
                         feed=feed,

@@ -12,7 +12,8 @@ from farhand_proto.wire import as_text
 from farhand_server.agents.history import add_usage
 from farhand_server.agents.native.channel import Channel, Ended, Json
 from farhand_server.agents.native.claude_tools import ToolServer
-from farhand_server.agents.native.driver import Ears, Lost, Said, Setup, Survey
+from farhand_server.agents.native.dialects import Dialect
+from farhand_server.agents.native.driver import Ears, Lost, Said, Setup, Survey, check_progress
 from farhand_server.providers.model import MACHINE, ModelError, Native
 from farhand_server.providers.offers import EFFORTS, Offer, count
 
@@ -79,7 +80,8 @@ class Claude:
     def __init__(self, setup: Setup) -> None:
         self.window = 0
         self._setup = setup
-        self._tools = ToolServer(setup.tools, lambda message: self.channel.send(message))
+        self._dialect = Dialect(setup)
+        self._tools = ToolServer(self._dialect, lambda message: self.channel.send(message))
 
     async def open(self, thread: Thread | None) -> Thread:
         setup, provider = self._setup, self._setup.provider
@@ -96,7 +98,7 @@ class Claude:
         request: Json = {"subtype": "initialize", "title": "Farhand", "systemPromptSnapshot": False}
         request["sdkMcpServers"] = ["farhand"] * bool(setup.tools)
         if setup.is_kept:
-            request["appendSystemPrompt"] = setup.system
+            request["appendSystemPrompt"] = self._dialect.system
         else:
             request["systemPrompt"] = [setup.system]
         self.channel.send({"type": "control_request", "request_id": "open", "request": request})
@@ -131,7 +133,7 @@ class Claude:
         return Reply()
 
     async def _read(self, ears: Ears) -> Reply:
-        reply, is_streaming = Reply(usage=Usage()), False
+        reply, is_streaming, rounds = Reply(usage=Usage()), False, 0
         counts: Json = {}
         # It may ask for the first call's result while the rest of the reply is still coming.
         while is_streaming or not any(call.id in self._tools.waiting for call in reply.calls):
@@ -150,6 +152,7 @@ class Claude:
                     counts |= {k: v for k, v in (message["event"].get("usage") or {}).items() if v}
                 case "stream_event", "message_stop":
                     _count(reply, counts)
+                    check_progress("claude", rounds := rounds + 1, reply)
                     is_streaming = False
                 case "assistant", _ if not message.get("error"):
                     self._take(message["message"]["content"], reply)
@@ -185,8 +188,9 @@ class Claude:
                 reply.text += "\n\n" * bool(reply.text) + as_text(block["text"])
             elif block["type"] == "thinking":
                 reply.reasoning += as_text(block["thinking"])
-            elif block["type"] == "tool_use" and (call := self._tools.call_of(block)):
-                reply.calls.append(call)
+            # It refuses a tool that is not offered itself.
+            elif block["type"] == "tool_use" and block["name"] in self._dialect.tools:
+                reply.calls.append(self._dialect.call(block["id"], block["name"], block["input"]))
 
 
 async def _ask(channel: Channel, **request: object) -> Json:

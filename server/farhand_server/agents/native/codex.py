@@ -16,13 +16,14 @@ from farhand_proto.wire import as_text
 from farhand_server.agents.history import add_usage
 from farhand_server.agents.native.channel import Channel, Ended, Json
 from farhand_server.agents.native.codex_rpc import Rpc, failure
+from farhand_server.agents.native.dialects import Dialect
 from farhand_server.agents.native.driver import (
     Ears,
     Lost,
     Said,
     Setup,
     Survey,
-    outer_name,
+    check_progress,
     window_name,
 )
 from farhand_server.agents.native.patch import Patch, Proposal
@@ -97,7 +98,8 @@ class Codex:
         # The patch that it waits to apply.
         self.proposal: Proposal | None = None
         self._setup = setup
-        self._tools = {outer_name(tool.name): tool for tool in setup.tools}
+        self._dialect = Dialect(setup)
+        self._tools = self._dialect.tools
         self._patches = "edit" in self._tools
         # Without an environment, it can touch no file.
         self._places = [{"environmentId": "local", "cwd": str(setup.folder)}] * self._patches
@@ -107,10 +109,10 @@ class Codex:
         self._changes: dict[str, list[Json]] = {}
         # It counts a model call only once its tools have run, so a reply has the one before.
         self._reply = Reply(usage=Usage())
-        self._counted = 0
+        self._counted = self._rounds = 0
 
     async def open(self, thread: Thread | None) -> Thread:
-        setup, provider = self._setup, self._setup.provider
+        setup, provider, system = self._setup, self._setup.provider, self._dialect.system
         assert provider.native
         self._rpc = rpc = Rpc(provider.native)
         self.channel = rpc.channel
@@ -130,23 +132,14 @@ class Codex:
             "approvalPolicy": "on-request" if self._patches else "never",
             "approvalsReviewer": "user",
             "config": config,
-            "developerInstructions" if setup.is_kept else "baseInstructions": setup.system,
+            "developerInstructions" if setup.is_kept else "baseInstructions": system,
         }
-        digest = hashlib.sha256(setup.system.encode()).digest()[:8]
+        digest = hashlib.sha256(system.encode()).digest()[:8]
         if thread is None:
-            tools = [
-                {
-                    "type": "function",
-                    "name": n,
-                    "description": t.description,
-                    "inputSchema": t.parameters,
-                }
-                for n, t in self._tools.items()
-            ]
             begun = await rpc.call(
                 "thread/start",
                 **terms,
-                dynamicTools=tools,
+                dynamicTools=[{"type": "function", **each} for each in self._dialect.described()],
                 environments=self._places,
                 ephemeral=not setup.is_kept,
             )
@@ -158,7 +151,7 @@ class Codex:
         except ModelError as error:
             raise Lost(error) from None
         if digest != thread.data:  # A resumed conversation keeps the instructions that it had.
-            text = {"type": "input_text", "text": prompt("instructed", instructions=setup.system)}
+            text = {"type": "input_text", "text": prompt("instructed", instructions=system)}
             item = {"type": "message", "role": "developer", "content": [text]}
             await rpc.call("thread/inject_items", threadId=self._thread, items=[item])
         return Thread(thread=self._thread, tools=thread.tools, data=digest)
@@ -177,8 +170,12 @@ class Codex:
                 content = [{"type": "inputText", "text": result.text}]
                 request = self._waiting.pop(result.call_id)
                 rpc.answer(request, success=not result.failed, contentItems=content)
+        self._rounds, is_reminded = -bool(results), False
         while not self._hear(await rpc.next(), ears):
-            pass
+            check_progress("codex", self._rounds, self._reply)
+            if self._rounds > 1 and not (is_reminded or self._reply.text):
+                is_reminded = True
+                await self._remind()
         reply, self._reply = self._reply, Reply(usage=Usage())
         return reply
 
@@ -202,6 +199,14 @@ class Codex:
             effort=None if effort == "auto" else effort,
         )
         self._turn = begun["turn"]["id"]
+
+    async def _remind(self) -> None:
+        """To a call of a tool that is off, codex itself answers only "unsupported call"."""
+        note = _items(Said(self._dialect.note))
+        with contextlib.suppress(ModelError):  # Its turn has just ended.
+            await self._rpc.call(
+                "turn/steer", threadId=self._thread, expectedTurnId=self._turn, input=note
+            )
 
     async def _apply(self) -> bool:
         """Let it apply the patch that waits. Whether it did."""
@@ -242,9 +247,8 @@ class Codex:
                 reply.calls.add(id=patch, name=Patch.name, arguments=arguments)
             case "item/tool/call", _:
                 self._waiting[params["callId"]] = message["id"]
-                name = tool.name if (tool := self._tools.get(params["tool"])) else params["tool"]
-                arguments = json.dumps(params["arguments"])
-                reply.calls.add(id=params["callId"], name=name, arguments=arguments)
+                call = self._dialect.call(params["callId"], params["tool"], params["arguments"])
+                reply.calls.append(call)
             case "thread/tokenUsage/updated", _:
                 self._count(params["tokenUsage"], is_new=params["turnId"] == self._turn)
             case "account/rateLimits/updated", _:
@@ -265,6 +269,7 @@ class Codex:
         self.window = count(counts.get("modelContextWindow"))
         before, self._counted = self._counted, counts["total"]["totalTokens"]
         if is_new and self._counted != before:
+            self._rounds += 1
             last = counts["last"]
             usage = Usage(
                 tokens_in=count(last["inputTokens"]),

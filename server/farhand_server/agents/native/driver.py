@@ -8,8 +8,10 @@ from typing import Protocol
 from farhand_proto.events_pb2 import Native as Thread
 from farhand_proto.events_pb2 import Reply, ToolResult, UsageWindow
 from farhand_server.agents.native.channel import Channel
-from farhand_server.providers.model import Provider, Sink, ToolSchema
+from farhand_server.providers.model import MACHINE, ModelError, Provider, Sink, ToolSchema
 from farhand_server.providers.offers import Offer
+
+_MOST_ROUNDS = 15
 
 
 @dataclass(frozen=True)
@@ -76,9 +78,14 @@ class Driver(Protocol):
         """The turn ends on a call. Returns the usage and the windows that no reply has had."""
 
 
-def outer_name(name: str) -> str:
-    """Both programs keep the prefix of MCP tools for servers of their own."""
-    return f"use__{name.removeprefix('mcp__')}" if name.startswith("mcp__") else name
+def check_progress(name: str, rounds: int, reply: Reply) -> None:
+    """A call that the program answers itself is no step, so no cap would end a loop of them."""
+    if rounds >= _MOST_ROUNDS:
+        raise ModelError(
+            f"{name} on {MACHINE} was stopped after {rounds} calls in a row of tools that it does "
+            "not have here, or that it refused itself. Send a message to go on.",
+            usage=reply.usage,
+        )
 
 
 def window_name(minutes: int) -> str:
