@@ -83,8 +83,40 @@ def test_an_agent_commits_only_what_both_reviewers_approved(machine, model):
     assert work.approve(detail.task.key).state == Task.STATE_DONE
 
     write(work.folder, {"new": "doubtful"})
-    for _ in range(3):
+    decisions.append("revise")
+    with Terminal.chat(machine) as chat:
+        chat.press("/review\r", "It is not approved.")
+        assert "I revise." in chat.text
+    for _ in range(2):
         decisions.append("revise")
-        assert "I revise." in machine.run("review", cwd=work.folder, code=2).stdout
+        assert machine.run("review", cwd=work.folder, code=2).stdout.count("I revise.") == 1
     assert "--more" in machine.run("review", cwd=work.folder, code=1).stderr
     assert "Both reviewers" in machine.run("review", "--more", cwd=work.folder).stderr
+
+
+def test_a_delivery_is_reviewed_for_the_branch_as_it_is_then(machine, model):
+    work, judged = project(machine, model, ""), []
+
+    def reply(request):
+        if "verdict" in tools_of(request):
+            judged.append(request)
+            return call("verdict", decision="approve")
+        is_new = messages_of(request)[-1][0] == "user"
+        return call("write", path=f"new-{len(model.bodies)}", content="x") if is_new else "Done."
+
+    model.otherwise = reply
+    early = work.run().task.key
+    write(work.folder, {".farhand/config.toml": "review.gate = true"})
+    gated = work.run().task.key
+    work.commit(notes="The branch moves.")
+    assert work.approve(gated).state == Task.STATE_DONE and len(judged) == 4
+
+    def review_what_is_held():
+        held = work.approve(early)
+        assert held.status == Task.STATUS_HELD, held
+        machine.run(*re.search(r'"farhand (.+?)"', held.activity)[1].split())
+
+    review_what_is_held()
+    work.commit(notes="It moves again, so that approval opens nothing.")
+    review_what_is_held()
+    assert work.approve(early).state == Task.STATE_DONE and len(judged) == 8

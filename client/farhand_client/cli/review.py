@@ -23,6 +23,7 @@ def run(args: argparse.Namespace) -> int:
     from farhand_client.cli.output import say
     from farhand_client.cli.target import resolve
     from farhand_client.cli.task.ending import wait_and_report
+    from farhand_client.tasks.gate import conclusion, is_approved
     from farhand_client.tasks.reading import detail_of
     from farhand_client.tasks.waiting import with_environment
     from farhand_proto.reviews_pb2 import ReviewRequest
@@ -38,8 +39,5 @@ def run(args: argparse.Namespace) -> int:
     if code := wait_and_report(args, link, key):
         return code
     verdicts = detail_of(link, key).result.verdicts
-    if verdicts and all(each.decision == each.DECISION_APPROVE for each in verdicts):
-        say(f"Both reviewers approve. An agent may commit the tree {verdicts[0].tree}.")
-        return 0
-    say("It is not approved.")
-    return EXIT_CODES["incomplete"]
+    say(conclusion(verdicts))
+    return 0 if is_approved(verdicts) else EXIT_CODES["incomplete"]

@@ -36,6 +36,11 @@ def test_only_approved_trees_reach_a_branch_and_pulls_pass(repo, tmp_path):
 
     other.commit({"theirs": "outside the project, nothing is gated"})
     agent.git("pull", "-q", "origin", "main")
+    assert "nothing to commit" in agent.git("commit", "-m", "Forgot to add", check=False)
+    # As an installer of hooks does. The next command has the gate's again.
+    Path(agent.git("config", "core.hooksPath").strip(), "reference-transaction").unlink()
+    gate.settings(repo.top)
+    assert is_refused("commit", "--allow-empty", "-m", "Nothing")
     repo.write({"a": "work"})
     repo.git("add", "a")
     approve(str(other.top / ".git"))
@@ -62,6 +67,11 @@ def test_only_approved_trees_reach_a_branch_and_pulls_pass(repo, tmp_path):
     agent.git("push", "-q", "origin", "feature")
     agent.git("pack-refs", "--all")
 
+    # A review is against HEAD, so it could not open a chain of commits made on no branch.
+    second = agent.git("commit-tree", "-p", loose, "-m", "Second", "HEAD^{tree}").strip()
+    with pytest.raises(AssertionError, match="git merge --squash"):
+        agent.git("branch", "chain", second)
+
 
 @pytest.mark.parametrize(
     ("machines", "projects", "is_on"),
@@ -87,6 +97,8 @@ def test_a_project_can_only_turn_it_on(tmp_path, machines, projects, is_on):
         ("/usr/bin/git rebase main", "rebasing"),
         ("git push -uf origin main", "a forced push"),
         ("git push origin +main", "a forced push"),
+        ("git reset --hard HEAD~1", "taking commits off a branch"),
+        ("git reset --hard; git reset --hard HEAD; git reset HEAD~ -- a", ""),
         ("git commit -anm x", "skipping git's hooks"),
         ("git -c core.hooksPath=/dev/null commit -m x", "skipping git's hooks"),
         ("git commit -am --amend; git stash list; git push --follow-tags -n; git pull", ""),

@@ -51,6 +51,9 @@ def _refused(verb: str, words: list[str]) -> str:
         return "rebasing"
     if verb == "stash" and given[:1] not in (["list"], ["show"]):
         return "stashing"
+    # Git would have thrown the files away by the time that a hook could refuse.
+    if verb == "reset" and has("--hard", 4) and has_letter(r"(HEAD|@)[~^](?!0|\{)"):
+        return "taking commits off a branch"
     if verb == "commit" and has("--amend", 4):
         return "amending"
     if verb == "push" and (has("--mirror", 3) or has_letter(r"--force|-[a-np-z]*f|\+")):

@@ -13,6 +13,8 @@ refuse() {
 is_none() { case $1 in *[!0]*) return 1 ;; esac; }
 is_approved() { grep -qsxF "$common" "$here/../approved/$1-$2"; }
 unapproved() {
+    [ "$2" = "$(git rev-parse -q --verify HEAD)" ] ||
+        refuse "a commit of the tree $1 was not reviewed. Bring its changes in without committing (git merge --squash, or git cherry-pick -n), and call the review tool."
     refuse "two reviewers must first approve the tree $1 against HEAD. Call the review tool with that tree, and commit again once they have."
 }
 
@@ -28,7 +30,7 @@ check_commits() {
     new=$(fetched | git rev-list --ignore-missing --stdin --no-commit-header --format='%T %P' \
         "$1" --not --branches --remotes) || exit
     [ -z "$new" ] || echo "$new" | while read -r tree first rest; do
-        is_approved "$tree" "$first" || is_a_pull "$tree" $first $rest || unapproved "$tree"
+        is_approved "$tree" "$first" || is_a_pull "$tree" $first $rest || unapproved "$tree" "$first"
     done || exit
 }
 check_update() {
@@ -42,7 +44,7 @@ check_update() {
         old=$(git rev-parse -q --verify "$2")
         if is_none "$1" || [ "$old" = "$1" ]; then return; fi
         [ -z "$old" ] || git merge-base --is-ancestor "$old" "$1" ||
-            refuse "that would rewrite ${2#refs/heads/}. Make a new commit instead."
+            refuse "that would rewrite ${2#refs/heads/}. Make a new commit instead. The branch has not moved, but its files may have: look at git status."
         check_commits "$1"
         ;;
     esac
@@ -60,9 +62,12 @@ pre-commit)
     # Its own goes first, as a formatter may change what is to be committed.
     run_own "$@" || exit
     tree=$(git write-tree) || exit
-    is_approved "$tree" "$(git rev-parse -q --verify HEAD)" || unapproved "$tree"
+    # With nothing staged, git's own advice is the better one. The branch's update is still held.
+    [ "$tree" != "$(git rev-parse -q --verify 'HEAD^{tree}')" ] || exit 0
+    head=$(git rev-parse -q --verify HEAD)
+    is_approved "$tree" "$head" || unapproved "$tree" "$head"
     ;;
-pre-rebase) refuse "rebasing is refused. Merge instead." ;;
+pre-rebase) refuse "rebasing is refused. Merge instead, as git pull --no-rebase does." ;;
 pre-push | reference-transaction)
     given=$(cat)
     [ -z "$given" ] || printf '%s\n' "$given" | while read -r _ second third fourth; do

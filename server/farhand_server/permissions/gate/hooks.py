@@ -1,6 +1,5 @@
 """The folder that git's hooks read: the hooks themselves, and the approvals."""
 
-import functools
 import os
 import re
 from dataclasses import dataclass
@@ -15,6 +14,7 @@ _HOOKS = (
     *("post-merge", "pre-push", "reference-transaction", "pre-auto-gc", "post-rewrite"),
     *("sendemail-validate", "post-index-change"),
 )
+_INSTALLED: dict[Path, list[int | None]] = {}
 
 
 @dataclass(frozen=True)
@@ -30,9 +30,8 @@ class GateFolder:
     def settings(self, project: Path) -> dict[str, str]:
         """What puts git under the gate in the project's repositories, and in no others."""
         config = self.path / "config"
-        if not config.exists():
-            _install.cache_clear()
-        _install(self.home.make(self.path))
+        if _INSTALLED.get(self.path) != _stamps(self.path):
+            _install(self.home.make(self.path))
         patterns = [f"{_literal(project)}/"]
         # A workspace may be a part of a repository, or have its history elsewhere.
         tops = (top for top in (project, *project.parents) if os.path.lexists(top / ".git"))
@@ -55,7 +54,12 @@ class GateFolder:
         return set(file.read_text().splitlines()) if file.exists() else set()
 
 
-@functools.cache
+def _stamps(folder: Path) -> list[int | None]:
+    """An installer of hooks, such as lefthook, writes where git says that they are: here."""
+    files = (f"{folder}/config", *(f"{folder}/hooks/{name}" for name in _HOOKS))
+    return [os.stat(file).st_ctime_ns if os.path.exists(file) else None for file in files]
+
+
 def _install(folder: Path) -> None:
     (hooks := folder / "hooks").mkdir(exist_ok=True)
     script = Path(__file__).with_name("hook.sh").read_text()
@@ -63,6 +67,7 @@ def _install(folder: Path) -> None:
         _write(hooks / name, script, 0o700)
     quoted = re.sub(r'["\\]', r"\\\g<0>", str(hooks))
     _write(folder / "config", f'[core]\nhooksPath = "{quoted}"\n')
+    _INSTALLED[folder] = _stamps(folder)
 
 
 def _write(file: Path, text: str, mode: int = 0o600) -> None:
