@@ -3,7 +3,7 @@
 from farhand_proto.teams_pb2 import ShowTeamRequest
 from harness.cast import Cast, tools_of
 from harness.model import call
-from harness.terminal import ENTER, Terminal
+from harness.terminal import ENTER, Terminal, alt
 
 
 def test_a_lead_proposes_and_its_card_is_adjusted_refreshed_and_started(devbox, talk, model):
@@ -33,5 +33,14 @@ def test_a_lead_proposes_and_its_card_is_adjusted_refreshed_and_started(devbox, 
         assert "The card waits" not in chat.screen
         assert devbox.json("task", "show", "APP-1")["state"] == "in-review"
 
-        cast("plan")
+        planning = cast("plan")
         chat.press(f"/plan split calc.py{ENTER}", "planner is done")
+        assert "USER: add is wrong" in planning.heard("planner")
+
+        chat.press(alt("8"), "t team")
+        chat.press("t", "for which team?")
+        chat.press("bug-h", "▸ bug-hunt")
+        chat.press(ENTER, "A new bug-hunt task")
+        chat.press("Sums are off", "Sums are off")
+        chat.press(ENTER, "APP-3 is in Backlog")
+        assert "bug-hunt" in devbox.run("task", "show", "APP-3").stdout

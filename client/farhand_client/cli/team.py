@@ -3,7 +3,7 @@
 import argparse
 from typing import Any
 
-from farhand_client.cli import team_attach
+from farhand_client.cli import team_attach, team_card
 from farhand_client.cli.output import print_json, print_table, report, say
 from farhand_client.cli.parser import Parser
 from farhand_client.cli.target import Target, command_line, resolve
@@ -11,6 +11,7 @@ from farhand_client.cli.task.options import add_task_options, request_of, words_
 from farhand_client.cli.typed import add_text
 from farhand_client.link.link import Link
 from farhand_client.tasks import adjustments, approach
+from farhand_client.tasks.reading import detail_of
 from farhand_client.tasks.waiting import with_environment
 from farhand_proto import teams_pb2 as pb
 from farhand_proto.tasks_pb2 import AddTaskRequest
@@ -51,6 +52,8 @@ def configure(parser: Parser) -> None:
     for name, metavar, about in (
         ("seat", "SEAT=MODEL,EFFORT", 'a model, an effort or both, for a seat or for "all"'),
         ("mcp", "SEAT=SERVER,...", 'the MCP servers of a seat, or of "all"'),
+        ("add", "'JOB SEAT PROMPT'", "a stage in which a seat is to plan, build or review"),
+        ("drop", "NAME", "do without that seat or stage"),
         ("scope", "plan|review", "stop before anybody writes"),
         ("passes", "N", "how often a review may reject before you decide"),
     ):
@@ -60,6 +63,13 @@ def configure(parser: Parser) -> None:
     )
     add_task_options(each)
 
+    team_card.configure(
+        parser.subcommand(
+            "card",
+            "Show a lead's card, or adjust it.",
+            "farhand team card 9c41d07be2 seat reviewer codex high",
+        )
+    )
     team_attach.configure(
         parser.subcommand(
             "attach",
@@ -72,6 +82,8 @@ def configure(parser: Parser) -> None:
 def run(args: argparse.Namespace) -> int:
     if args.action == "attach":
         return team_attach.run(args)
+    if args.action == "card":
+        return team_card.run(args)
     target = resolve(args)
     match args.action:
         case "run":
@@ -126,7 +138,8 @@ def _run(args: argparse.Namespace, target: Target) -> int:
     from farhand_client.cli.task.ending import wait_and_report
 
     typed = [("seat", f"all {args.reasoning}")] * bool(args.reasoning)
-    typed += [(n, each) for n in ("seat", "mcp", "passes", "scope") for each in getattr(args, n)]
+    names = "add", "drop", "seat", "mcp", "passes", "scope"
+    typed += [(n, each) for n in names for each in getattr(args, n)]
     typed += [("checkpoint", "on")] * args.checkpoint
     changes = [adjustments.read(name, as_text(value)) for name, value in typed]
     request, link = request_of(args, target, words_of(args)), target.link()
@@ -137,8 +150,9 @@ def _run(args: argparse.Namespace, target: Target) -> int:
     request.approach.CopyFrom(template.approach)
     request.when = AddTaskRequest.WHEN_NOW
     task = link.call(lambda api: api.tasks.Add(with_environment(request, api)))
-    say(f"{task.key}: {approach.layout(template.approach)}")
-    for line in approach.as_lines(approach.seats(template.approach, template.model)):
+    how = detail_of(link, task.key).approach  # With the review gate, if that is on.
+    say(f"{task.key}: {approach.layout(how)}")
+    for line in approach.as_lines(approach.seats(how, template.model)):
         say(f"  {line}")
     if args.no_wait:
         tell(args, task)

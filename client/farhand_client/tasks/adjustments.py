@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from farhand_client.amounts import usd
 from farhand_client.errors import Failure
 from farhand_proto.approaches_pb2 import Approach, Source
-from farhand_proto.teams_pb2 import Adjustment
+from farhand_proto.teams_pb2 import AdjustCardRequest, Adjustment
+from farhand_proto.wire import new_id
 
 EFFORTS = ("auto", "low", "medium", "high", "xhigh", "max")
 CHOICES = {
@@ -14,7 +15,18 @@ CHOICES = {
     "checkpoint": ("on", "off"),
 }
 _COUNTS = {"passes": 100, "at-once": 16, "assignments": 10**6, "minutes": 10**6}
-NAMES = ("seat", "mcp", "checks", "finish", *CHOICES, *_COUNTS, "usd")
+_JOBS = ("plan", "build", "review")
+NAMES = ("seat", "add", "drop", "prompt", "mcp", "checks", "finish", *CHOICES, *_COUNTS, "usd")
+
+
+def of_a_card(card: str, name: str, typed: str) -> AdjustCardRequest:
+    """`name` is one of NAMES, or "outcome"."""
+    request = AdjustCardRequest(command_id=new_id(), card=card)
+    if name == "outcome":
+        request.outcome = typed
+    else:
+        request.adjustments.append(read(name, typed))
+    return request
 
 
 def read(name: str, typed: str) -> Adjustment:
@@ -25,6 +37,25 @@ def read(name: str, typed: str) -> Adjustment:
     match name:
         case "seat" | "mcp":
             _read_seat(found, name, typed.replace(",", " ").replace("=", " ", 1).split())
+        case "add":
+            job, seat, told, *_ = *typed.split(maxsplit=2), "", "", ""
+            if job.lower() not in _JOBS or not seat:
+                raise Failure(
+                    f"Write {', '.join(_JOBS[:-1])} or {_JOBS[-1]}, a seat's name, and what to tell "
+                    'it, as in "add review security Look for injection."'
+                )
+            found.add, found.seat = job.lower(), seat
+            if told:
+                found.prompt = told.strip()
+        case "drop":
+            if not word:
+                raise Failure("Name the seat or the stage to drop.")
+            found.drop = word
+        case "prompt":
+            seat, told, *_ = *typed.split(maxsplit=1), "", ""
+            if not told:
+                raise Failure("Name a seat, and then write what it is to be told.")
+            found.seat, found.prompt = seat, told.strip()
         case "checks":
             found.checks.SetInParent()
             found.checks.words.extend(filter(None, map(str.strip, typed.splitlines())))

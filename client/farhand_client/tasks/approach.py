@@ -25,9 +25,10 @@ def mode(approach: Approach) -> str:
     """solo, pipeline, parallel or supervised: only the shape of the stages decides."""
     if any(stage.kind == Stage.KIND_SUPERVISE for stage in approach.stages):
         return "supervised"
-    if any(len(stage.seats) > 1 for stage in approach.stages):
+    own = [stage.seats for stage in approach.stages if not stage.gate]
+    if any(len(seats) > 1 for seats in own):
         return "parallel"
-    return "pipeline" if len(approach.seats) > 1 else "solo"
+    return "pipeline" if len({name for seats in own for name in seats}) > 1 else "solo"
 
 
 def scope(approach: Approach) -> str:

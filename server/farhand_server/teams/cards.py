@@ -147,8 +147,7 @@ class Cards:
             card.approach.source = SOURCE_COMMITTED
         detail = (await self._intake.prepare(_request(card), sponsor)).record.detail
         card.repo = detail.task.repo
-        card.approach.checks[:] = detail.approach.checks
-        card.approach.allowance.CopyFrom(detail.approach.allowance)
+        card.approach.CopyFrom(detail.approach)
         card.brief.CopyFrom(detail.brief)
         card.origin.CopyFrom(await self._capture(card, sponsor))
         content = Card()
@@ -238,6 +237,10 @@ def _changed(request: AdjustCardRequest) -> str:
                 value = ", ".join(f"{amount:g} {part.name}" for part, amount in value.ListFields())
             elif isinstance(value, bool):
                 value = "on" if value else "off"
-            if field.name != "seat":
+            if field.name == "add":
+                said.append(f"the stages, so that {each.seat} is to {value}")
+            elif field.name == "drop":
+                said.append(f"the team, to do without {value}")
+            elif field.name != "seat":
                 said.append(f'the {_SPOKEN.get(field.name, field.name)}{whose} to "{value}"')
     return ", ".join(said) or "nothing"

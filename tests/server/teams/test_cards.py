@@ -166,3 +166,45 @@ def test_an_automations_card_starts_no_workers_and_ends_its_lead(talk, model):
     model.script("Yes.")
     talk.turn("Are you yourself again?")
     assert "write" in tools_of(model.requests[-1])
+
+
+def test_seats_and_stages_are_added_and_dropped_from_the_command_line(devbox, talk, model):
+    def changed(*words):
+        return devbox.json("team", "card", *words)
+
+    def stages():
+        card = talk.call("teams.Card", CardRequest())
+        assert {s.name for s in card.approach.seats} == {
+            name for stage in card.approach.stages for name in stage.seats
+        }
+        return [" ".join([stage.name, *stage.seats]) for stage in card.approach.stages]
+
+    assert "No card is open" in devbox.run("team", "card", code=1).stderr
+    devbox.run("config", "set", "review.gate", "true")
+    first = propose(talk, model, template="lean-pair")
+    changed(first.id, "add", "review", "Security", "Look for\ninjection.")
+    changed("add", "plan", "reviewer")
+    changed("add", "build", "writer", "Write the docs.")
+    assert stages() == [
+        *("plan reviewer", "implement implementer", "build writer", "check", "review reviewer"),
+        *("review-2 security", "gate gate-1 gate-2"),
+    ]
+    changed("drop", "reviewer")
+    changed("drop", "build")
+    last = changed("mcp", "all", "browser")
+    assert stages() == ["implement implementer", "check", "review-2 security", "gate gate-1 gate-2"]
+    card = talk.call("teams.Card", CardRequest())
+    assert {seat.name for seat in card.approach.seats if seat.servers} == {
+        "implementer",
+        "security",
+    }
+    assert last["approach"]["mode"] == "pipeline"
+    assert "injection." in devbox.run("team", "card", "prompts").stdout
+    for words, cause in (
+        (["drop", "gate-1"], "review gate's"),
+        (["drop", "implementer"], "a seat that writes"),
+        (["add", "build", "security"], "only reads"),
+        ([first.id, "passes", "2"], last["id"]),
+    ):
+        assert cause in devbox.run("team", "card", *words, code=1).stderr
+    assert len(model.bodies) == 2

@@ -112,7 +112,11 @@ def print_result(result: TaskResult, *, prose: bool = True) -> None:
         print(f"  {line}")
     for verdict in result.verdicts:
         print(f"  {words.verdict_line(verdict)}")
-        if prose and verdict.findings:
+        if (
+            prose
+            and verdict.findings
+            and f"{verdict.seat}:\n{verdict.findings}" not in result.report
+        ):
             print(textwrap.indent(plain(verdict.findings).strip("\n"), " " * 4))
     for file in result.files:
         print(f"  {words.file_line(file)}")

@@ -18,7 +18,7 @@ from farhand_proto.approaches_pb2 import Stage
 from farhand_proto.cards_pb2 import Card
 from farhand_proto.conversations_pb2 import SendRequest
 from farhand_proto.inbox_pb2 import AnswerRequest
-from farhand_proto.teams_pb2 import AdjustCardRequest, CardRequest, LeadRequest
+from farhand_proto.teams_pb2 import CardRequest, LeadRequest
 from farhand_proto.wire import as_text, new_id
 
 _ANSWERS = ("start", "accept", "refresh", "dismiss")
@@ -95,11 +95,7 @@ def _do(parts: Parts, card: Card, name: str, value: str = "") -> None:
         answer = AnswerRequest(command_id=new_id(), question=card.id, choice=name)
         parts.connection.ask(partial(send_answer, answer))
     else:
-        request = AdjustCardRequest(command_id=new_id(), card=card.id)
-        if name == "outcome":
-            request.outcome = value
-        else:
-            request.adjustments.append(adjustments.read(name, value))
+        request = adjustments.of_a_card(card.id, name, value)
         parts.connection.ask(lambda api: api.teams.Adjust(with_environment(request, api)))
 
 
@@ -122,6 +118,8 @@ def _page(parts: Parts, card: Card) -> Page:
         *[act("refresh", "take the checkout as it is now")] * is_team,
         act("dismiss", "nothing runs"),
         *(edit(f"seat {seat.name}", approach.filling(seat, card.model)) for seat in how.seats),
+        edit("add", "", "plan, build or review; a seat; what it is told"),
+        edit("drop", "", "a seat or a stage"),
         edit("checks", "\n".join(how.checks)),
         pick("checkpoint", "on" if holds else "off"),
         pick("scope", approach.scope(how)),
@@ -134,6 +132,7 @@ def _page(parts: Parts, card: Card) -> Page:
         edit("usd", f"{how.allowance.usd:g}", dollars(how.allowance.usd)),
         edit("at-once", how.at_once or 2),
         edit("mcp", "", "a seat, and its MCP servers"),
+        edit("prompt", "", "a seat, and what it is told"),
         act("prompts", "read what each seat is told"),
     ]
     return Page("Start or adjust the card. No model is called to adjust it.", items)

@@ -20,6 +20,7 @@ from farhand_client.tui.places.tasks.roster import Roster
 from farhand_client.tui.places.tour import Scene
 from farhand_proto import tasks_pb2 as pb
 from farhand_proto.events_pb2 import Event
+from farhand_proto.teams_pb2 import TeamsReply, TeamsRequest
 from farhand_proto.wire import new_id
 from farhand_proto.work_pb2 import Brief, Task
 
@@ -59,7 +60,7 @@ class Board(Page):
         may, board = self._acts.may_control, self._roster.board
         if task := self._lane.choices.chosen:
             keys.append(Key(("enter",), partial(open_task, self._scene, task.key), "enter", "open"))
-        keys += [letter("a", "add", self._add)] * may
+        keys += [letter("a", "add", self._add), letter("t", "team", self._choose_a_team)] * may
         if task and may and not has_begun(task):
             other = self._lanes[task.state == Task.STATE_BACKLOG]
             keys.append(letter("u", f"to {COLUMNS[other.state]}", self._send_over, task, other))
@@ -156,7 +157,21 @@ class Board(Page):
             near = lane.tasks[max(0, lane.choices.at - bool(self._carried))]
             self._roster.read_on(lane.state, near.rank)
 
-    def _add(self) -> None:
+    def _choose_a_team(self) -> None:
+        def picked(dialog: Dialog, name: str) -> None:
+            dialog.close()
+            self._add(name)
+
+        def offer(reply: TeamsReply) -> None:
+            options = [(each.approach.name, each.approach.summary) for each in reply.templates]
+            self._stage.open(Pick(self._stage, "A new task for which team?", options, picked))
+
+        request = TeamsRequest(place=self._place)
+        self._stage.do(
+            "Reading…", lambda api: api.teams.List(with_environment(request, api)), offer
+        )
+
+    def _add(self, team: str = "") -> None:
         queued = self._lane.state == Task.STATE_UP_NEXT
 
         def added(dialog: Dialog, task: Task) -> None:
@@ -171,6 +186,7 @@ class Board(Page):
                 brief=Brief(outcome=text),
                 when=pb.AddTaskRequest.WHEN_UP_NEXT if queued else pb.AddTaskRequest.WHEN_BACKLOG,
                 milestone=self._roster.milestone,
+                team=team,
             )
             self._stage.do(
                 "Adding…",
@@ -178,7 +194,7 @@ class Board(Page):
                 partial(added, dialog),
             )
 
-        question = f"A new task, for {'Up next' if queued else 'Backlog'}"
+        question = f"A new {f'{team} ' * bool(team)}task, for {'Up next' if queued else 'Backlog'}"
         about = "Say what outcome you want."
         self._stage.open(Write(self._stage, question, about, add, "new task"))
 
