@@ -54,12 +54,11 @@ class Belt:
 
     async def get_ready(self) -> None:
         """Describe the tools that are new to this run of the engine: each takes a millisecond."""
-        for tool in (
-            t for family in self.families if self._is_loaded(family) for t in family.tools
-        ):
-            if not tool.__pydantic_complete__:
-                tool.described()
-                await asyncio.sleep(0)
+        for family in filter(self._is_loaded, self.families):
+            for tool in family.tools:
+                if not tool.__pydantic_complete__:
+                    tool.described()
+                    await asyncio.sleep(0)
 
     def schemas(self) -> list[Schema]:
         loaded = [family for family in self.families if self._is_loaded(family)]
