@@ -191,7 +191,7 @@ async def run_engine(
     api.add(SettingsServicer(configuring))
     api.add(PermissionsServicer(configuring))
     api.add(SpendServicer(ledger, settings))
-    backups = Backups(home, store, activity)
+    backups = Backups(home, store, activity.add)
     api.add(UpkeepServicer(checks, log_file, lambda: catalog.keys(environments.lent), backups))
     api.add(InboxServicer(records.questions, answers))
     api.add(TasksServicer(tasks))

@@ -5,7 +5,7 @@ import os
 import stat
 import tarfile
 import zlib
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
 from pathlib import Path
 from typing import BinaryIO
 
@@ -13,7 +13,6 @@ from farhand_proto.events_pb2 import DeviceActivity
 from farhand_proto.home import Home
 from farhand_proto.upkeep_pb2 import BackupReply
 from farhand_server.caller import Caller
-from farhand_server.devices.activity import Activity
 from farhand_server.store.copies import copy_store
 from farhand_server.store.store import Change, Store
 from farhand_server.threads import to_completion
@@ -24,17 +23,19 @@ _GZIP = 16 + zlib.MAX_WBITS
 
 
 class Backups:
-    def __init__(self, home: Home, store: Store, activity: Activity) -> None:
+    def __init__(
+        self, home: Home, store: Store, log: Callable[[Change, DeviceActivity], None]
+    ) -> None:
         self._home = home
         self._store = store
-        self._activity = activity
+        self._log = log
         self._copying = asyncio.Lock()
 
     async def make(self, caller: Caller) -> AsyncIterator[BackupReply]:
         if caller.fingerprint:
             text = f"{caller.name} took a backup, which holds this machine's keys."
             taken = DeviceActivity(kind=DeviceActivity.KIND_BACKUP, device=caller.name, text=text)
-            self._activity.add(change := Change(), taken)
+            self._log(change := Change(), taken)
             await self._store.commit(change)
         async with self._copying:
             copy = await to_completion(self._copy)
