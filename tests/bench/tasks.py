@@ -88,7 +88,7 @@ class _Bench:
             assert asked, detail_of(self._link, request.key).task.activity
             return 1000 * (asked[0] - began)
 
-        took = medians(self._runs, {"git": by_git, "task": by_task})
+        took = medians(1 if files == LARGE else self._runs, {"git": by_git, "task": by_task})
         return [
             (f"`git worktree add`, {files:,} files", took["git"], "ms"),
             (f"A task's start to its first model call, {files:,} files", took["task"], "ms"),

@@ -9,6 +9,7 @@ from PIL import Image
 
 from bench import heavy
 from bench.figures import medians
+from farhand_proto.wire import new_id
 from farhand_server.tools.families import FAMILIES
 from harness.model import call
 from harness.talk import Talk
@@ -99,6 +100,8 @@ def walk(home):
     first = _call(home, talk, call("workspace_snapshots"))[1].text.split()[0]
     time_each(talk, [("", call("workspace_restore", snapshot=int(first)))])
     time_each(Talk(machine.link(), home.small), _IN_THE_SMALL_ONE)
+    for task in machine.json("task", "list", "--workspace", home.small):
+        machine.run("task", "stop", task["key"], code=None)
 
 
 def races(home, runs):
@@ -124,8 +127,11 @@ def races(home, runs):
 
 def _call(home, talk, made):
     """From the reply that makes the call to its result, so with any snapshots. And that result."""
-    home.model.script(made, "Done.")
-    talk.send("Go", yolo=True)
+    # Not as the next reply, which a task that an earlier call handed off could take.
+    words = f"Go {new_id()}"
+    home.model.otherwise = lambda body: made if words in str(body["messages"][-1]) else "Done."
+    talk.send(words, yolo=True)
+    talk.next("tool_result")
     talk.next("turn_ended")
     events = talk.events()
     result = next(each for each in reversed(events) if each.HasField("tool_result"))
