@@ -21,6 +21,7 @@ from farhand_proto.events_pb2 import (
     TurnEnded,
     UserMessage,
 )
+from farhand_proto.words import clipped
 
 Format = Literal["markdown", "text", "json"]
 
@@ -221,8 +222,7 @@ def _entries(events: Iterable[Event]) -> Iterator[_Entry]:
 
 
 def _quote(text: str) -> str:
-    words = one_line(text[:400])
-    return f'"{words[:59]}…"' if len(words) > 60 else f'"{words}"'
+    return f'"{clipped(one_line(text[:400]), 60)}"'
 
 
 def _message(message: UserMessage) -> Iterator[_Entry]:

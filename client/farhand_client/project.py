@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from farhand_client.words import clock, count
 from farhand_proto.projects_pb2 import Document, SlashCommand, Version
+from farhand_proto.words import clipped
 
 Rows = list[tuple[str, str]]
 
@@ -24,9 +25,9 @@ def contents(version: Version, commands: Sequence[SlashCommand]) -> list[tuple[s
         "Instructions": [(each.path, _extent(each)) for each in version.documents]
         or [("none", "write them in AGENTS.md")],
         "Settings": sorted(version.settings.items()),
-        "Skills": [(each.name, _brief(each.description)) for each in version.skills],
+        "Skills": [(each.name, clipped(each.description, _LONGEST)) for each in version.skills],
         "Slash commands": [
-            (f"/{each.name} {each.takes}".strip(), _brief(each.summary))
+            (f"/{each.name} {each.takes}".strip(), clipped(each.summary, _LONGEST))
             for each in commands
             if each.path not in skills
         ],
@@ -38,7 +39,3 @@ def contents(version: Version, commands: Sequence[SlashCommand]) -> list[tuple[s
 def _extent(document: Document) -> str:
     lines = count(document.text.count("\n") + 1, "line")
     return f"{lines}, for {', '.join(document.patterns)}" if document.patterns else lines
-
-
-def _brief(text: str) -> str:
-    return text if len(text) <= _LONGEST else f"{text[: _LONGEST - 1]}…"

@@ -11,6 +11,7 @@ from spake2 import SPAKE2_A, SPAKE2_B, SPAKEError
 from spake2.ed25519_basic import NotOnCurve
 
 from farhand_proto import relay_pb2 as pb
+from farhand_proto.words import count
 from farhand_relay import names, outbound
 from farhand_relay.address import Relay
 from farhand_relay.errors import RelayError
@@ -103,7 +104,7 @@ async def _from_engine(websocket: Websocket, name: str) -> pb.PairingFrame:
     if frame.HasField("tries_left"):
         left = frame.tries_left
         outlook = (
-            f"The code still works, with {left} {'try' if left == 1 else 'tries'} left: "
+            f"The code still works, with {count(left, 'try', 'tries')} left: "
             "check it and type it again."
             if left
             else f"That was the last try, and the code no longer works. {_NEW_CODE}"

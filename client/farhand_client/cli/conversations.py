@@ -16,6 +16,7 @@ from farhand_client.words import ago, enum_word, whereabouts
 from farhand_proto.conversations_pb2 import ListRequest, OpenRequest
 from farhand_proto.events_pb2 import Conversation, State
 from farhand_proto.wire import as_text, new_id
+from farhand_proto.words import clipped
 
 _LARGEST_PAGE = 1000
 # Each has its summary, what it changes, and the word for having done it.
@@ -129,15 +130,12 @@ def _table(rows: list[Conversation]) -> list[list[str]]:
         room = width - sum(max(len(cells[at]) for cells in table) + 3 for at in range(3)) - 2
         if max(len(cells[3]) for cells in table) > room // 2:
             for cells in table:
-                cells[3] = _shortened(os.path.basename(cells[3]) or cells[3], room // 3)
+                cells[3] = clipped(os.path.basename(cells[3]) or cells[3], room // 3)
         room -= max(len("WORKSPACE"), *(len(cells[3]) for cells in table))
         for cells in table:
-            cells[4] = _shortened(cells[4], room)
+            cells[4] = clipped(cells[4], room)
     return table
 
-
-def _shortened(text: str, most: int) -> str:
-    most = max(most, 10)
     return text if len(text) <= most else f"{text[: most - 1]}…"
 
 

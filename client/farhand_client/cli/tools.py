@@ -14,6 +14,7 @@ from farhand_client.plain import literal, plain
 from farhand_proto.conversations_pb2 import Place
 from farhand_proto.tools_pb2 import ImportRequest, ToolsReply, ToolsRequest, TrustRequest
 from farhand_proto.wire import new_id
+from farhand_proto.words import clipped
 
 
 def configure(parser: Parser) -> None:
@@ -63,11 +64,7 @@ def _print_tools(args: argparse.Namespace, reply: ToolsReply) -> None:
     room = (columns() or 1000) - 14 - max((len(tool.name) for tool in reply.tools), default=0)
     room = max(20, room)
     rows = [
-        (
-            tool.name,
-            "on demand" if tool.on_demand else "always",
-            tool.about if len(tool.about) <= room else f"{tool.about[: room - 1]}…",
-        )
+        (tool.name, "on demand" if tool.on_demand else "always", clipped(tool.about, room))
         for tool in reply.tools
     ]
     print_table(("TOOL", "OFFERED", "ABOUT"), rows)

@@ -20,6 +20,7 @@ from farhand_proto.conversations_pb2 import OpenRequest
 from farhand_proto.events_pb2 import Conversation
 from farhand_proto.library_pb2 import KeptRequest
 from farhand_proto.wire import new_id
+from farhand_proto.words import clipped
 
 _HEADINGS = ["#", "TIME", "IN", "CACHED", "OUT", "COST", "WHAT"]
 # What the other columns usually take, and the room for a line that no terminal limits.
@@ -118,8 +119,7 @@ def _rows(entry: Entry, room: int) -> Iterator[list[str]]:
 
 
 def _fit(text: str, room: int) -> str:
-    line = one_line(text[: 8 * room])
-    return line if len(line) <= room else f"{line[: room - 1]}…"
+    return clipped(one_line(text[: 8 * room]), room)
 
 
 def _totals(steps: int, seconds: float, used: Tally) -> str:

@@ -6,6 +6,7 @@ from farhand_client.link.api import Api
 from farhand_client.plain import one_line
 from farhand_client.tasks.waiting import with_environment
 from farhand_proto.wire import as_text, new_id
+from farhand_proto.words import count
 from farhand_proto.worktrees_pb2 import ApplyWorktreeReply, ApplyWorktreeRequest
 
 
@@ -19,5 +20,5 @@ def applied(reply: ApplyWorktreeReply) -> str:
     left = f" Changes inside the submodule {names} stay in the worktree." * bool(names)
     if not reply.changed:
         return f"The worktree has nothing new to apply.{left}"
-    files = "1 file" if reply.changed == 1 else f"{reply.changed:,} files"
+    files = count(reply.changed, "file")
     return f"The changes to {files} are in {one_line(reply.checkout)}, uncommitted.{left}"

@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo
 
 from pydantic import Field
 
+from farhand_proto.words import count
 from farhand_server.accounts.addresses import bare
 from farhand_server.accounts.google import CHANGE_EVENTS, EVENTS, READ_EVENTS, Google
 from farhand_server.accounts.line import Line
@@ -16,7 +17,7 @@ from farhand_server.accounts.telling import listing
 from farhand_server.accounts.tool import AccountTool, consent, one_line
 from farhand_server.outside import json_line
 from farhand_server.permissions.access import Access
-from farhand_server.tools.tool import BadCall, Result, count
+from farhand_server.tools.tool import BadCall, Result
 
 _DAY = timedelta(days=1)
 _FORMS = "2030-01-31, 2030-01-31T14:00 or 2030-01-31T14:00+01:00"

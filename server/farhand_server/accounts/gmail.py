@@ -13,6 +13,7 @@ from typing import Any
 from pydantic import Field
 
 from farhand_proto.wire import MIB
+from farhand_proto.words import count
 from farhand_server.accounts.addresses import bare
 from farhand_server.accounts.google import MAIL, READ_MAIL, SEND_MAIL, Gone, Google
 from farhand_server.accounts.line import Line
@@ -21,7 +22,7 @@ from farhand_server.accounts.tool import AccountTool, consent, one_line
 from farhand_server.outside import json_line
 from farhand_server.permissions.access import Access
 from farhand_server.tools.readers.child import read_bytes_apart
-from farhand_server.tools.tool import Result, count
+from farhand_server.tools.tool import Result
 
 _ID = "[0-9A-Za-z_-]"
 _LISTED = ["From", "To", "Date", "Subject"]

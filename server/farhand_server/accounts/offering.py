@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 
 from pydantic import ConfigDict, Field
 
+from farhand_proto.words import count
 from farhand_server.accounts.account import GOOGLE, SLACK, USE_SERVICE, Account, label
 from farhand_server.accounts.calendar import CalendarCreate, CalendarList
 from farhand_server.accounts.gmail import GmailRead, GmailSearch, GmailSend
@@ -16,7 +17,7 @@ from farhand_server.accounts.tool import AccountTool
 from farhand_server.outside import json_line
 from farhand_server.permissions.access import Access, Harmless
 from farhand_server.tools.families import Family
-from farhand_server.tools.tool import Context, Failure, Result, Tool, count
+from farhand_server.tools.tool import Context, Failure, Result, Tool
 
 TOOLS: dict[str, tuple[type[AccountTool], ...]] = {
     GOOGLE: (GmailSearch, GmailRead, GmailSend, CalendarList, CalendarCreate),

@@ -7,9 +7,10 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from urllib.parse import quote
 
+from farhand_proto.words import count
 from farhand_server.outside import json_line
 from farhand_server.tools.readers.pieces import PIECE, shortened
-from farhand_server.tools.tool import Failure, Result, count
+from farhand_server.tools.tool import Failure, Result
 
 # A shorter one is a dummy, and would be found in every word.
 SHORTEST_KEY = 4

@@ -4,12 +4,12 @@ from sqlalchemy import bindparam, delete, insert, select
 
 from farhand_proto.conversations_pb2 import RewindReply
 from farhand_proto.events_pb2 import STATE_IDLE, Event, Rewound
+from farhand_proto.words import count
 from farhand_server.agents.tracking import files_changed
 from farhand_server.conversations.turns import Turns
 from farhand_server.store.receipts import keep_receipt
 from farhand_server.store.schema import rewinds
 from farhand_server.store.store import Change, Store
-from farhand_server.tools.tool import count
 from farhand_server.workspaces.snapshots import Step, Unavailable
 
 _ITS = rewinds.c.conversation == bindparam("conversation")

@@ -12,6 +12,7 @@ from farhand_proto.environment_pb2 import Environment
 from farhand_proto.events_pb2 import STATE_IDLE, STATE_RUNNING, STATE_WAITING, Conversation
 from farhand_proto.home import Home
 from farhand_proto.wire import now
+from farhand_proto.words import clipped
 from farhand_server.caller import Caller
 from farhand_server.conversations.environments import Environments, Means
 from farhand_server.conversations.rows import Rows, governing
@@ -124,5 +125,4 @@ class Opening:
 
 
 def as_title(words: str) -> str:
-    title = " ".join(words[: 8 * _LONGEST_TITLE].split())
-    return title if len(title) <= _LONGEST_TITLE else title[: _LONGEST_TITLE - 1] + "…"
+    return clipped(" ".join(words[: 8 * _LONGEST_TITLE].split()), _LONGEST_TITLE)

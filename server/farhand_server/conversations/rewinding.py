@@ -6,6 +6,7 @@ from farhand_proto import conversations_pb2 as api
 from farhand_proto.drafting_pb2 import DiffReply, DiffRequest
 from farhand_proto.events_pb2 import Event, Rewound
 from farhand_proto.wire import as_text
+from farhand_proto.words import count
 from farhand_server.agents.history import History
 from farhand_server.conversations import begun_rewinds
 from farhand_server.conversations.diffs import diffs
@@ -14,7 +15,6 @@ from farhand_server.conversations.rows import check_no_seat
 from farhand_server.errors import Invalid, NotFound
 from farhand_server.store.receipts import Command
 from farhand_server.store.store import Change
-from farhand_server.tools.tool import count
 from farhand_server.workspaces.snapshots import Plan, Unavailable
 
 _MOST_POINTS = 200

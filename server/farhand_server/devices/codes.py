@@ -7,6 +7,7 @@ from sqlalchemy import delete, insert, select
 from farhand_proto.events_pb2 import DeviceActivity
 from farhand_proto.roles_pb2 import Role
 from farhand_proto.wire import now
+from farhand_proto.words import count
 from farhand_relay.names import fingerprint_of, new_code
 from farhand_server.caller import role_word
 from farhand_server.devices.activity import Activity
@@ -66,7 +67,7 @@ class Codes:
         if self._open is None or self._open.code != code:
             return 0
         left = self._open.tries_left
-        fate = f"It still works, for {left} more {'try' if left == 1 else 'tries'}."
+        fate = f"It still works, for {count(left, 'more try', 'more tries')}."
         text = "Somebody tried to pair with a wrong code. " + (
             fate if left else 'The code no longer works: "farhand serve" makes a new one.'
         )

@@ -10,6 +10,7 @@ from pathlib import Path
 from farhand_proto.conversations_pb2 import Place
 from farhand_proto.upkeep_pb2 import CheckReply, CheckRequest, Finding
 from farhand_proto.wire import MIB, as_text
+from farhand_proto.words import count
 from farhand_server.caller import Caller
 from farhand_server.conversations.configuring import SWITCHED_OFF
 from farhand_server.conversations.environments import Environments
@@ -23,7 +24,6 @@ from farhand_server.providers.catalog import Catalog, Variables
 from farhand_server.settings.files import Loaded
 from farhand_server.store.faults import RESTORE, StoreFault
 from farhand_server.store.store import Store
-from farhand_server.tools.tool import count
 from farhand_server.workspaces.places import find_project
 
 _LITTLE_ROOM = 200 * MIB

@@ -3,10 +3,10 @@
 from farhand_proto.conversations_pb2 import Place
 from farhand_proto.tools_pb2 import ToolsRequest
 from farhand_proto.upkeep_pb2 import CheckRequest, Finding
+from farhand_proto.words import count
 from farhand_server.caller import Caller
 from farhand_server.conversations.toolbox import Toolbox
 from farhand_server.errors import Refusal
-from farhand_server.tools.tool import count
 
 _OK, _WARNING, _FAULT = Finding.LEVEL_OK, Finding.LEVEL_WARNING, Finding.LEVEL_FAULT
 

@@ -8,6 +8,7 @@ from farhand_proto import notifications_pb2 as pb
 from farhand_proto.notifications_pb2 import Notification
 from farhand_proto.roles_pb2 import ROLE_APPROVE
 from farhand_proto.wire import now
+from farhand_proto.words import clipped
 from farhand_server.caller import Caller
 from farhand_server.errors import NotFound
 from farhand_server.store.receipts import Command
@@ -43,7 +44,8 @@ class Kept:
         self.by_id = self._read()
 
     def add(self, change: Change, made: Notification) -> None:
-        made.title, made.text = _cut(made.title, _LONGEST_TITLE), _cut(made.text, _LONGEST_TEXT)
+        made.title = clipped(made.title, _LONGEST_TITLE)
+        made.text = clipped(made.text, _LONGEST_TEXT)
         if any(_repeats(made, old) for old in self.by_id.values()):
             return
         made.id = self._last = self._last + 1
@@ -126,7 +128,3 @@ def _repeats(made: Notification, old: Notification) -> bool:
         return False
     same = ("kind", "task", "conversation", "automation", "question", "text")
     return all(getattr(made, field) == getattr(old, field) for field in same)
-
-
-def _cut(words: str, most: int) -> str:
-    return words if len(words) <= most else f"{words[: most - 1]}…"

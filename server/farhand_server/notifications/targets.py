@@ -11,6 +11,7 @@ from sqlalchemy import delete, func, insert, select, update
 
 from farhand_proto import notifications_pb2 as pb
 from farhand_proto.upkeep_pb2 import Finding
+from farhand_proto.words import count
 from farhand_server.conversations.environments import Environments
 from farhand_server.errors import Invalid, NotFound, Refusal
 from farhand_server.notifications.routes import Route, route_of
@@ -18,7 +19,6 @@ from farhand_server.store.receipts import Command
 from farhand_server.store.schema import targets as table
 from farhand_server.store.schema import unsent
 from farhand_server.store.store import Change, Store
-from farhand_server.tools.tool import count
 
 _MOST = 20
 _NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,39}")

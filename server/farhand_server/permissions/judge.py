@@ -4,6 +4,7 @@ import os
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from farhand_proto.words import clipped
 from farhand_server.permissions import gitfiles
 from farhand_server.permissions.access import Access, Consent, Harmless, Read, Run, Use, Write
 from farhand_server.permissions.credentials import is_credential, is_login_store
@@ -234,7 +235,5 @@ def _judge_command(run: Run, scope: Scope) -> Allow | Ask:
 
 def _quote(reason: str) -> str:
     """The model's words, which can neither leave their quotes nor reach the command's lines."""
-    words = spell(" ".join(reason.split())).replace('"', "'")
-    if len(words) > _LONGEST_REASON:
-        words = words[: _LONGEST_REASON - 1] + "…"
+    words = clipped(spell(" ".join(reason.split())).replace('"', "'"), _LONGEST_REASON)
     return f' The model says: "{words}"' if words else ""

@@ -9,6 +9,7 @@ from farhand_proto.approaches_pb2 import Approach, Stage
 from farhand_proto.task_records_pb2 import Assignment
 from farhand_proto.tasks_pb2 import SeatReceipt
 from farhand_proto.wire import new_id, now
+from farhand_proto.words import count
 from farhand_proto.work_pb2 import Effort, FeedEntry, Task
 from farhand_server.agents.prompt import prompt
 from farhand_server.store.store import Change
@@ -21,7 +22,6 @@ from farhand_server.tasks.seating import Seating
 from farhand_server.tasks.showing import diff_for_a_model, judged_base
 from farhand_server.tasks.site import OWN, Site
 from farhand_server.tasks.speaking import may_write
-from farhand_server.tools.tool import count
 
 _USUALLY_AT_ONCE = 2
 _PROGRAMS = ("claude", "codex")

@@ -12,6 +12,7 @@ from farhand_proto.events_pb2 import Conversation, Event
 from farhand_proto.roles_pb2 import ROLE_CONTROL
 from farhand_proto.tasks_pb2 import AddTaskRequest, ListTasksRequest
 from farhand_proto.wire import as_text
+from farhand_proto.words import count
 from farhand_proto.work_pb2 import Task, TaskNews
 from farhand_server.agents.history import History
 from farhand_server.agents.prompt import prompt
@@ -25,7 +26,6 @@ from farhand_server.tasks.intake import Intake
 from farhand_server.tasks.opened import ENDED, state_word
 from farhand_server.tasks.sponsor import sponsor_of
 from farhand_server.tools.desk import Desk, Part
-from farhand_server.tools.tool import count
 from farhand_server.workspaces.repository import has_repository
 
 # A report wakes the agent, which may hand off more. This ends such a chain.

@@ -8,6 +8,7 @@ from sqlalchemy import Connection, select
 
 from farhand_proto import tasks_pb2 as api
 from farhand_proto.approaches_pb2 import Origin
+from farhand_proto.words import count
 from farhand_proto.work_pb2 import FeedEntry, Task
 from farhand_server.caller import Caller
 from farhand_server.errors import Invalid, Refusal
@@ -22,7 +23,6 @@ from farhand_server.tasks.runs import Runs
 from farhand_server.tasks.shelf import Shelf
 from farhand_server.tasks.site import OWN
 from farhand_server.tasks.sponsor import Sponsor
-from farhand_server.tools.tool import count
 
 _HAS_A_RESULT = (Task.STATE_IN_REVIEW, Task.STATE_DONE)
 

@@ -6,6 +6,7 @@ from farhand_proto.approaches_pb2 import Approach, Stage
 from farhand_proto.events_pb2 import Question
 from farhand_proto.tasks_pb2 import TaskResult
 from farhand_proto.wire import now
+from farhand_proto.words import count
 from farhand_proto.work_pb2 import FeedEntry, Task
 from farhand_server.store.schema import task_results
 from farhand_server.store.store import Change
@@ -15,7 +16,6 @@ from farhand_server.tasks.reviewing import Reviewing
 from farhand_server.tasks.showing import judged_base
 from farhand_server.tasks.site import Worktrees
 from farhand_server.tasks.telling import digest
-from farhand_server.tools.tool import count
 
 _SHOWN = 4000
 _OUTCOMES = {

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from farhand_proto.approaches_pb2 import Stage
 from farhand_proto.events_pb2 import Question
+from farhand_proto.words import count
 from farhand_proto.work_pb2 import Verdict
 from farhand_server.agents.prompt import prompt
 from farhand_server.tasks.approaches import back_from, is_about_the_plan
@@ -11,7 +12,6 @@ from farhand_server.tasks.crew import Crew
 from farhand_server.tasks.opened import OpenTask
 from farhand_server.tasks.run import Ask
 from farhand_server.tasks.site import OWN
-from farhand_server.tools.tool import count
 
 _USUAL_PASSES = 3
 _POSITION = 6000

@@ -5,11 +5,12 @@ from typing import Literal
 
 from pydantic import Field
 
+from farhand_proto.words import count
 from farhand_server.permissions.access import Access, Harmless
 from farhand_server.tools.jobs import Job, Jobs
 from farhand_server.tools.output import TAIL
 from farhand_server.tools.patterns import Matcher, TooSlow
-from farhand_server.tools.tool import Context, Failure, Result, Tool, count
+from farhand_server.tools.tool import Context, Failure, Result, Tool
 
 
 def jobs_of(context: Context) -> Jobs:

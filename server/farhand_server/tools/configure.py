@@ -6,11 +6,12 @@ from pathlib import Path
 
 from pydantic import Field
 
+from farhand_proto.words import count
 from farhand_server.errors import Invalid
 from farhand_server.permissions.access import Access, Consent, Harmless
 from farhand_server.settings.files import spelled, value_of
 from farhand_server.settings.schema import PROJECT_KEYS, fields
-from farhand_server.tools.tool import BadCall, Context, Failure, Result, Tool, count
+from farhand_server.tools.tool import BadCall, Context, Failure, Result, Tool
 
 # None of these widens what the model may reach or spend, or decides where data goes. A new setting
 # is closed to the model until it is named here.

@@ -12,19 +12,12 @@ from typing import BinaryIO
 
 from pydantic import Field
 
+from farhand_proto.words import count
 from farhand_server.permissions.access import Access, Read, Write
 from farhand_server.threads import to_completion
 from farhand_server.tools import diffs, disk, splice
 from farhand_server.tools.documents import point_elsewhere
-from farhand_server.tools.tool import (
-    MOST_TEXT,
-    BadCall,
-    Context,
-    Failure,
-    PathTool,
-    Result,
-    count,
-)
+from farhand_server.tools.tool import MOST_TEXT, BadCall, Context, Failure, PathTool, Result
 
 MOST_LINES = 2000
 LONGEST_LINE = 10_000

@@ -9,11 +9,12 @@ from pydantic import Field
 
 from farhand_proto.events_pb2 import Event, Note, Recalled
 from farhand_proto.memory_pb2 import Order
+from farhand_proto.words import count
 from farhand_server.errors import Refusal
 from farhand_server.memory.keeper import Keeper, listed
 from farhand_server.memory.wording import checked
 from farhand_server.permissions.access import Access, Consent, Harmless
-from farhand_server.tools.tool import BadCall, Context, Failure, Result, Tool, count
+from farhand_server.tools.tool import BadCall, Context, Failure, Result, Tool
 
 _MOST_NOTES, _MOST_HITS, _PASSAGE = 15, 8, 600
 _BINDS = {

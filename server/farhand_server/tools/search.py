@@ -11,12 +11,13 @@ from pathlib import Path
 
 from pydantic import Field
 
+from farhand_proto.words import count
 from farhand_server.permissions import globs
 from farhand_server.permissions.access import Access, Read
 from farhand_server.permissions.deny import Denials
 from farhand_server.permissions.places import is_closed, spell
 from farhand_server.tools import disk, listing, matching
-from farhand_server.tools.tool import MOST_TEXT, Context, Failure, PathTool, Result, count
+from farhand_server.tools.tool import MOST_TEXT, Context, Failure, PathTool, Result
 
 MOST_NAMES = 500
 SECONDS = 30

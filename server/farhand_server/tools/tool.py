@@ -229,7 +229,3 @@ def resolve(workspace: Path, path: str) -> Path:
     if any(map(os.path.islink, (found, *found.parents))):
         raise BadCall(f"The path {spell(path)} leads through a loop of symbolic links.")
     return found
-
-
-def count(number: int, one: str, many: str = "") -> str:
-    return f"{number:,} {one if number == 1 else many or one + 's'}"

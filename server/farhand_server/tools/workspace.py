@@ -8,10 +8,11 @@ from typing import ClassVar
 
 from pydantic import Field
 
+from farhand_proto.words import count
 from farhand_server.permissions.access import Access, Harmless, Write
 from farhand_server.permissions.judge import Allow, Scope, judge
 from farhand_server.permissions.places import spell
-from farhand_server.tools.tool import Context, Failure, Result, Tool, count
+from farhand_server.tools.tool import Context, Failure, Result, Tool
 from farhand_server.workspaces.snapshots import Plan, Timeline, Unavailable
 
 _MOST_STEPS = 50

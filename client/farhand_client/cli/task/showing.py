@@ -15,6 +15,7 @@ from farhand_client.tasks.reading import detail_of, feed_of, tasks_of
 from farhand_client.words import clock
 from farhand_proto.events_pb2 import Event
 from farhand_proto.tasks_pb2 import ListTasksRequest, TaskDetail, TaskResult
+from farhand_proto.words import clipped
 from farhand_proto.work_pb2 import Task
 
 _ENDED_SHOWN = 10
@@ -67,7 +68,7 @@ def print_tasks(tasks: Sequence[Task]) -> None:
     room = max(width - taken, 20) if (width := columns()) else None
     for row, task in zip(rows, tasks, strict=True):
         title = one_line(task.title)
-        row.append(f"{title[: room - 1]}…" if room and len(title) > room else title)
+        row.append(clipped(title, room) if room else title)
     print_table(["KEY", "STATE", "STATUS", "TITLE"], rows)
 
 

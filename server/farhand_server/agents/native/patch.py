@@ -8,9 +8,10 @@ from typing import Any, ClassVar, Self
 from pydantic import Field
 
 from farhand_proto.wire import as_text
+from farhand_proto.words import count
 from farhand_server.permissions.access import Access, Harmless, Write
 from farhand_server.permissions.places import is_within
-from farhand_server.tools.tool import BadCall, Context, Result, Tool, count, resolve
+from farhand_server.tools.tool import BadCall, Context, Result, Tool, resolve
 
 _LONGEST_DIFF = 100_000
 _APART = (

@@ -11,11 +11,12 @@ from pathlib import Path
 
 from pydantic import Field
 
+from farhand_proto.words import count
 from farhand_server.permissions.access import Access, Reach, Run
 from farhand_server.permissions.credentials import is_credential
 from farhand_server.tools.committing.exchange import Exchange
 from farhand_server.tools.committing.share import Share, changes_by_path, share_of
-from farhand_server.tools.tool import BadCall, Context, Failure, Result, Tool, count
+from farhand_server.tools.tool import BadCall, Context, Failure, Result, Tool
 from farhand_server.workspaces.snapshots import Timeline, Unavailable
 from farhand_server.workspaces.snapshots.trees import show
 

@@ -6,8 +6,9 @@ from collections.abc import Callable
 from typing import Any
 
 from farhand_proto.events_pb2 import Attachment
+from farhand_proto.words import count
 from farhand_server.tools.readers.child import read_bytes_apart
-from farhand_server.tools.tool import MOST_TEXT, Failure, Result, count
+from farhand_server.tools.tool import MOST_TEXT, Failure, Result
 from farhand_server.workspaces.attachments import Attachments
 
 _MOST_IMAGES = 4

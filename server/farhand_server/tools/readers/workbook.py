@@ -13,6 +13,7 @@ from openpyxl.cell.read_only import EMPTY_CELL
 from openpyxl.utils import get_column_letter
 from openpyxl.utils.escape import unescape
 
+from farhand_proto.words import count
 from farhand_server.tools.readers.pieces import PIECE, Unreadable, shortened, table_row
 
 _LONGEST_CELL = 4000
@@ -40,7 +41,7 @@ def read(data: bytes, offset: int, sheet: str) -> dict[str, Any]:
             place = f"sheet={_quoted(each.title)}, offset={onward}"
             parts.append(f"[There is more. Go on with {place}.]")
             break
-    return {"text": "\n\n".join(parts), "summary": f"{shown:,} row{'s' * (shown != 1)}"}
+    return {"text": "\n\n".join(parts), "summary": count(shown, "row")}
 
 
 @functools.lru_cache(2)

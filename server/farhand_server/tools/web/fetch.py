@@ -8,13 +8,14 @@ from typing import Self
 from pydantic import Field
 
 from farhand_proto.wire import MIB
+from farhand_proto.words import count
 from farhand_server.late import import_apart
 from farhand_server.permissions.access import Access
 from farhand_server.settings.schema import Web
 from farhand_server.tools import documents
 from farhand_server.tools.readers.child import read_bytes_apart
 from farhand_server.tools.readers.pieces import PIECE
-from farhand_server.tools.tool import Context, Failure, Result, Tool, count
+from farhand_server.tools.tool import Context, Failure, Result, Tool
 from farhand_server.tools.web.addresses import target_of
 from farhand_server.tools.web.downloaded import MOST_BYTES, MOST_PDF_BYTES, Download
 from farhand_server.tools.web.guard import Guard

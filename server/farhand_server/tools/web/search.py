@@ -4,10 +4,11 @@ from pathlib import Path
 
 from pydantic import Field
 
+from farhand_proto.words import count
 from farhand_server.errors import Refusal
 from farhand_server.permissions.access import Access, Harmless, Use
 from farhand_server.permissions.deny import Denials
-from farhand_server.tools.tool import Context, Failure, Result, Tool, count
+from farhand_server.tools.tool import Context, Failure, Result, Tool
 
 
 class WebSearch(Tool):
