@@ -136,8 +136,6 @@ def _table(rows: list[Conversation]) -> list[list[str]]:
             cells[4] = clipped(cells[4], room)
     return table
 
-    return text if len(text) <= most else f"{text[: most - 1]}…"
-
 
 def _export(link: Link, args: argparse.Namespace) -> None:
     to_file = args.output not in (None, "-")
