@@ -26,7 +26,8 @@ T = TypeVar("T")
 
 log = logging.getLogger(__name__)
 
-_LINGER_SECONDS = 0.005
+# One frame of a screen.
+_LINGER_SECONDS = 0.016
 _LAST_SCRUB_SECONDS = 2
 _FIRST_TRIAL_SECONDS, _LONGEST_TRIAL_SECONDS = 0.25, 5
 # It changes nothing, and is written all the same.
