@@ -130,10 +130,10 @@ def _table(rows: list[Conversation]) -> list[list[str]]:
         room = width - sum(max(len(cells[at]) for cells in table) + 3 for at in range(3)) - 2
         if max(len(cells[3]) for cells in table) > room // 2:
             for cells in table:
-                cells[3] = clipped(os.path.basename(cells[3]) or cells[3], room // 3)
+                cells[3] = clipped(os.path.basename(cells[3]) or cells[3], max(room // 3, 10))
         room -= max(len("WORKSPACE"), *(len(cells[3]) for cells in table))
         for cells in table:
-            cells[4] = clipped(cells[4], room)
+            cells[4] = clipped(cells[4], max(room, 10))
     return table
 
 
