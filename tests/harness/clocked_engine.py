@@ -11,11 +11,11 @@ import runpy
 import signal
 from pathlib import Path
 
-from farhand_server.automations import wiring
+from farhand_server.automations import assembly
 from farhand_server.store.store import Store
 
 HERE = Path(os.environ["HOME"])
-start, write = wiring.Automations.start, Store._write
+start, write = assembly.Automations.start, Store._write
 steps_left = 0
 
 
@@ -48,6 +48,6 @@ async def start_and_listen(automations):
     await start(automations)
 
 
-wiring.now = lambda: int((HERE / "clock").read_text())
-wiring.Automations.start, Store._write = start_and_listen, write_one_by_one
+assembly.now = lambda: int((HERE / "clock").read_text())
+assembly.Automations.start, Store._write = start_and_listen, write_one_by_one
 runpy.run_module("farhand_server", run_name="__main__")

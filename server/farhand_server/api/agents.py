@@ -4,21 +4,21 @@ from dataclasses import dataclass
 
 from farhand_proto import agents_pb2 as pb
 from farhand_server.caller import Caller
-from farhand_server.conversations.natives import NativeDesk
+from farhand_server.conversations.natives import NativeControls
 from farhand_server.store.receipts import Command
 
 
 @dataclass(frozen=True)
 class AgentsServicer:
-    desk: NativeDesk
+    controls: NativeControls
 
     service = pb.DESCRIPTOR.services_by_name["Agents"]
 
     async def Show(self, request: pb.ShowAgentsRequest, caller: Caller) -> pb.ShowAgentsReply:
-        return pb.ShowAgentsReply(agents=await self.desk.states(request.environment, caller))
+        return pb.ShowAgentsReply(agents=await self.controls.states(request.environment, caller))
 
     async def Continue(self, request: pb.ContinueRequest, command: Command) -> pb.ContinueReply:
-        return await self.desk.go_on(command)
+        return await self.controls.go_on(command)
 
     async def Attach(self, request: pb.AttachRequest, caller: Caller) -> pb.AttachReply:
-        return await self.desk.attach(request, caller)
+        return await self.controls.attach(request, caller)

@@ -14,7 +14,7 @@ from farhand_server.conversations.fanout import watch
 from farhand_server.conversations.journal import Journal
 from farhand_server.conversations.roster import Roster
 from farhand_server.devices.activity import as_seen_by
-from farhand_server.life.run import Run
+from farhand_server.life.lifetime import Lifetime
 from farhand_server.life.upgrades import Upgrades
 from farhand_server.life.user_service import UserService
 
@@ -22,7 +22,7 @@ from farhand_server.life.user_service import UserService
 @dataclass(frozen=True)
 class EngineServicer:
     home: Home
-    run: Run
+    lifetime: Lifetime
     roster: Roster
     journal: Journal
     upgrades: Upgrades
@@ -38,7 +38,7 @@ class EngineServicer:
             pid=os.getpid(),
             socket=str(self.home.socket),
             hostname=os.uname().nodename,
-            started=self.run.started,
+            started=self.lifetime.started,
             running=self.roster.running,
             questions=len(self.roster.in_a_turn) - self.roster.running,
             role=caller.role,
@@ -55,11 +55,11 @@ class EngineServicer:
                 yield as_seen_by(caller, update)
 
     async def Stop(self, request: pb.StopRequest, caller: Caller) -> pb.StopReply:
-        if request.started == self.run.started:
+        if request.started == self.lifetime.started:
             if request.restart:
-                self.run.restart(self.upgrades.python)
+                self.lifetime.restart(self.upgrades.python)
             else:
-                self.run.stop_for_good()
+                self.lifetime.stop_for_good()
         return pb.StopReply()
 
     async def Install(self, request: pb.InstallRequest, caller: Caller) -> pb.InstallReply:

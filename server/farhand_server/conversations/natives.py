@@ -18,7 +18,7 @@ from farhand_server.store.store import Change
 
 
 @dataclass(frozen=True)
-class NativeDesk:
+class NativeControls:
     natives: Natives
     environments: Environments
     rows: Rows

@@ -104,7 +104,7 @@ class Reach:
             skills=self._briefing.shelf(loaded),
             keeper=self._memory,
             configure=supplies.adjusting.set,
-            search=supplies.searches.connected,
+            search=supplies.catalog.searches.connected,
             pictures=None if blind else supplies.attachments,
             allows=lambda access: isinstance(judge(access, scope), Allow),
             duty=duty,

@@ -21,7 +21,6 @@ from farhand_server.memory.orders import Orders
 from farhand_server.permissions.sandbox import Probe
 from farhand_server.providers.catalog import Catalog
 from farhand_server.providers.http import Http
-from farhand_server.providers.searches import Searches
 from farhand_server.settings.files import SettingsFiles
 from farhand_server.store.ledger import Ledger
 from farhand_server.tools.desk import Crew, Desk, Office, Proposer, Reviewer
@@ -63,7 +62,6 @@ class Supplies:
     versions: Versions
     servers: Pool
     adjusting: Adjusting
-    searches: Searches
     attachments: Attachments
     natives: Natives
     catalog: Catalog

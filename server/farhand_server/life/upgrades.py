@@ -11,8 +11,8 @@ from farhand_proto import version
 from farhand_proto.home import Home
 from farhand_proto.version import VERSION, is_older
 from farhand_server.conversations.roster import Roster
+from farhand_server.life.lifetime import Lifetime
 from farhand_server.life.own_code import keep_own_code
-from farhand_server.life.run import Run
 
 log = logging.getLogger(__name__)
 
@@ -22,9 +22,9 @@ _CHECK_SECONDS = 60
 
 
 class Upgrades:
-    def __init__(self, home: Home, run: Run, roster: Roster) -> None:
+    def __init__(self, home: Home, lifetime: Lifetime, roster: Roster) -> None:
         self._home = home
-        self._run = run
+        self._lifetime = lifetime
         self._roster = roster
         self._asked = asyncio.Event()
         self._versions_met = {VERSION}
@@ -50,7 +50,7 @@ class Upgrades:
             await self._find()
             if self.waiting and not self._roster.busy:
                 log.info("Restarting into version %s", self.waiting)
-                self._run.restart(self.python)
+                self._lifetime.restart(self.python)
 
     async def _find(self) -> None:
         if self._home.successor.exists():

@@ -16,7 +16,7 @@ from farhand_server.store.schema import links
 from farhand_server.tasks.intake import Intake
 
 if TYPE_CHECKING:
-    from farhand_server.links.wiring import Links
+    from farhand_server.links.assembly import Links
 
 
 class Waking:
@@ -40,8 +40,8 @@ class Waking:
             await self.awake()
 
     async def awake(self) -> "Links":
-        await import_apart("farhand_server.links.wiring")
-        from farhand_server.links.wiring import Links
+        await import_apart("farhand_server.links.assembly")
+        from farhand_server.links.assembly import Links
 
         self._links = self._links or Links(*self._parts)
         return self._links

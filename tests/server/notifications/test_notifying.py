@@ -22,7 +22,7 @@ from farhand_server.conversations.recorder import Records
 from farhand_server.conversations.rows import Rows
 from farhand_server.errors import Invalid, NotFound
 from farhand_server.notifications import courier as couriers
-from farhand_server.notifications.notifier import listen
+from farhand_server.notifications.assembly import build_notifications
 from farhand_server.notifications.routes import route_of
 from farhand_server.notifications.sending import desktop_command
 from farhand_server.store.receipts import Command
@@ -44,7 +44,9 @@ class Desk:
         self.journals = journals = Journals(store)
         records = Records(store, journals, Questions(store, journals.engine))
         environments = SimpleNamespace(for_the_engine=no_variables)
-        self.kept, self.targets, self.courier = listen(records, Rows(store), environments)
+        self.kept, self.targets, self.courier = build_notifications(
+            records, Rows(store), environments
+        )
 
     async def aclose(self):
         await self.courier.close()

@@ -9,7 +9,7 @@ from farhand_server.notifications.kept import Kept
 from farhand_server.notifications.targets import Targets
 
 
-def listen(
+def build_notifications(
     records: Records, rows: Rows, environments: Environments
 ) -> tuple[Kept, Targets, Courier]:
     store, journals = records.store, records.journals

@@ -1,4 +1,4 @@
-"""This run of the engine, and how it is to end."""
+"""When this engine started, and how it is to end."""
 
 import asyncio
 from collections.abc import Callable
@@ -7,7 +7,7 @@ from farhand_proto.home import Home
 from farhand_proto.wire import now
 
 
-class Run:
+class Lifetime:
     def __init__(self, home: Home, close: Callable[[], None]) -> None:
         self._home = home
         self._close = close
