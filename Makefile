@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 STUBS ?= proto
 
-.PHONY: run test lint stubs bench chaos
+.PHONY: run test lint stubs bench chaos vendor
 
 run: .venv/.installed
 	@$(BIN)/farhand $(ARGS)
@@ -28,6 +28,9 @@ bench: .venv/.installed-dev
 
 chaos: .venv/.installed-dev
 	@PYTHONPATH=tests $(BIN)/python -m chaos $(ARGS)
+
+vendor:
+	.ci/vendor client/farhand_client/web/page/vendor
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(None if sys.version_info >= (3, 11) else "Farhand needs Python 3.11 or newer. Name one: make PYTHON=python3.12")'

@@ -32,6 +32,7 @@ GROUPS = {
     "screen": "The screen",
     "long": "Long conversations",
     "wide": "Everything, on a heavy home",
+    "page": "The page in a browser",
     "memory": "Search and recall",
     "snapshots": "Snapshots",
     "tasks": "Tasks",

@@ -23,9 +23,9 @@ def chromium():
         yield playwright.chromium.launch(executable_path=path, args=_FLAGS)
 
 
-def serve(person, *words):
+def serve(person, *words, **options):
     """Starts `farhand web` on a Machine or a Road, and returns its link."""
-    process = person.start("web", "--json", *words)
+    process = person.start("web", "--json", *words, **options)
     line = process.stdout.readline()
     assert line, process.stderr.read()
     return json.loads(line)["url"]
@@ -35,7 +35,9 @@ def serve(person, *words):
 def opened(browser, url, **options):
     """A page in a new profile. An error in any of its tabs, or a breach of the policy, fails."""
     errors = []
-    context = browser.new_context(**{"viewport": {"width": 1360, "height": 850}} | options)
+    # Without a graphics card, a spinner takes a whole core.
+    usual = {"viewport": {"width": 1200, "height": 700}, "reduced_motion": "reduce"}
+    context = browser.new_context(**usual | options)
     context.set_default_timeout(1000 * PATIENCE)
     context.on("weberror", lambda raised: errors.append(raised.error.stack))
     context.on("console", lambda said: _is_breach(said.text) and errors.append(said.text))

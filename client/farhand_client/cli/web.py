@@ -16,7 +16,6 @@ from farhand_client.link.sign_in import has_browser, open_page
 
 if TYPE_CHECKING:
     from farhand_client.web.door import Door
-    from farhand_client.web.site import Site
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -30,6 +29,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     import asyncio
+    import signal
 
     from farhand_client.web.door import Door
     from farhand_client.web.fleet import Fleet
@@ -42,6 +42,10 @@ def run(args: argparse.Namespace) -> int:
     door = Door(port := listener.getsockname()[1])
     fleet = Fleet(target.home, target.road, target.dialled or target.road.dial(first=True))
     site = Site(door, fleet, {"directory": place.directory, "workspace": place.workspace})
+    loop = asyncio.new_event_loop()
+    loop.run_until_complete(site.listen(listener))
+    for ending in (signal.SIGINT, signal.SIGTERM):
+        loop.add_signal_handler(ending, loop.stop)
     url, springboard = door.new_link(), folder / f"web-{port}.html"
     report(args, {"url": url, "port": port}, url)
     try:
@@ -51,8 +55,7 @@ def run(args: argparse.Namespace) -> int:
                 _open(url, springboard)
             if can_ask():
                 threading.Thread(target=_offer_links, args=[door], daemon=True).start()
-        with contextlib.suppress(KeyboardInterrupt):
-            asyncio.new_event_loop().run_until_complete(_serve(site, listener))
+        loop.run_forever()
     finally:
         springboard.unlink(missing_ok=True)
         fleet.close()
@@ -89,12 +92,3 @@ def _open(url: str, springboard: Path) -> None:
 def _offer_links(door: "Door") -> None:
     for _ in sys.stdin:
         print(door.new_link(), flush=True)
-
-
-async def _serve(site: "Site", listener: socket.socket) -> None:
-    import asyncio
-
-    from aiohttp import web
-
-    server = web.Server(site.answer, access_log=None)
-    await (await asyncio.get_running_loop().create_server(server, sock=listener)).serve_forever()

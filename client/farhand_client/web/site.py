@@ -1,5 +1,8 @@
 """The loopback server: the page for whoever has the cookie, the gateway for whoever has the key."""
 
+import asyncio
+import socket as sockets
+
 from aiohttp import web
 
 from farhand_client.web.assets import Assets
@@ -31,7 +34,11 @@ class Site:
             "Cache-Control": "no-store",
         }
 
-    async def answer(self, request: web.BaseRequest) -> web.StreamResponse:
+    async def listen(self, listener: sockets.socket) -> None:
+        server = web.Server(self._answer, access_log=None)
+        await asyncio.get_running_loop().create_server(server, sock=listener)
+
+    async def _answer(self, request: web.BaseRequest) -> web.StreamResponse:
         door = self._door
         if not door.is_addressed(request.headers):
             return self._say(403, f"Only {door.origin} itself is served here.\n")

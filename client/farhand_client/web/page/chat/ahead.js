@@ -21,9 +21,12 @@ export function Queue({ machine, conversation, queued }) {
     const take = (send) => machine.call("Conversations.Unqueue", { conversation, number, send });
     return html`<div class="strip" key=${number}>
       <b class="key">Queued</b><span>${message_queued.message.text}</span>
-      ${machine.can("Conversations.Unqueue") && html`
+      ${
+        machine.can("Conversations.Unqueue") &&
+        html`
         <${Button} icon="send" label="Send now" act=${() => take(true)} />
-        <${Button} icon="close" label="Cancel this message" act=${() => take(false)} />`}
+        <${Button} icon="close" label="Cancel this message" act=${() => take(false)} />`
+      }
     </div>`;
   });
 }

@@ -27,31 +27,55 @@ export function adjust(machine, card) {
     source: approach.source,
     checkpoint: String(approach.stages.some((stage) => stage.kind === "KIND_CHECKPOINT")),
     passes: String(approach.passes || 3),
-    ...Object.fromEntries(["assignments", "minutes", "usd"].map((name) => [name, String(approach.allowance?.[name] || "")])),
-    ...Object.fromEntries(approach.seats.flatMap((seat) => [[`model ${seat.name}`, seat.model], [`reasoning ${seat.name}`, seat.reasoning || "auto"]])),
+    ...Object.fromEntries(
+      ["assignments", "minutes", "usd"].map((name) => [name, String(approach.allowance?.[name] || "")]),
+    ),
+    ...Object.fromEntries(
+      approach.seats.flatMap((seat) => [
+        [`model ${seat.name}`, seat.model],
+        [`reasoning ${seat.name}`, seat.reasoning || "auto"],
+      ]),
+    ),
   };
   const submit = (after) => {
-    const { outcome, ...changed } = Object.fromEntries(Object.entries(after).filter(([name, value]) => value !== before[name]));
+    const { outcome, ...changed } = Object.fromEntries(
+      Object.entries(after).filter(([name, value]) => value !== before[name]),
+    );
     // A narrower scope drops seats, so it goes after the changes to them.
-    const adjustments = Object.entries(changed).sort(([a], [b]) => (a === "scope") - (b === "scope")).map(adjustment);
-    return (outcome !== undefined || adjustments.length > 0) && machine.call("Teams.Adjust", { card: card.id, outcome, adjustments });
+    const adjustments = Object.entries(changed)
+      .sort(([a], [b]) => (a === "scope") - (b === "scope"))
+      .map(adjustment);
+    return (
+      (outcome !== undefined || adjustments.length > 0) &&
+      machine.call("Teams.Adjust", { card: card.id, outcome, adjustments })
+    );
   };
   const field = (name, label, more) => html`<${Field} name=${name} label=${label} value=${before[name]} ...${more} />`;
-  const scopes = [["SCOPE_IMPLEMENT", "Implement"], ["SCOPE_PLAN", "Plan"], ["SCOPE_REVIEW", "Review"]]
-    .filter(([each]) => each !== "SCOPE_IMPLEMENT" || each === approach.scope);
+  const scopes = [
+    ["SCOPE_IMPLEMENT", "Implement"],
+    ["SCOPE_PLAN", "Plan"],
+    ["SCOPE_REVIEW", "Review"],
+  ].filter(([each]) => each !== "SCOPE_IMPLEMENT" || each === approach.scope);
   show(html`<${Form} title="Adjust the approach" verb="Save" submit=${submit}>
     ${field("outcome", "Outcome", { rows: 3, required: true })}
-    ${approach.seats.map(({ name }) => html`<div class="fields wide-first">
+    ${approach.seats.map(
+      ({ name }) => html`<div class="fields wide-first">
       ${field(`model ${name}`, name, { list: "models", placeholder: card.model })}
       ${field(`reasoning ${name}`, "Effort", { choices: EFFORTS.map((each) => [each, each]) })}
-    </div>`)}
+    </div>`,
+    )}
     <${ModelList} machine=${machine} />
     ${field("checks", "Checks", { rows: 2, hint: "a command on each line" })}
     ${field("finish", "Finished when")}
     <div class="fields">
       ${field("scope", "Scope", { choices: scopes })}
       ${field("source", "Starts from", { choices: Object.entries(SOURCES) })}
-      ${field("checkpoint", "Checkpoint", { choices: [["false", "None"], ["true", "Before any writing"]] })}
+      ${field("checkpoint", "Checkpoint", {
+        choices: [
+          ["false", "None"],
+          ["true", "Before any writing"],
+        ],
+      })}
     </div>
     <div class="fields">
       ${field("passes", "Review passes", { type: "number", min: 1, max: 100 })}
@@ -65,6 +89,10 @@ export function adjust(machine, card) {
 function adjustment([field, value]) {
   const [name, seat] = field.split(" ");
   if (["assignments", "minutes", "usd"].includes(name)) return { allowance: { [name]: Number(value) } };
-  const read = { checks: () => ({ words: linesOf(value) }), checkpoint: () => value === "true", passes: () => Number(value) }[name];
+  const read = {
+    checks: () => ({ words: linesOf(value) }),
+    checkpoint: () => value === "true",
+    passes: () => Number(value),
+  }[name];
   return { seat, [name]: read ? read() : value.trim() };
 }

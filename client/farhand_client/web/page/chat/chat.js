@@ -14,7 +14,7 @@ import { Checklist, Queue } from "./ahead.js";
 import { Composer } from "./composer.js";
 import { conversationItems, isInTurn } from "./keeping.js";
 import { Pending } from "./outbox.js";
-import { placeOf, ProjectPicker } from "./projects.js";
+import { ProjectPicker, placeOf, visit } from "./projects.js";
 import { Question } from "./question.js";
 import { Transcript } from "./transcript.js";
 
@@ -24,13 +24,19 @@ export function Chat({ machine, subject: conversation }) {
   const journal = useJournal(machine, conversation);
   const isMine = (event) => [event.conversation_changed?.id, event.conversation_deleted].includes(conversation);
   const opened = useLoaded(machine.news, () => machine.call("Conversations.Open", { conversation }), isMine);
-  const { value: whole } = useLoaded(journal.news, () => machine.call("Conversations.Describe", { conversation }), DESCRIBED);
+  const { value: whole } = useLoaded(
+    journal.news,
+    () => machine.call("Conversations.Describe", { conversation }),
+    DESCRIBED,
+  );
   if (!opened.value) return html`<${Waiting} error=${opened.error} />`;
   const { conversation: row, branch, device, window } = opened.value;
+  if (!row.scratch && !row.discussion) visit(machine, row.checkout || row.workspace);
   const about = dotted(
     row.discussion || row.scratch ? "No project" : leaf(row.checkout || row.workspace),
     branch,
-    whole?.context && (window ? `${Math.round((100 * whole.context) / window)}% of the window` : `${compact(whole.context)} tokens`),
+    whole?.context &&
+      (window ? `${Math.ceil((100 * whole.context) / window)}% of the window` : `${compact(whole.context)} tokens`),
     whole?.usage?.cost_usd && dollars(whole.usage.cost_usd),
   );
   return html`<div class="chat">
@@ -39,10 +45,11 @@ export function Chat({ machine, subject: conversation }) {
       ${row.task && html`<a class="button" href=${address(machine, "task", row.task)}>A seat of ${row.task}</a>`}
       <${Menu} label="More" items=${conversationItems(machine, row)} />
     <//>
-    <${Transcript} journal=${journal} device=${device} running=${row.state === "STATE_RUNNING"}>
-      ${machine.questions.filter((each) => each.conversation === row.id)
+    <${Transcript} journal=${journal} device=${device} isSeat=${Boolean(row.task)} running=${row.state === "STATE_RUNNING"}>
+      ${machine.questions
+        .filter((each) => each.conversation === row.id)
         .map((each) => html`<${Question} key=${each.id} machine=${machine} question=${each} />`)}
-      <${Pending} machine=${machine} slot=${row.id} />
+      <${Pending} machine=${machine} slot=${row.id} journal=${journal} />
     <//>
     <div class="dock">
       ${machine.can("Tasks.List") && html`<${Tasks} machine=${machine} conversation=${row.id} />`}
@@ -63,7 +70,10 @@ export function NewChat({ machine, subject }) {
       This device can read what happens there, but cannot send messages. Choose a conversation or the board.
     <//>`;
   }
-  if (!opened) return html`<${Waiting} error=${error} />`;
+  if (error) {
+    return html`<${Heading} title="New conversation"><${ProjectPicker} machine=${machine} place="new" /><//><${Waiting} error=${error} />`;
+  }
+  if (!opened) return html`<${Waiting} />`;
   const project = opened.conversation.scratch ? "" : opened.conversation.workspace;
   return html`<div class="chat fresh">
     <${Heading} title="New conversation" />
@@ -86,7 +96,9 @@ function Tasks({ machine, conversation }) {
   const states = ["STATE_UP_NEXT", "STATE_IN_PROGRESS", "STATE_IN_REVIEW"];
   const list = () => machine.call("Tasks.List", { conversation, states, limit: 4 });
   const { value } = useLoaded(machine.news, list, (event) => event.task_changed?.conversation === conversation);
-  return value?.tasks.map((task) => html`<a class="strip" key=${task.key} href=${address(machine, "task", task.key)}>
+  return value?.tasks.map(
+    (task) => html`<a class="strip" key=${task.key} href=${address(machine, "task", task.key)}>
     <b class="key">${task.key}</b><span>${task.title}</span><${Standing} task=${task} />
-  </a>`);
+  </a>`,
+  );
 }

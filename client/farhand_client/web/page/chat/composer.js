@@ -14,7 +14,10 @@ import { deliveries, draftName, filesName, post } from "./outbox.js";
 
 const MOST_FILES = 10;
 const LONGEST_BYTES = 1 << 20;
-const MODES = [["", "Agent"], ["team", "Team"]];
+const MODES = [
+  ["", "Agent"],
+  ["team", "Team"],
+];
 const hasKeyboard = matchMedia("(pointer: fine)").matches;
 
 /** With a `place`, the conversation is yet to be made there. */
@@ -32,34 +35,49 @@ export function Composer({ machine, opened, slot, place, journal }) {
     box.current.style.height = `${box.current.scrollHeight}px`;
   }, [text]);
   useLayoutEffect(() => void (hasKeyboard && box.current?.focus()), []);
-  useEffect(() => deliveries.listen((sent) => place && sent.slot === slot && go(machine, "chat", sent.request.conversation)), []);
+  useEffect(
+    () => deliveries.listen((sent) => place && sent.slot === slot && go(machine, "chat", sent.request.conversation)),
+    [],
+  );
   if (!machine.can("Conversations.Send")) return html`<p class="hint">This device may not send messages.</p>`;
 
   const isReady = Boolean(text.trim() || attachments.length) && !uploads.length;
   const send = (queue = false) => {
     if (!isReady) return;
-    if (new Blob([text]).size > LONGEST_BYTES) throw new Error("A message takes at most 1 MB. Attach the text as a file.");
-    post(machine, slot, { conversation: row.id, text, attachments, queue, ...means, ...(place && { place, lead: newLead }) });
+    if (new Blob([text]).size > LONGEST_BYTES)
+      throw new Error("A message takes at most 1 MB. Attach the text as a file.");
+    post(machine, slot, {
+      conversation: row.id,
+      text,
+      attachments,
+      queue,
+      ...means,
+      ...(place && { place, lead: newLead }),
+    });
     setText("");
     setAttachments([]);
     journal?.latest();
   };
-  const attach = (files) => attempt(async () => {
-    if (attachments.length + uploads.length + files.length > MOST_FILES) throw new Error(`A message takes at most ${MOST_FILES} files.`);
-    await Promise.all([...files].map(async (file) => {
-      const going = { name: file.name, share: 0 };
-      setUploads((all) => [...all, going]);
-      try {
-        const attachment = await upload(machine, file, (share) => {
-          going.share = share;
-          setUploads((all) => [...all]);
-        });
-        setAttachments((all) => [...all, attachment]);
-      } finally {
-        setUploads((all) => all.filter((each) => each !== going));
-      }
-    }));
-  });
+  const attach = (files) =>
+    attempt(async () => {
+      if (attachments.length + uploads.length + files.length > MOST_FILES)
+        throw new Error(`A message takes at most ${MOST_FILES} files.`);
+      await Promise.all(
+        [...files].map(async (file) => {
+          const going = { name: file.name, share: 0 };
+          setUploads((all) => [...all, going]);
+          try {
+            const attachment = await upload(machine, file, (share) => {
+              going.share = share;
+              setUploads((all) => [...all]);
+            });
+            setAttachments((all) => [...all, attachment]);
+          } finally {
+            setUploads((all) => all.filter((each) => each !== going));
+          }
+        }),
+      );
+    });
   const takeFiles = (event) => {
     const { files } = event.clipboardData ?? event.dataTransfer;
     if (!files.length) return;
@@ -79,12 +97,17 @@ export function Composer({ machine, opened, slot, place, journal }) {
   return html`
     ${opened.problem && !means.model && html`<p class="problem">${opened.problem}</p>`}
     <div class=${classes("composer", lead && "team")} onDragOver=${(event) => event.preventDefault()} onDrop=${takeFiles}>
-      ${attachments.length + uploads.length > 0 && html`<div class="chips">
-        ${attachments.map((file, index) => html`<${Chip} file=${file}>
+      ${
+        attachments.length + uploads.length > 0 &&
+        html`<div class="chips">
+        ${attachments.map(
+          (file, index) => html`<${Chip} file=${file}>
           <${Button} icon="close" label="Remove ${file.name}" act=${() => setAttachments(attachments.toSpliced(index, 1))} />
-        <//>`)}
+        <//>`,
+        )}
         ${uploads.map((file) => html`<${Chip} file=${file}><progress value=${file.share} /><//>`)}
-      </div>`}
+      </div>`
+      }
       <textarea ref=${box} rows="1" aria-label="Message" value=${text} onInput=${(event) => setText(event.target.value)}
         onKeyDown=${press} onPaste=${takeFiles} placeholder=${isInTurn(row) ? "Steer it, or queue a message" : invitation} />
       <div class="tools">

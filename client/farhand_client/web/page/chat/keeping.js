@@ -7,7 +7,8 @@ import { html } from "../kit/view.js";
 export function conversationItems(machine, row) {
   if (!machine.can("Library.Change") || row.task) return [];
   const change = (fields) => machine.call("Library.Change", { conversation: row.id, ...fields });
-  const rename = () => show(html`<${Form} title="Rename" verb="Rename" submit=${change}>
+  const rename = () =>
+    show(html`<${Form} title="Rename" verb="Rename" submit=${change}>
     <${Field} label="Title" name="title" value=${row.title} maxlength="200" required />
   <//>`);
   const remove = async () => {

@@ -50,8 +50,11 @@ function giveBack(machine, { slot, request }, error) {
 const resumed = new Set();
 fleet.listen((machine) => machine?.status && !resumed.has(machine) && resumed.add(machine) && deliver(machine));
 
-export function Pending({ machine, slot }) {
+export function Pending({ machine, slot, journal }) {
   useSource(storage);
-  return waiting(machine).filter((each) => each.slot === slot)
+  useSource(journal ?? deliveries);
+  const isShown = ({ command_id }) => journal?.events.some((event) => event.user_message?.command_id === command_id);
+  return waiting(machine)
+    .filter((each) => each.slot === slot && !isShown(each.request))
     .map(({ request }) => html`<${Message} key=${request.command_id} message=${request} note="Sending…" pending />`);
 }

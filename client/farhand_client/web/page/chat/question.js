@@ -9,16 +9,20 @@ import { ago, capital, dotted, literal } from "../kit/words.js";
 import { Hunks } from "../work/hunks.js";
 import { adjust, Card } from "./card.js";
 
-const TITLES = new Map(Object.entries({
-  permission: "May it do this?",
-  trust: "Trust this?",
-  ask: "The agent asks",
-  approach: "A proposed approach",
-  result: "A result to review",
-  checkpoint: "A checkpoint",
-  handoff: "A hand-off",
-  disagreement: "The seats disagree",
-}));
+const TITLES = new Map(
+  Object.entries({
+    permission: "May it do this?",
+    trust: "Trust this?",
+    ask: "The agent asks",
+    approach: "A proposed approach",
+    result: "A result to review",
+    checkpoint: "A checkpoint",
+    handoff: "A hand-off",
+    disagreement: "The seats disagree",
+    proposal: "Another team proposes a task",
+    backlog: "May this automation list its backlog?",
+  }),
+);
 
 /** With `linked`, it also leads to where it was asked. */
 export function Question({ machine, question, linked }) {
@@ -31,12 +35,14 @@ export function Question({ machine, question, linked }) {
       <small>${dotted(task, ago(question.asked))}</small>
       ${linked && home && kind !== "result" && html`<a href=${home}>Open</a>`}
     </header>
-    ${card ? html`<${Card} card=${card} />` : html`<p class=${["permission", "trust"].includes(kind) ? "asked exact" : "asked"}>${literal(text)}</p>`}
+    ${card ? html`<${Card} card=${card} />` : html`<p class=${["permission", "trust", "backlog"].includes(kind) ? "asked exact" : "asked"}>${literal(text)}</p>`}
     ${diff && html`<${Hunks} patch=${diff} />`}
     ${rules.length > 0 && html`<p class="hint">Always would allow ${rules.map((rule) => html`<code>${literal(rule)}</code> `)}</p>`}
-    ${kind === "result"
-      ? html`<footer><a class="button primary" href=${home}>Review ${task}</a></footer>`
-      : machine.can("Inbox.Answer") && html`<${Answers} machine=${machine} question=${question} />`}
+    ${
+      kind === "result"
+        ? html`<footer><a class="button primary" href=${home}>Review ${task}</a></footer>`
+        : machine.can("Inbox.Answer") && html`<${Answers} machine=${machine} question=${question} />`
+    }
   </section>`;
 }
 
@@ -45,11 +51,13 @@ function Answers({ machine, question }) {
   const isOpen = question.kind === "ask";
   const worded = isOpen ? [] : question.worded.length ? question.worded : ["deny"];
   const named = (choice) => (isOpen ? choice : capital(choice.replaceAll("-", " ")));
-  const write = (title, submit, required) => show(html`<${Form} title=${title} verb="Send" submit=${({ words }) => submit(words)}>
+  const write = (title, submit, required) =>
+    show(html`<${Form} title=${title} verb="Send" submit=${({ words }) => submit(words)}>
     <${Field} label="Your words" hint=${!required && "optional"} name="words" rows="4" required=${required} />
   <//>`);
   const explain = (choice, required) => write(named(choice), (words) => answer(choice, words), required);
-  const act = (choice) => (worded.includes(choice) && choice !== "deny" ? explain(choice, choice === "request-changes") : answer(choice));
+  const act = (choice) =>
+    worded.includes(choice) && choice !== "deny" ? explain(choice, choice === "request-changes") : answer(choice);
   return html`<footer>
     ${question.choices.map((choice, index) => html`<${Button} kind=${index === 0 && "primary"} act=${() => act(choice)}>${named(choice)}<//>`)}
     ${worded.includes("deny") && question.choices.includes("deny") && html`<${Button} kind="quiet" act=${() => explain("deny", true)}>Deny, and say why…<//>`}

@@ -6,12 +6,18 @@ import { html } from "../kit/view.js";
 import { Call, Entry } from "./entries.js";
 
 /** `children` follow the newest event. */
-export function Transcript({ journal, device, running, children }) {
+export function Transcript({ journal, device, running, isSeat, children }) {
   const { machine, conversation } = journal;
   const entries = () => {
-    const asked = new Map(journal.events.filter((event) => event.question_asked).map((event) => [event.question_asked.id, event.question_asked]));
-    const shown = journal.events.map((event) => html`<${Entry} key=${event.number} event=${event} machine=${machine}
-      conversation=${conversation} device=${device} question=${asked.get(event.question_closed?.id)} />`);
+    const asked = new Map();
+    // What a call changed is told just before its result.
+    let changes;
+    const shown = journal.events.map((event) => {
+      if (event.question_asked) asked.set(event.question_asked.id, event.question_asked);
+      if (event.files_changed || event.tool_started || event.reply) changes = event.files_changed;
+      return html`<${Entry} key=${event.number} event=${event} machine=${machine} conversation=${conversation}
+        device=${device} isSeat=${isSeat} question=${asked.get(event.question_closed?.id)} changes=${event.tool_result && changes} />`;
+    });
     return journal.hasNewer ? [shown] : [shown, html`<${Making} journal=${journal} running=${running} />`, children];
   };
   return html`<${Scroller} journal=${journal} label="Conversation">${entries}<//>`;
@@ -27,5 +33,7 @@ function Making({ journal, running }) {
       ${output && html`<pre class="output">${output.trimEnd().split("\n").slice(-8).join("\n")}</pre>`}
     </div>`;
   }
-  return running && html`<p class="thinking"><i class="spinner" /><span>${reasoning?.slice(-200) ?? "Working…"}</span></p>`;
+  return (
+    running && html`<p class="thinking"><i class="spinner" /><span>${reasoning?.slice(-200) ?? "Working…"}</span></p>`
+  );
 }

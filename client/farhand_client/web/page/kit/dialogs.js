@@ -93,7 +93,11 @@ export function Field({ label, hint, value = "", choices, ...rest }) {
   return html`<label class="field"><span>${label}${hint && html` <small>${hint}</small>`}</span>${control}</label>`;
 }
 
-export const linesOf = (text) => text.split("\n").map((line) => line.trim()).filter(Boolean);
+export const linesOf = (text) =>
+  text
+    .split("\n")
+    .map((line) => line.trim())
+    .filter(Boolean);
 
 export function confirm(title, about, verb, submit, kind = "danger") {
   show(html`<${Form} title=${title} verb=${verb} kind=${kind} submit=${submit}><p>${about}</p><//>`);

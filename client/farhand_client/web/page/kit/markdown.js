@@ -5,12 +5,13 @@ import "../vendor/purify.js";
 import { Media, mediaType } from "./media.js";
 import { Button } from "./parts.js";
 import { toast } from "./toasts.js";
-import { html, steady, useLayoutEffect, useRef } from "./view.js";
+import { html, steady, useErrorBoundary, useLayoutEffect, useRef } from "./view.js";
 
 // Past this, parsing could hold the page up.
 const LONGEST = 200_000;
 const ALLOWED = {
-  ALLOWED_TAGS: "a blockquote br code del em h1 h2 h3 h4 h5 h6 hr li ol p pre strong table tbody td th thead tr ul".split(" "),
+  ALLOWED_TAGS:
+    "a blockquote br code del em h1 h2 h3 h4 h5 h6 hr li ol p pre strong table tbody td th thead tr ul".split(" "),
   ALLOWED_ATTR: ["href", "align", "start"],
   ADD_URI_SAFE_ATTR: ["align", "start"],
   ALLOWED_URI_REGEXP: /^(?:https?|mailto):/i,
@@ -33,19 +34,28 @@ const marked = new Marked({
 
 /** With a `machine` and a `conversation`, the workspace's media that it links to are shown. */
 export const Markdown = steady(({ text, machine, conversation }) => {
-  if (text.length > LONGEST) return html`<div class="prose verbatim">${text}</div>`;
+  // Nesting that is deep enough exhausts the parser's stack.
+  const [error] = useErrorBoundary();
+  if (error || text.length > LONGEST) return html`<div class="prose verbatim">${text}</div>`;
+  return html`<${Prose} text=${text} machine=${machine} conversation=${conversation} />`;
+});
+
+function Prose({ text, machine, conversation }) {
   const tokens = marked.lexer(text).filter((token) => token.type !== "space");
   const paths = new Set();
   marked.walkTokens(tokens, ({ type, href }) => {
-    if (conversation && (type === "image" || type === "link") && !href.includes(":") && mediaType(href)) paths.add(href);
+    if (conversation && (type === "image" || type === "link") && !href.includes(":") && mediaType(href))
+      paths.add(href);
   });
   return html`<div class="prose">
-    ${tokens.map((token) => token.type === "code"
-      ? html`<${Code} text=${token.text} language=${token.lang} />`
-      : html`<${Block} markup=${marked.parser([token])} />`)}
+    ${tokens.map((token) =>
+      token.type === "code"
+        ? html`<${Code} text=${token.text} language=${token.lang} />`
+        : html`<${Block} markup=${marked.parser([token])} />`,
+    )}
     <${Media} machine=${machine} conversation=${conversation} paths=${[...paths]} />
   </div>`;
-});
+}
 
 // As a reply streams, only its last block changes.
 const Block = steady(({ markup }) => {

@@ -6,11 +6,26 @@ import { html, useEffect, useState } from "./view.js";
 import { compact, leaf, literal } from "./words.js";
 
 // No SVG: opened in a tab, it would be a document of this origin.
-const TYPES = new Map(Object.entries({
-  png: "image/png", jpg: "image/jpeg", jpeg: "image/jpeg", gif: "image/gif", webp: "image/webp",
-  mp3: "audio/mpeg", wav: "audio/wav", ogg: "audio/ogg", opus: "audio/ogg", flac: "audio/flac", m4a: "audio/mp4", aac: "audio/aac",
-  mp4: "video/mp4", webm: "video/webm", mov: "video/quicktime",
-}));
+const TYPES = new Map(
+  Object.entries({
+    png: "image/png",
+    jpg: "image/jpeg",
+    jpeg: "image/jpeg",
+    gif: "image/gif",
+    webp: "image/webp",
+    mp3: "audio/mpeg",
+    wav: "audio/wav",
+    ogg: "audio/ogg",
+    opus: "audio/ogg",
+    flac: "audio/flac",
+    m4a: "audio/mp4",
+    aac: "audio/aac",
+    mp4: "video/mp4",
+    webm: "video/webm",
+    mov: "video/quicktime",
+    mkv: "video/x-matroska",
+  }),
+);
 const MOST_SHOWN = 6;
 const UNASKED_BYTES = 8 << 20;
 const MOST_BYTES = 512 << 20;
@@ -31,12 +46,15 @@ function Piece({ machine, conversation, path }) {
   const type = mediaType(path);
   useEffect(() => {
     const leaving = new AbortController();
-    download(machine, { conversation, path }, most, leaving.signal).then(({ pieces, size }) => {
-      if (leaving.signal.aborted) return;
-      const url = pieces && URL.createObjectURL(new Blob(pieces, { type }));
-      leaving.signal.onabort = () => URL.revokeObjectURL(url);
-      setFile({ url, size });
-    }, (error) => setFile({ error }));
+    download(machine, { conversation, path }, most, leaving.signal).then(
+      ({ pieces, size }) => {
+        if (leaving.signal.aborted) return;
+        const url = pieces && URL.createObjectURL(new Blob(pieces, { type }));
+        leaving.signal.onabort = () => URL.revokeObjectURL(url);
+        setFile({ url, size });
+      },
+      (error) => setFile({ error }),
+    );
     return () => leaving.abort();
   }, [most]);
   const kind = type.split("/")[0];

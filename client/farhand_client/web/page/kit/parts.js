@@ -29,10 +29,15 @@ export function Switch({ on, act, children }) {
 /** `choices` are [value, words] pairs. */
 export function Choice({ label, choices, value, choose, kind = "segments" }) {
   return html`<div class=${kind} role="group" aria-label=${label}>
-    ${choices.map(([each, words]) => html`<button type="button" aria-pressed=${each === value}
-      onClick=${() => attempt(() => choose(each))}>${words}</button>`)}
+    ${choices.map(
+      ([each, words]) => html`<button type="button" aria-pressed=${each === value}
+      onClick=${() => attempt(() => choose(each))}>${words}</button>`,
+    )}
   </div>`;
 }
+
+/** A style that gives each of a series a colour far from its neighbours'. */
+export const hued = (index) => ({ "--hue": (265 + 137.5 * index) % 360 });
 
 export const Badge = ({ tone, children }) => html`<span class=${classes("badge", tone)}>${children}</span>`;
 

@@ -23,7 +23,8 @@ export function Scroller({ journal, label, children }) {
     const { scrollTop, scrollHeight, clientHeight } = frame.current;
     if (!clientHeight) return;
     if (journal.hasNewer && scrollHeight - scrollTop - clientHeight < NEAR_EDGE) attempt(() => journal.newer());
-    else if (journal.hasOlder && scrollTop < NEAR_EDGE && !(journal.following && journal.isFull)) attempt(() => journal.older());
+    else if (journal.hasOlder && scrollTop < NEAR_EDGE && !(journal.following && journal.isFull))
+      attempt(() => journal.older());
   };
   const scrolled = () => {
     const { scrollTop, scrollHeight, clientHeight } = frame.current;

@@ -1,6 +1,11 @@
 // Amounts, times and enums as the page spells them.
 
-const UNITS = [["d", 86400], ["h", 3600], ["m", 60], ["s", 1]];
+const UNITS = [
+  ["d", 86400],
+  ["h", 3600],
+  ["m", 60],
+  ["s", 1],
+];
 
 export function span(seconds) {
   const [unit, size] = UNITS.find(([, size]) => seconds >= size) ?? ["s", 1];
@@ -17,7 +22,7 @@ export function duration(seconds) {
   return `${span(seconds)} ${span(seconds % UNITS.find(([, size]) => seconds >= size)[1])}`;
 }
 
-const HOUR = { hour: "2-digit", minute: "2-digit" };
+const HOUR = { hour: "numeric", minute: "2-digit" };
 const hours = new Intl.DateTimeFormat(undefined, HOUR);
 const days = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric", ...HOUR });
 
@@ -32,7 +37,11 @@ export function dollars(amount) {
 }
 
 export function compact(number) {
-  const [mark, size] = [["B", 1e9], ["M", 1e6], ["k", 1e3]].find(([, size]) => number >= size * 0.99995) ?? ["", 1];
+  const [mark, size] = [
+    ["B", 1e9],
+    ["M", 1e6],
+    ["k", 1e3],
+  ].find(([, size]) => number >= size * 0.99995) ?? ["", 1];
   return `${Number((number / size).toFixed(1))}${mark}`;
 }
 
@@ -44,7 +53,10 @@ export const capital = (words) => words.charAt(0).toUpperCase() + words.slice(1)
 /** STATE_UP_NEXT as "up-next". A value from a newer engine comes as a number. */
 export function word(value) {
   if (typeof value !== "string") return "unknown";
-  return value.slice(value.indexOf("_") + 1).toLowerCase().replaceAll("_", "-");
+  return value
+    .slice(value.indexOf("_") + 1)
+    .toLowerCase()
+    .replaceAll("_", "-");
 }
 
 /** For what a person approves: characters that hide or reorder text are spelt out. */

@@ -15,7 +15,6 @@ export class Journal extends Source {
   hasOlder = false;
   /** The text in the making, by part. */
   live = {};
-  others = [];
   ready = false;
   error;
   /** Set by the view: the reader is at the end, so the oldest events may go. */
@@ -24,6 +23,7 @@ export class Journal extends Source {
   #liveId;
   #ends = {};
   #paging = false;
+  #frame;
 
   constructor(machine, conversation, watch, history) {
     super();
@@ -42,10 +42,16 @@ export class Journal extends Source {
   /** Returns the way to stop. */
   start() {
     const { machine, watch, conversation } = this;
-    return follow(machine.key, watch, { conversation }, (update) => this.#take(update), (error) => {
-      this.error = error;
-      this.changed();
-    });
+    return follow(
+      machine.key,
+      watch,
+      { conversation },
+      (update) => this.#take(update),
+      (error) => {
+        this.error = error;
+        this.changed();
+      },
+    );
   }
 
   older() {
@@ -102,7 +108,7 @@ export class Journal extends Source {
     this.events = all.slice(-MOST_EVENTS);
   }
 
-  #take({ fresh, events, live, presence, has_older }) {
+  #take({ fresh, events, live, has_older }) {
     if (fresh) {
       Object.assign(this, { events: [], hasOlder: has_older, following: true });
       this.newest = 0;
@@ -114,11 +120,13 @@ export class Journal extends Source {
     this.newest = events.at(-1)?.number ?? this.newest;
     if (events.some((event) => ENDS_LIVE.some((kind) => kind in event))) this.#void();
     if (live) this.#extend(live);
-    if (presence) this.others = presence.others;
     if (fresh && this.ready) this.news.changed();
     if (!fresh) for (const event of events) this.news.changed(event);
     this.ready = true;
-    this.changed();
+    // Text can come faster than it can be drawn.
+    cancelAnimationFrame(this.#frame);
+    if (live && !fresh && !events.length) this.#frame = requestAnimationFrame(() => this.changed());
+    else this.changed();
   }
 
   #void() {

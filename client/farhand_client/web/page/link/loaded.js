@@ -5,7 +5,10 @@ import { Source, useLayoutEffect, useMemo, useSource } from "../kit/view.js";
 const REST_MS = 150;
 
 /** `kinds` are kinds of event, or words of Event.changed. */
-export const touching = (...kinds) => (event) => kinds.some((kind) => kind in event || event.changed === kind);
+export const touching =
+  (...kinds) =>
+  (event) =>
+    kinds.some((kind) => kind in event || event.changed === kind);
 
 export class Loaded extends Source {
   value;

@@ -51,7 +51,7 @@ class Machine extends Source {
     return this.failure || this.trouble;
   }
 
-  /** A restart may bring another version, and a new role cuts the link. */
+  /** A restart may bring another version, and the owner may give another role. */
   async askStatus() {
     this.status = await this.call("Engine.Status").catch(() => this.status);
     this.changed();
@@ -86,7 +86,7 @@ class Machine extends Source {
       });
       loaded.start();
     };
-    this.news.listen((event) => event?.changed === "devices" && this.askStatus());
+    this.news.listen((event) => event?.device_activity?.kind === "KIND_CHANGED" && this.askStatus());
     hold("questions", () => this.all("Inbox.List", "questions"), "question_asked", "question_closed");
     hold("overview", () => this.call("Library.Overview"), "conversation_changed", "conversation_deleted");
     if (this.can("Notifications.List")) {

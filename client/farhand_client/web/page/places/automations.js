@@ -28,8 +28,10 @@ function All({ machine }) {
   return html`<${Heading} title="Automations" about="Reviewed work that starts by itself" />
     <div class="sheet"><div>
       ${!rows.length && html`<${Empty} icon="zap" title="No automations yet">Open a task that went well, and choose "Automate this".<//>`}
-      ${[...Map.groupBy(rows, (row) => row.project)].map(([project, own]) => html`<h2 title=${project}>${leaf(project)}</h2>
-        <ul class="list">${own.map((row) => html`<li key=${row.id}>
+      ${[...Map.groupBy(rows, (row) => row.project)].map(
+        ([project, own]) => html`<h2 title=${project}>${leaf(project)}</h2>
+        <ul class="list">${own.map(
+          (row) => html`<li key=${row.id}>
           <span class="mark plain ${row.state === "STATE_ENABLED" ? "accent" : ""}"><${Icon} name=${ICONS[kindOf(row.trigger)] ?? "zap"} /></span>
           <div>
             <a href=${address(machine, "automations", row.id)}>${row.name}</a>
@@ -37,16 +39,27 @@ function All({ machine }) {
             ${row.problem && html`<small class="bad">${row.problem}</small>`}
           </div>
           <${State} machine=${machine} row=${row} />
-        </li>`)}</ul>`)}
+        </li>`,
+        )}</ul>`,
+      )}
     </div></div>`;
 }
 
 function next({ state, due, current }) {
   if (current) return `${current} is under way`;
-  return state === "STATE_ENABLED" && due > 0 && (due > Date.now() ? `next in ${span((due - Date.now()) / 1000)}` : "due now");
+  return (
+    state === "STATE_ENABLED" &&
+    due > 0 &&
+    (due > Date.now() ? `next in ${span((due - Date.now()) / 1000)}` : "due now")
+  );
 }
 
-const runs = (row) => dotted(row.started && `${row.started} started, ${row.finished} finished`, row.queued && `${row.queued} queued`, row.left && `${row.left} left`);
+const runs = (row) =>
+  dotted(
+    row.started && `${row.started} started, ${row.finished} finished`,
+    row.queued && `${row.queued} queued`,
+    row.left && `${row.left} left`,
+  );
 
 function State({ machine, row }) {
   const [on, words] = [row.state === "STATE_ENABLED", capital(word(row.state))];
@@ -58,7 +71,13 @@ function State({ machine, row }) {
 
 function One({ machine, id }) {
   const [limit, setLimit] = useState(20);
-  const { value, error } = useLoaded(machine.news, () => machine.call("Automations.Show", { id, limit }), touches, [], limit);
+  const { value, error } = useLoaded(
+    machine.news,
+    () => machine.call("Automations.Show", { id, limit }),
+    touches,
+    [],
+    limit,
+  );
   if (!value) return html`<${Waiting} error=${error} />`;
   const { automation: row, recipe, times, history } = value;
   const more = [
@@ -78,11 +97,17 @@ function One({ machine, id }) {
       ${row.problem && html`<p class="problem">${row.problem}</p>`}
       <section class="panel"><${Brief} brief=${recipe.brief} /><${Approach} approach=${recipe.approach} more=${more} /></section>
       <h2>History</h2>
-      ${history.length ? html`<ul class="list">${history.map((run) => html`<li key=${run.number}>
+      ${
+        history.length
+          ? html`<ul class="list">${history.map(
+              (run) => html`<li key=${run.number}>
         <b class="key">${run.task?.key ?? "–"}</b>
         <div>${run.task ? html`<a href=${address(machine, "task", run.task.key)}>${run.text || run.task.title}</a>` : run.text}</div>
         ${run.task ? html`<${Standing} task=${run.task} />` : html`<${Badge}>${word(run.state)}<//>`}<time>${clock(run.time)}</time>
-      </li>`)}</ul>` : html`<p class="none">It has not run yet.</p>`}
+      </li>`,
+            )}</ul>`
+          : html`<p class="none">It has not run yet.</p>`
+      }
       ${value.more && limit < 1000 && html`<${Button} act=${() => setLimit(limit + 100)}>Earlier<//>`}
     </div></div>`;
 }
@@ -91,20 +116,38 @@ function Controls({ machine, row }) {
   const save = (trigger) => machine.call("Automations.Edit", { id: row.id, trigger });
   const secret = async () => {
     const { url, secret } = await machine.call("Automations.Secret", { id: row.id });
-    show(html`<${Form} title="Its webhook"><${Code} language="Address" text=${url} /><${Code} language="Bearer token, or GitHub's secret" text=${secret} /><//>`);
+    show(
+      html`<${Form} title="Its webhook"><${Code} language="Address" text=${url} /><${Code} language="Bearer token, or GitHub's secret" text=${secret} /><//>`,
+    );
   };
   const remove = () => command(machine, "Remove", row).then(() => go(machine, "automations"));
-  const review = () => confirm("Approve this for runs that nobody watches?", `Its hash is ${row.hash.slice(0, 12)}.`, "Approve",
-    () => command(machine, "Review", row), "primary");
+  const review = () =>
+    confirm(
+      "Approve this for runs that nobody watches?",
+      `Its hash is ${row.hash.slice(0, 12)}.`,
+      "Approve",
+      () => command(machine, "Review", row),
+      "primary",
+    );
   const test = async () => go(machine, "task", (await command(machine, "Test", row)).key);
   const items = [
-    ["clock", "When it runs", () => show(html`<${TriggerForm} title="What starts a run?" verb="Save" trigger=${row.trigger} save=${save} />`)],
+    [
+      "clock",
+      "When it runs",
+      () => show(html`<${TriggerForm} title="What starts a run?" verb="Save" trigger=${row.trigger} save=${save} />`),
+    ],
     row.trigger?.webhook && ["shield", "Show its secret", secret],
-    ["close", "Remove", () => confirm(`Remove ${row.name}?`, "Its history goes with it. Its runs stay on the board.", "Remove", remove)],
+    [
+      "close",
+      "Remove",
+      () => confirm(`Remove ${row.name}?`, "Its history goes with it. Its runs stay on the board.", "Remove", remove),
+    ],
   ];
   return html`
-    ${row.state === "STATE_UNREVIEWED"
-      ? html`<${Button} kind="primary" act=${review}>Review<//>`
-      : !row.current && html`<${Button} icon="play" act=${test}>Test<//>`}
+    ${
+      row.state === "STATE_UNREVIEWED"
+        ? html`<${Button} kind="primary" act=${review}>Review<//>`
+        : !row.current && html`<${Button} icon="play" act=${test}>Test<//>`
+    }
     <${Menu} label="More" items=${items} />`;
 }

@@ -14,6 +14,7 @@ const KINDS = {
   KIND_VERIFIED: ["check", "good"],
   KIND_FAILURE: ["alert", "bad"],
   KIND_FINDINGS: ["search", "accent"],
+  KIND_LINK: ["team", "accent"],
   KIND_DONE: ["check", "good"],
 };
 
@@ -54,14 +55,17 @@ export function Notifications({ machine }) {
     <div class="sheet"><div>
       ${!all && html`<${Waiting} />`}
       ${all?.length === 0 && html`<${Empty} icon="bell" title="All quiet">Questions, reviews, failures and findings are told here.<//>`}
-      ${all?.length > 0 && html`<ul class="list">${all.map((each) => {
-        const [icon, tone] = KINDS[each.kind] ?? ["bell"];
-        return html`<li key=${each.id} class=${classes(fresh.has(each.id) && "unseen")}>
+      ${
+        all?.length > 0 &&
+        html`<ul class="list">${all.map((each) => {
+          const [icon, tone] = KINDS[each.kind] ?? ["bell"];
+          return html`<li key=${each.id} class=${classes(fresh.has(each.id) && "unseen")}>
           <span class="mark plain ${tone}"><${Icon} name=${icon} /></span>
           <div><a href=${addressOf(machine, each)}>${each.headline}</a><span>${each.title}</span><small>${each.text}</small></div>
           <time>${ago(each.time)}</time>
           ${mark && html`<${Button} icon="close" label="Dismiss" act=${() => mark({ dismiss: [each.id] })} />`}
         </li>`;
-      })}</ul>`}
+        })}</ul>`
+      }
     </div></div>`;
 }

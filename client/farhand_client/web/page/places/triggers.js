@@ -6,8 +6,18 @@ import { go } from "../kit/route.js";
 import { html, useState } from "../kit/view.js";
 import { clock, literal } from "../kit/words.js";
 
-const KINDS = [["cron", "Schedule"], ["once_at", "Once"], ["webhook", "Webhook"], ["backlog", "Backlog"]];
-const SOURCES = [["issues", "Open issues"], ["dependencies", "Dependency updates"], ["alerts", "Dependabot alerts"], ["code-scanning", "Code scanning alerts"]];
+const KINDS = [
+  ["cron", "Schedule"],
+  ["once_at", "Once"],
+  ["webhook", "Webhook"],
+  ["backlog", "Backlog"],
+];
+const SOURCES = [
+  ["issues", "Open issues"],
+  ["dependencies", "Dependency updates"],
+  ["alerts", "Dependabot alerts"],
+  ["code-scanning", "Code scanning alerts"],
+];
 
 export const kindOf = (trigger) => ["backlog", "webhook", "cron", "once_at"].find((kind) => trigger?.[kind]);
 
@@ -27,7 +37,8 @@ export function triggerWords(trigger) {
 }
 
 export function automate(machine, task) {
-  const save = async (trigger) => go(machine, "automations", (await machine.call("Automations.Add", { task: task.key, trigger })).id);
+  const save = async (trigger) =>
+    go(machine, "automations", (await machine.call("Automations.Add", { task: task.key, trigger })).id);
   show(html`<${TriggerForm} title="Automate ${task.key}" verb="Make it, paused" save=${save} />`);
 }
 
@@ -35,12 +46,26 @@ export function automate(machine, task) {
 export function TriggerForm({ title, verb, trigger, save }) {
   const [kind, setKind] = useState(kindOf(trigger) ?? "cron");
   const old = kind === kindOf(trigger) ? trigger : {};
-  const submit = ({ cron, zone, at, listen, source, labels }) => save({ ...old, ...{
-    cron: () => ({ cron, zone }),
-    once_at: () => ({ once_at: new Date(at).getTime() }),
-    webhook: () => ({ webhook: true, listen }),
-    backlog: () => ({ backlog: source ? { source, labels: labels.split(",").map((each) => each.trim()).filter(Boolean) } : old.backlog }),
-  }[kind]() });
+  const submit = ({ cron, zone, at, listen, source, labels }) =>
+    save({
+      ...old,
+      ...{
+        cron: () => ({ cron, zone }),
+        once_at: () => ({ once_at: new Date(at).getTime() }),
+        webhook: () => ({ webhook: true, listen }),
+        backlog: () => ({
+          backlog: source
+            ? {
+                source,
+                labels: labels
+                  .split(",")
+                  .map((each) => each.trim())
+                  .filter(Boolean),
+              }
+            : old.backlog,
+        }),
+      }[kind](),
+    });
   const sources = old.backlog?.command ? [["", "Its command"], ...SOURCES] : SOURCES;
   const fields = {
     cron: html`<${Field} label="Cron" name="cron" value=${old.cron ?? "0 3 * * *"} required />

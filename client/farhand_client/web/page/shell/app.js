@@ -18,17 +18,19 @@ import { Task } from "../work/task.js";
 import { useShortcuts } from "./shortcuts.js";
 import { Sidebar } from "./sidebar.js";
 
-const PLACES = new Map(Object.entries({
-  new: NewChat,
-  chat: Chat,
-  board: Board,
-  task: Task,
-  inbox: Inbox,
-  automations: Automations,
-  spend: Spend,
-  devices: Devices,
-  notifications: Notifications,
-}));
+const PLACES = new Map(
+  Object.entries({
+    new: NewChat,
+    chat: Chat,
+    board: Board,
+    task: Task,
+    inbox: Inbox,
+    automations: Automations,
+    spend: Spend,
+    devices: Devices,
+    notifications: Notifications,
+  }),
+);
 const NO_GATEWAY = 'This page cannot reach "farhand web". If that has ended, run it again and open its new link.';
 
 export function App() {
@@ -58,8 +60,10 @@ function Place({ machine, place, subject }) {
   const [error] = useErrorBoundary(reportError);
   const View = PLACES.get(place);
   if (error) return html`<${Waiting} error=${error} />`;
-  if (!machine || !View) return html`<${Empty} icon="compass" title="There is nothing here">Choose a place in the sidebar.<//>`;
+  if (!machine || !View)
+    return html`<${Empty} icon="compass" title="There is nothing here">Choose a place in the sidebar.<//>`;
   if (machine.status) return html`<${View} machine=${machine} subject=${subject} />`;
-  if (machine.problem) return html`<${Empty} icon="machine" title="${machine.name} is out of reach">${machine.problem}<//>`;
+  if (machine.problem)
+    return html`<${Empty} icon="machine" title="${machine.name} is out of reach">${machine.problem}<//>`;
   return html`<${Waiting} />`;
 }

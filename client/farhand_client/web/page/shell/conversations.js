@@ -10,7 +10,11 @@ import { touching, useLoaded } from "../link/loaded.js";
 
 const PAGE = 60;
 const CHANGES = touching("conversation_changed", "conversation_deleted");
-const DOTS = { STATE_RUNNING: ["busy", "running"], STATE_WAITING: ["warn", "waits for you"], STATE_FAILED: ["bad", "failed"] };
+const DOTS = {
+  STATE_RUNNING: ["busy", "running"],
+  STATE_WAITING: ["warn", "waits for you"],
+  STATE_FAILED: ["bad", "failed"],
+};
 
 export function Conversations({ machine }) {
   const [words, setWords] = useState("");
@@ -21,11 +25,15 @@ export function Conversations({ machine }) {
         onInput=${(event) => setWords(event.target.value.trim())} /><kbd>/</kbd>
     </label>
     <nav class="conversations" aria-label="Conversations">
-      ${words ? html`<${Hits} machine=${machine} words=${words} />` : html`
+      ${
+        words
+          ? html`<${Hits} machine=${machine} words=${words} />`
+          : html`
         <${Listing} machine=${machine} archived=${archived} />
         <button class="link quiet" onClick=${() => setArchived(!archived)}>
           <${Icon} name=${archived ? "chat" : "archive"} />${archived ? "Back to current ones" : "Archived"}
-        </button>`}
+        </button>`
+      }
     </nav>`;
 }
 
@@ -38,14 +46,25 @@ function Listing({ machine, archived }) {
     return row.scratch || row.discussion ? "No project" : row.checkout || row.workspace;
   });
   return html`
-    ${[...groups].map(([group, rows]) => html`<section key=${group}>
+    ${[...groups].map(
+      ([group, rows]) => html`<section key=${group}>
       <h2 title=${group}><span>${leaf(group)}</span>
-        ${group.startsWith("/") && [["board", "board", "Board of", "Boards.Show"], ["new", "plus", "New conversation in", "Conversations.Send"]]
-          .filter((link) => machine.can(link[3])).map(([place, icon, words]) => html`
-            <a class="button bare" href=${address(machine, place, group)} title="${words} ${leaf(group)}"><${Icon} name=${icon} /></a>`)}
+        ${
+          group.startsWith("/") &&
+          [
+            ["board", "board", "Board of", "Boards.Show"],
+            ["new", "plus", "New conversation in", "Conversations.Send"],
+          ]
+            .filter((link) => machine.can(link[3]))
+            .map(
+              ([place, icon, words]) => html`
+            <a class="button bare" href=${address(machine, place, group)} title="${words} ${leaf(group)}"><${Icon} name=${icon} /></a>`,
+            )
+        }
       </h2>
       ${rows.map((row) => html`<${Row} key=${row.id} machine=${machine} row=${row} />`)}
-    </section>`)}
+    </section>`,
+    )}
     ${!groups.size && html`<p class="none">${archived ? "Nothing is archived." : "No conversations yet."}</p>`}
     ${value.more && html`<button class="link quiet" onClick=${() => setPages(pages + 1)}><${Icon} name="down" />Older</button>`}`;
 }
@@ -66,9 +85,11 @@ function Hits({ machine, words }) {
   const { value, error } = useLoaded(machine.news, () => machine.call("Library.Search", { words }), CHANGES, [], words);
   if (!value?.hits.length) return html`<p class="none">${error?.message ?? (value && "Nothing has those words.")}</p>`;
   return html`
-    ${value.hits.map(({ conversation, pieces, number }) => html`<${Row} key=${conversation.id} machine=${machine} row=${conversation}>
+    ${value.hits.map(
+      ({ conversation, pieces, number }) => html`<${Row} key=${conversation.id} machine=${machine} row=${conversation}>
       ${number > 0 && html`<small>${pieces.map((piece, index) => (index % 2 ? html`<mark>${piece}</mark>` : piece))}</small>`}
-    <//>`)}
+    <//>`,
+    )}
     ${value.more && html`<p class="none">There are more. Add a word.</p>`}`;
 }
 

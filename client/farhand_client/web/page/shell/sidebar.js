@@ -31,14 +31,19 @@ export function Sidebar({ machine }) {
     <nav aria-label="Machines" class="machines">
       ${[...fleet.machines.values()].map((each) => html`<${MachineLink} machine=${each} chosen=${each === machine} />`)}
     </nav>
-    ${machine?.status && html`
+    ${
+      machine?.status &&
+      html`
       <nav aria-label="Places">
-        ${LINKS.filter(([, , , method]) => machine.can(method)).map(([to, icon, name, , tally]) => html`
+        ${LINKS.filter(([, , , method]) => machine.can(method)).map(
+          ([to, icon, name, , tally]) => html`
           <a class="link" href=${address(machine, to)} aria-current=${to === (place === "task" ? "board" : place) && "page"}>
             <${Icon} name=${icon} /><span>${name}</span>${tally?.(machine) > 0 && html`<b class="tally ${to}">${tally(machine)}</b>`}
-          </a>`)}
+          </a>`,
+        )}
       </nav>
-      <${Conversations} key=${machine.key} machine=${machine} />`}
+      <${Conversations} key=${machine.key} machine=${machine} />`
+    }
   </aside>`;
 }
 

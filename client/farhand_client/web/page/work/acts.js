@@ -7,16 +7,26 @@ import { html } from "../kit/view.js";
 import { touching, useLoaded } from "../link/loaded.js";
 import { hasBegun, hasEnded, isHalted } from "./standing.js";
 
-const WHEN = [["WHEN_BACKLOG", "Into Backlog"], ["WHEN_UP_NEXT", "Into Up next"], ["WHEN_NOW", "Start it now"]];
+const WHEN = [
+  ["WHEN_BACKLOG", "Into Backlog"],
+  ["WHEN_UP_NEXT", "Into Up next"],
+  ["WHEN_NOW", "Start it now"],
+];
 
-export const canStart = (task) => !task.blocked_by.length && (!hasBegun(task) || isHalted(task) || task.state === "STATE_CANCELLED");
+export const canStart = (task) =>
+  !task.blocked_by.length && (!hasBegun(task) || isHalted(task) || task.state === "STATE_CANCELLED");
 
 export function taskItems(machine, task) {
   if (!machine.can("Tasks.Start")) return [];
   const send = (method, fields) => machine.call(method, { key: task.key, ...fields });
-  const stop = () => confirm(`Stop ${task.key}?`, "Its work is kept, and starting it again goes on from there.", "Stop it", () => send("Tasks.Stop"));
-  const publish = async (pull_request) => toast((await send("Tasks.Publish", { pull_request, result: task.result })).text);
-  const push = () => confirm(`Push ${task.branch}?`, "All its commits go to its remote.", "Push", () => publish(false), "primary");
+  const stop = () =>
+    confirm(`Stop ${task.key}?`, "Its work is kept, and starting it again goes on from there.", "Stop it", () =>
+      send("Tasks.Stop"),
+    );
+  const publish = async (pull_request) =>
+    toast((await send("Tasks.Publish", { pull_request, result: task.result })).text);
+  const push = () =>
+    confirm(`Push ${task.branch}?`, "All its commits go to its remote.", "Push", () => publish(false), "primary");
   return [
     canStart(task) && ["play", hasBegun(task) ? "Resume" : "Start now", () => send("Tasks.Start")],
     task.state === "STATE_BACKLOG" && ["right", "Move to Up next", () => send("Tasks.Move", { to: "STATE_UP_NEXT" })],
@@ -31,13 +41,21 @@ export function taskItems(machine, task) {
 
 async function edit(machine, key) {
   const { task, brief, approach } = await machine.call("Tasks.Show", { key });
-  const before = { outcome: brief.outcome, criteria: brief.criteria.join("\n"), checks: approach.checks.join("\n"), model: task.model };
+  const before = {
+    outcome: brief.outcome,
+    criteria: brief.criteria.join("\n"),
+    checks: approach.checks.join("\n"),
+    model: task.model,
+  };
   const submit = (after) => {
-    const changed = Object.entries(after).filter(([name, value]) => value !== before[name])
+    const changed = Object.entries(after)
+      .filter(([name, value]) => value !== before[name])
       .map(([name, value]) => [name, ["criteria", "checks"].includes(name) ? { words: linesOf(value) } : value]);
     return changed.length > 0 && machine.call("Tasks.Edit", { key, ...Object.fromEntries(changed) });
   };
-  show(html`<${Form} title="Edit ${key}" verb="Save" submit=${submit}><${BriefFields} machine=${machine} values=${before} /><//>`);
+  show(
+    html`<${Form} title="Edit ${key}" verb="Save" submit=${submit}><${BriefFields} machine=${machine} values=${before} /><//>`,
+  );
 }
 
 function BriefFields({ machine, values = {} }) {
@@ -54,13 +72,14 @@ export function NewTask({ machine, project }) {
   const { value: teams } = useLoaded(machine.news, () => machine.call("Teams.List", { place }), touching());
   const { value: found } = useLoaded(machine.news, () => machine.call("Projects.Repositories", { place }), touching());
   const repositories = Object.keys(found?.paths ?? {}).sort();
-  const submit = ({ outcome, criteria, checks, after, ...rest }) => machine.call("Tasks.Add", {
-    ...rest,
-    place,
-    brief: { outcome, criteria: linesOf(criteria) },
-    checks: linesOf(checks),
-    after: after.split(/[\s,]+/).filter(Boolean),
-  });
+  const submit = ({ outcome, criteria, checks, after, ...rest }) =>
+    machine.call("Tasks.Add", {
+      ...rest,
+      place,
+      brief: { outcome, criteria: linesOf(criteria) },
+      checks: linesOf(checks),
+      after: after.split(/[\s,]+/).filter(Boolean),
+    });
   const crews = [["", "One agent"], ...(teams?.templates ?? []).map(({ approach }) => [approach.name, approach.name])];
   return html`<${Form} title="New task" verb="Add" submit=${submit}>
     <${BriefFields} machine=${machine} />

@@ -1,7 +1,7 @@
 // An approach as a picture of its stages and seats, and the rest of it in words.
 
 import { Icon } from "../kit/icons.js";
-import { Facts, Fold } from "../kit/parts.js";
+import { Facts, Fold, hued } from "../kit/parts.js";
 import { classes, html } from "../kit/view.js";
 import { capital, count, dollars, dotted, literal, word } from "../kit/words.js";
 
@@ -16,7 +16,7 @@ const SCOPES = {
   SCOPE_PLAN: "Writes a plan, and can change no file",
   SCOPE_REVIEW: "Reads and reports, and can change no file",
 };
-// The first that matches a seat's name gives its icon.
+// A seat gets the first icon that fits its name and that no seat before it has.
 const MARKS = [
   [/lead/, "compass"],
   [/secur|threat/, "shield"],
@@ -24,18 +24,24 @@ const MARKS = [
   [/repro|bug|cause/, "bug"],
   [/review|audit|correct|check/, "eye"],
   [/plan|analy/, "flag"],
-  [/research|discover/, "search"],
+  [/research|discover|investig/, "search"],
   [/design|ui|token|page|compon/, "brush"],
   [/writ|report|doc|rule|maintain/, "book"],
   [/fast/, "zap"],
 ];
-const WITHOUT_SEATS = { KIND_CHECK: ["check", "The engine", "runs the checks"], KIND_CHECKPOINT: ["person", "You", "approve"] };
+const SPARE = ["code", "pen", "spark", "file", "terminal", "branch", "chart", "pin", "folder", "chat"];
+const WITHOUT_SEATS = { KIND_CHECK: ["check", "engine", "runs checks"], KIND_CHECKPOINT: ["person", "you", "approve"] };
 
 /** A role's mark: its icon tells what it does, and its hue tells it from the rest of its team. */
 export function Mark({ approach, name }) {
   const index = approach.seats.findIndex((seat) => seat.name === name);
-  const icon = MARKS.find(([pattern]) => pattern.test(name))?.[1] ?? "code";
-  return html`<span class="mark" style=${{ "--hue": (265 + 137.5 * index) % 360 }}><${Icon} name=${icon} /></span>`;
+  const taken = [];
+  for (const seat of approach.seats.slice(0, index + 1)) {
+    const fitting = MARKS.filter(([pattern]) => pattern.test(seat.name)).map(([, icon]) => icon);
+    taken.push([...fitting, ...SPARE].find((icon) => !taken.includes(icon)));
+  }
+  const icon = taken.at(-1) ?? "code";
+  return html`<span class="mark" style=${hued(index)}><${Icon} name=${icon} /></span>`;
 }
 
 /** For a task: `at` is its stage, `receipts` its seats' states, and `choose` is told of a press on a seat. */
@@ -45,7 +51,11 @@ export function Layout({ approach, model, at, receipts, chosen, choose }) {
     const receipt = receipts?.find((each) => each.seat === name);
     const state = receipt?.state !== "STATE_UNSPECIFIED" && receipt && word(receipt.state);
     const filling = receipt?.model || seat.model || model || "";
-    const facts = dotted(filling.slice(filling.indexOf("/") + 1), seat.reasoning !== "auto" && seat.reasoning, seat.writes ? "writes" : "reads");
+    const facts = dotted(
+      filling.slice(filling.indexOf("/") + 1),
+      seat.reasoning !== "auto" && seat.reasoning,
+      seat.writes ? "writes" : "reads",
+    );
     return html`<${choose ? "button" : "div"} class=${classes("seat", state)} title=${dotted(seat.role, filling)}
       aria-pressed=${choose && name === chosen} onClick=${choose && (() => choose(name))}>
       <${Mark} approach=${approach} name=${name} /><span><b>${name}</b><small>${state ? dotted(state, facts) : facts}</small></span>
@@ -53,7 +63,7 @@ export function Layout({ approach, model, at, receipts, chosen, choose }) {
   };
   const staged = approach.stages.flatMap((stage) => stage.seats);
   const helpers = approach.seats.map((seat) => seat.name).filter((name) => !staged.includes(name));
-  return html`<ol class="layout" aria-label="Stages">
+  return html`<ol class=${classes("layout", approach.stages.length > 4 && "long")} aria-label="Stages">
     ${approach.stages.map(({ name, kind, seats, back }, index) => {
       const [icon, who, does] = WITHOUT_SEATS[kind] ?? [];
       const isLed = kind === "KIND_SUPERVISE";
@@ -76,7 +86,8 @@ export function Brief({ brief }) {
   </div>`;
 }
 
-export const commands = (lines) => lines.length > 0 && lines.map((line) => html`<code class="command">${literal(line)}</code>`);
+export const commands = (lines) =>
+  lines.length > 0 && lines.map((line) => html`<code class="command">${literal(line)}</code>`);
 
 /** All that a person approves of it. `more` are further rows. */
 export function Approach({ approach, model, more }) {
@@ -87,13 +98,20 @@ export function Approach({ approach, model, more }) {
     allowance?.usd && dollars(allowance.usd),
     seats.length > 1 && `${approach.at_once || 2} seats at once`,
   ];
-  const remarks = seats.map((seat) => [seat.name, dotted(seat.note, seat.servers.length && `MCP: ${seat.servers.join(", ")}`)]);
+  const remarks = seats.map((seat) => [
+    seat.name,
+    dotted(seat.note, seat.servers.length && `MCP: ${seat.servers.join(", ")}`),
+  ]);
   const rows = [
     ["Approach", dotted(approach.name, approach.summary)],
     ["Scope", SCOPES[approach.scope]],
     ["Checks", approach.scope === "SCOPE_IMPLEMENT" && (commands(approach.checks) || "None")],
     ["Finish", literal(approach.finish)],
-    ["Passes", stages.some((stage) => stage.kind === "KIND_REVIEW") && `${approach.passes || 3} for each review, and then you decide`],
+    [
+      "Passes",
+      stages.some((stage) => stage.kind === "KIND_REVIEW") &&
+        `${approach.passes || 3} for each review, and then you decide`,
+    ],
     ["Source", SOURCES[approach.source]],
     ["Allowance", dotted(...limits)],
     ...remarks,

@@ -1,6 +1,6 @@
 // A project's board: its columns, the queue's switch, and moving cards by hand or by key.
 
-import { placeOf, ProjectPicker } from "../chat/projects.js";
+import { ProjectPicker, placeOf } from "../chat/projects.js";
 import { Menu, show } from "../kit/dialogs.js";
 import { Icon } from "../kit/icons.js";
 import { Badge, Button, Empty, Heading, Switch, Waiting } from "../kit/parts.js";
@@ -25,31 +25,50 @@ const VACANT = {
 export function Board({ machine, subject }) {
   // By column: how many pages beyond the first are shown.
   const [more, setMore] = useState({});
-  const touches = (event) => ["board", "settings"].includes(event.changed) || (event.task_changed && (!board || event.task_changed.project === board.project));
-  const { value: board, error } = useLoaded(machine.news, () => load(machine, placeOf(machine, subject), more), touches, [], more);
+  const touches = (event) =>
+    ["board", "settings"].includes(event.changed) ||
+    (event.task_changed && (!board || event.task_changed.project === board.project));
+  const { value: board, error } = useLoaded(
+    machine.news,
+    () => load(machine, placeOf(machine, subject), more),
+    touches,
+    [],
+    more,
+  );
   const moving = useMoving(machine, board);
   const picker = html`<${ProjectPicker} machine=${machine} place="board" project=${board?.project} />`;
-  if (error) return html`<${Heading} title="Board">${picker}<//><${Empty} icon="board" title="Choose a project">${error.message}<//>`;
+  if (error)
+    return html`<${Heading} title="Board">${picker}<//><${Empty} icon="board" title="Choose a project">${error.message}<//>`;
   if (!board) return html`<${Waiting} />`;
   const { project, running, columns } = board;
   const needy = columns.flatMap((column) => column.tasks).filter(needsPerson);
   const switchQueue = () => machine.call("Boards.SetQueue", { place: { workspace: project }, run: !running });
   const queue = running ? "Queue running" : "Queue paused";
-  const about = dotted(`${count(board.at_once, "task")} at a time`, ...board.milestones.map((each) => `${each.name} ${each.done}/${each.tasks}`));
+  const about = dotted(
+    `${count(board.at_once, "task")} at a time`,
+    ...board.milestones.map((each) => `${each.name} ${each.done}/${each.tasks}`),
+  );
   return html`
     <${Heading} title="Board" about=${about}>
       ${picker}
       ${machine.can("Boards.SetQueue") ? html`<${Switch} on=${running} act=${switchQueue}>${queue}<//>` : html`<${Badge}>${queue}<//>`}
       ${machine.can("Tasks.Add") && html`<${Button} kind="primary" icon="plus" act=${() => show(html`<${NewTask} machine=${machine} project=${project} />`)}>New task<//>`}
     <//>
-    ${needy.length > 0 && html`<section class="needy" aria-label="Needs you">
+    ${
+      needy.length > 0 &&
+      html`<section class="needy" aria-label="Needs you">
       <h2><${Icon} name="flag" />Needs you</h2>
       ${needy.map((task) => html`<a href=${address(machine, "task", task.key)}><b class="key">${task.key}</b><span>${task.title}</span></a>`)}
-    </section>`}
+    </section>`
+    }
     <div class="columns" onKeyDown=${moving.press}>
-      ${columns.filter((column) => column.count || column.state in VACANT).map((column) => html`
+      ${columns
+        .filter((column) => column.count || column.state in VACANT)
+        .map(
+          (column) => html`
         <${Column} key=${column.state} machine=${machine} column=${column} moving=${moving}
-          showMore=${() => setMore({ ...more, [column.state]: (more[column.state] ?? 0) + 1 })} />`)}
+          showMore=${() => setMore({ ...more, [column.state]: (more[column.state] ?? 0) + 1 })} />`,
+        )}
     </div>`;
 }
 
@@ -57,7 +76,12 @@ async function load(machine, place, more) {
   const board = await machine.call("Boards.Show", { place, limit: PAGE });
   for (const column of board.columns) {
     for (let left = more[column.state]; left > 0 && column.next_page; left--) {
-      const reply = await machine.call("Tasks.List", { place, states: [column.state], limit: PAGE, page: column.next_page });
+      const reply = await machine.call("Tasks.List", {
+        place,
+        states: [column.state],
+        limit: PAGE,
+        page: column.next_page,
+      });
       Object.assign(column, { tasks: [...column.tasks, ...reply.tasks], next_page: reply.next_page });
     }
   }
@@ -72,12 +96,17 @@ function useMoving(machine, board) {
   const focus = (task) => task && document.getElementById(`card-${task.key}`)?.focus();
   useLayoutEffect(() => void (document.activeElement === document.body && focus(followed.current)), [board]);
 
-  const takes = (task, state) => (ORDERED.includes(state) ? !hasBegun(task) : state === "STATE_IN_PROGRESS" && canStart(task));
-  const move = (task, to, where) => attempt(() => ORDERED.includes(to)
-    ? machine.call("Tasks.Move", { key: task.key, to, ...where })
-    : machine.call("Tasks.Start", { key: task.key }));
+  const takes = (task, state) =>
+    ORDERED.includes(state) ? !hasBegun(task) : state === "STATE_IN_PROGRESS" && canStart(task);
+  const move = (task, to, where) =>
+    attempt(() =>
+      ORDERED.includes(to)
+        ? machine.call("Tasks.Move", { key: task.key, to, ...where })
+        : machine.call("Tasks.Start", { key: task.key }),
+    );
   const press = (event) => {
-    const [across, down] = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] }[event.key] ?? [];
+    const [across, down] =
+      { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] }[event.key] ?? [];
     const isFocused = (task) => `card-${task.key}` === event.target.id;
     const at = board.columns.findIndex((column) => column.tasks.some(isFocused));
     if (across === undefined || at < 0 || event.altKey || event.metaKey) return;
@@ -106,10 +135,11 @@ function Column({ machine, column, moving, showMore }) {
   const { state, tasks } = column;
   const { dragged, over } = moving;
   const others = tasks.filter((task) => task.key !== dragged?.key);
-  const beforeAt = (y) => others.find(({ key }) => {
-    const { top, height } = document.getElementById(`card-${key}`).parentNode.getBoundingClientRect();
-    return y < top + height / 2;
-  })?.key;
+  const beforeAt = (y) =>
+    others.find(({ key }) => {
+      const { top, height } = document.getElementById(`card-${key}`).parentNode.getBoundingClientRect();
+      return y < top + height / 2;
+    })?.key;
   const hover = (event) => {
     if (!dragged || !moving.takes(dragged, state)) return;
     event.preventDefault();

@@ -3,10 +3,11 @@
 import { Field, Form, show } from "../kit/dialogs.js";
 import { Badge, Button, Facts } from "../kit/parts.js";
 import { html } from "../kit/view.js";
-import { count, dotted } from "../kit/words.js";
+import { count, dotted, literal } from "../kit/words.js";
 import { OUTCOMES } from "./standing.js";
 
-export const isOpen = (task, result) => ["STATUS_REVIEW", "STATUS_HELD"].includes(task.status) && result.number === task.result;
+export const isOpen = (task, result) =>
+  ["STATUS_REVIEW", "STATUS_HELD"].includes(task.status) && result.number === task.result;
 
 export function Decision({ machine, detail, result, comments, setComments }) {
   const { task, approval } = detail;
@@ -16,10 +17,12 @@ export function Decision({ machine, detail, result, comments, setComments }) {
   const facts = [
     ["Hash", html`<code>${result.hash.slice(0, 12)}</code>`],
     ["Changes", count(result.changed, "file")],
+    ["Left out", literal(result.submodules.map((path) => `Changes in the submodule ${path}`).join("\n"))],
     ["Checks", share(result.checks, (each) => each.passed, "passed")],
     ["Reviews", share(result.verdicts, (each) => each.decision === "DECISION_APPROVE", "approve")],
   ];
-  const approve = () => show(html`<${Form} title="Approve result ${result.number} of ${task.key}?" verb="Approve and deliver"
+  const approve = () =>
+    show(html`<${Form} title="Approve result ${result.number} of ${task.key}?" verb="Approve and deliver"
     submit=${({ branch }) => machine.call("Tasks.Approve", { ...named, hash: result.hash, branch })}>
     <p>The engine commits this diff, and nothing else.</p>
     <${Facts} rows=${facts} />
@@ -31,7 +34,8 @@ export function Decision({ machine, detail, result, comments, setComments }) {
     await machine.call("Tasks.RequestChanges", { ...named, text, comments });
     setComments([]);
   };
-  const sendBack = () => show(html`<${Form} title="Request changes to result ${result.number}" verb="Send back" submit=${request}>
+  const sendBack = () =>
+    show(html`<${Form} title="Request changes to result ${result.number}" verb="Send back" submit=${request}>
     <${Field} label="What should change?" name="text" rows="5" required=${!comments.length}
       hint=${comments.length > 0 && `optional, with your ${count(comments.length, "line comment")}`} />
   <//>`);

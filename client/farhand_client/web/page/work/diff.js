@@ -20,15 +20,20 @@ export function Diff({ machine, task, first, comments, setComments }) {
   const pages = [first, ...later.filter((page) => page.result.tree === result.tree)];
   const files = pages.flatMap((page) => page.files);
   const { next_page: page } = pages.at(-1);
-  const more = async () => setLater([...pages.slice(1), await machine.call("Tasks.Diff", { key: task.key, result: result.number, page })]);
+  const more = async () =>
+    setLater([...pages.slice(1), await machine.call("Tasks.Diff", { key: task.key, result: result.number, page })]);
   let lines = 0;
   return html`
     ${result.report && html`<div class="report"><${Markdown} text=${result.report} /></div>`}
-    ${!files.length ? html`<${Empty} icon="code" title="No file differs" />` : html`<div class="totals">
+    ${
+      !files.length
+        ? html`<${Empty} icon="code" title="No file differs" />`
+        : html`<div class="totals">
       <span>${count(result.changed, "file")} changed</span>
       ${setComments && html`<small>Press a line's number to comment</small>`}
       <${Choice} label="View" choices=${[["split", "Side by side"], ["unified", "Unified"]]} value=${split ? "split" : "unified"} choose=${setView} />
-    </div>`}
+    </div>`
+    }
     ${files.map((file) => {
       const open = lines < LINES_UNFOLDED;
       lines += 10 + file.added + file.removed;
@@ -45,19 +50,25 @@ function File({ file, open, split, comments, setComments }) {
   const below = (line) => {
     const spot = spotOf(line);
     const found = comments.find(isAt(spot));
-    const save = (text) => setComments((all) => [...all.filter((each) => !isAt(spot)(each)), ...(text.trim() ? [{ ...spot, text }] : [])]);
-    if (writing && isAt(spot)(writing)) return [html`<${Writing} text=${found?.text ?? ""} save=${save} done=${() => setWriting(null)} />`];
-    return found ? [html`<div class="comment"><p class="verbatim">${found.text}</p>
+    const save = (text) =>
+      setComments((all) => [...all.filter((each) => !isAt(spot)(each)), ...(text.trim() ? [{ ...spot, text }] : [])]);
+    if (writing && isAt(spot)(writing))
+      return [html`<${Writing} text=${found?.text ?? ""} save=${save} done=${() => setWriting(null)} />`];
+    return found
+      ? [
+          html`<div class="comment"><p class="verbatim">${found.text}</p>
       <${Button} icon="pen" label="Edit this comment" act=${() => setWriting(spot)} />
       <${Button} icon="close" label="Remove this comment" act=${() => save("")} />
-    </div>`] : [];
+    </div>`,
+        ]
+      : [];
   };
   const summary = html`<span class="subject">${literal(file.path).replaceAll("\n", "\\n")}</span>${words && html`<${Badge} tone=${tone}>${words}<//>`}
     <small>${file.binary ? "binary" : html`<span class="good">+${file.added}</span> <span class="bad">−${file.removed}</span>`}</small>`;
   return html`<${Fold} kind="file" summary=${summary} open=${open}>${() => html`
     <${Hunks} patch=${file.patch} split=${split && !words} comment=${setComments && ((line) => setWriting(spotOf(line)))} below=${setComments && below} />
     ${file.binary && html`<p class="none">It has no lines to show.</p>`}
-    ${file.cut && html`<p class="problem">This is only the beginning of its patch. "farhand task diff" prints the whole.</p>`}`}
+    ${file.cut && html`<p class="problem">Its patch is too long to show whole. This is only the beginning.</p>`}`}
   <//>`;
 }
 
@@ -69,7 +80,8 @@ function Writing({ text, save, done }) {
     box.current.focus();
     return () => opener?.focus({ preventScroll: true });
   }, []);
-  const press = (event) => (event.key === "Escape" || (event.key === "Enter" && (event.ctrlKey || event.metaKey))) && done();
+  const press = (event) =>
+    (event.key === "Escape" || (event.key === "Enter" && (event.ctrlKey || event.metaKey))) && done();
   return html`<div class="comment">
     <textarea ref=${box} rows="2" aria-label="Line comment" placeholder="What should change here?" defaultValue=${text}
       onInput=${(event) => save(event.target.value)} onKeyDown=${press} />

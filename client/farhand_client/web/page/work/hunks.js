@@ -23,7 +23,8 @@ export function Hunks({ patch, split, comment, below }) {
   };
   const row = (sides) => {
     const width = 2 * sides.length;
-    if (sides[0]?.kind === "note") return html`<tr><td class="note" colspan=${width}>${literal(sides[0].text)}</td></tr>`;
+    if (sides[0]?.kind === "note")
+      return html`<tr><td class="note" colspan=${width}>${literal(sides[0].text)}</td></tr>`;
     const under = below && [...new Set(sides)].filter(Boolean).flatMap(below);
     return html`<tr>${sides.map(cells)}</tr>${under?.length > 0 && html`<tr><td class="under" colspan=${width}>${under}</td></tr>`}`;
   };
@@ -38,7 +39,9 @@ export function Hunks({ patch, split, comment, below }) {
 
 function marked({ text, span }) {
   const spelt = (part) => literal(part).replace(/\\u000d$/, text.endsWith("\r") ? "␍" : "$&");
-  return span ? html`${spelt(text.slice(0, span[0]))}<mark>${spelt(text.slice(...span))}</mark>${spelt(text.slice(span[1]))}` : spelt(text);
+  return span
+    ? html`${spelt(text.slice(0, span[0]))}<mark>${spelt(text.slice(...span))}</mark>${spelt(text.slice(span[1]))}`
+    : spelt(text);
 }
 
 /** A file is one stop for Tab, and the arrow keys move among its lines. */

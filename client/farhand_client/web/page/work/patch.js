@@ -1,6 +1,8 @@
 // Reads a patch into lines, and pairs them for a view side by side.
 
 const HUNK = /^@@ -(\d+)(?:,\d+)? \+(\d+)(?:,\d+)? @@/;
+// Beside so few removed lines, a new blank one is passed over in search of their like.
+const FEW = 10;
 const MODE = /^(?:old|new|new file|deleted file) mode (?!100644$)|^(?:old|new) mode /;
 
 /** Each line has a `kind` (same, removed, added or note), its `text`, and its `old` and `new` numbers. */
@@ -26,7 +28,9 @@ export function paired(lines) {
   const rows = [];
   let open = 0;
   for (const line of lines) {
-    if (line.kind === "added" && open < rows.length) rows[open++][1] = line;
+    const mate = line.kind === "added" && rows[open]?.[0];
+    if (mate && !line.text && mate.text && rows.length - open < FEW) rows.splice(open++, 0, [undefined, line]);
+    else if (mate) rows[open++][1] = line;
     else if (line.kind === "removed") rows.push([line, undefined]);
     else open = rows.push([line.kind === "added" ? undefined : line, line]);
   }
@@ -41,6 +45,6 @@ function markChange(before, after) {
   while (head < shortest && a[head] === b[head]) head++;
   while (head + tail < shortest && a.at(-1 - tail) === b.at(-1 - tail)) tail++;
   const [start, end] = [a.slice(0, head), a.slice(a.length - tail)].map((parts) => parts.join(""));
-  if (3 * (start + end).trim().length < Math.min(before.text.trim().length, after.text.trim().length)) return;
+  if (3 * (start + end).trim().length <= Math.min(before.text.trim().length, after.text.trim().length)) return;
   for (const line of [before, after]) line.span = [start.length, line.text.length - end.length];
 }

@@ -5,7 +5,11 @@ import { Badge, Fold } from "../kit/parts.js";
 import { html } from "../kit/view.js";
 import { dotted, duration, literal } from "../kit/words.js";
 
-const DECISIONS = { DECISION_APPROVE: ["Approves", "good"], DECISION_REVISE: ["Asks for changes", "warn"], DECISION_BLOCK: ["Blocks", "bad"] };
+const DECISIONS = {
+  DECISION_APPROVE: ["Approves", "good"],
+  DECISION_REVISE: ["Asks for changes", "warn"],
+  DECISION_BLOCK: ["Blocks", "bad"],
+};
 
 export function Check({ check, open }) {
   const summary = html`<span class=${check.passed ? "good" : "bad"}><${Icon} name=${check.passed ? "check" : "close"} /></span>

@@ -33,13 +33,18 @@ const STATUSES = {
 
 export const hasBegun = (task) => !["STATE_BACKLOG", "STATE_UP_NEXT"].includes(task.state);
 export const hasEnded = (task) => ["STATE_DONE", "STATE_CANCELLED"].includes(task.state);
-export const isHalted = (task) => ["STATUS_PAUSED", "STATUS_INTERRUPTED", "STATUS_EXHAUSTED", "STATUS_FAILED"].includes(task.status);
+export const isHalted = (task) =>
+  ["STATUS_PAUSED", "STATUS_INTERRUPTED", "STATUS_EXHAUSTED", "STATUS_FAILED"].includes(task.status);
 export const needsPerson = (task) => !["STATUS_UNSPECIFIED", "STATUS_RUNNING"].includes(task.status);
 
 export function Standing({ task }) {
-  const waits = task.blocked_by.length ? [`After ${task.blocked_by.join(", ")}`] : task.starts_at > 0 && ["About to begin"];
+  const waits = task.blocked_by.length
+    ? [`After ${task.blocked_by.join(", ")}`]
+    : task.starts_at > 0 && ["About to begin"];
   const [words, tone] = STATUSES[task.status] ?? ((hasEnded(task) ? OUTCOMES[task.outcome] : waits) || []);
-  return words && html`<${Badge} tone=${tone}>${task.status === "STATUS_RUNNING" && html`<i class="spinner" />`}${words}<//>`;
+  return (
+    words && html`<${Badge} tone=${tone}>${task.status === "STATUS_RUNNING" && html`<i class="spinner" />`}${words}<//>`
+  );
 }
 
 export const cost = (used) => (used.unpriced ? used.usd > 0 && `${dollars(used.usd)} or more` : dollars(used.usd));

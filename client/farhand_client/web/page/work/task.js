@@ -1,5 +1,6 @@
 // A task's page: its feed beside what it has made.
 
+import { visit } from "../chat/projects.js";
 import { Question } from "../chat/question.js";
 import { Menu } from "../kit/dialogs.js";
 import { useKept } from "../kit/kept.js";
@@ -24,17 +25,25 @@ export function Task({ machine, subject: key }) {
   const detail = shown.value;
   if (!detail) return html`<${Waiting} error=${shown.error} />`;
   const { task } = detail;
+  visit(machine, task.project);
   const questions = machine.questions.filter((each) => each.task === task.key && each.kind !== "result");
   const chosen = side ?? (task.state === "STATE_IN_REVIEW" ? "output" : "feed");
-  const items = [...taskItems(machine, task), machine.can("Automations.Add") && ["zap", "Automate this", () => automate(machine, task)]];
+  const items = [
+    ...taskItems(machine, task),
+    machine.can("Automations.Add") && ["zap", "Automate this", () => automate(machine, task)],
+  ];
   const about = html`<a href=${address(machine, "board", task.project)}>${leaf(task.project)}</a> · ${task.key} · ${COLUMNS[task.state]}
     ${task.conversation && html` · <a href=${address(machine, "chat", task.conversation)}>its conversation</a>`}`;
   return html`
     <${Heading} title=${task.title} about=${about}>
       ${task.commit && html`<${Badge} tone="good">Delivered to ${task.branch} as ${task.commit.slice(0, 8)}<//>`}
       <${Standing} task=${task} />
-      ${machine.can("Tasks.Start") && canStart(task) && html`
-        <${Button} kind="primary" icon="play" act=${() => machine.call("Tasks.Start", { key })}>${hasBegun(task) ? "Resume" : "Start"}<//>`}
+      ${
+        machine.can("Tasks.Start") &&
+        canStart(task) &&
+        html`
+        <${Button} kind="primary" icon="play" act=${() => machine.call("Tasks.Start", { key })}>${hasBegun(task) ? "Resume" : "Start"}<//>`
+      }
       <${Menu} label="More" items=${items} />
     <//>
     <${Choice} kind="segments sides" label="Side" choices=${[["feed", "Feed"], ["output", "Output"]]} value=${chosen} choose=${setSide} />
