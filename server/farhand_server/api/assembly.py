@@ -89,13 +89,11 @@ def for_the_machine(
     parts: Conversations, life: Life, devices: Devices, abilities: Callable[[], list[str]]
 ) -> list[Servicer]:
     home, catalog, environments = parts.supplies.home, parts.supplies.catalog, parts.environments
-    journal, service = parts.records.journals.engine, life.user_service
+    journal, service, upgrades = parts.records.journals.engine, life.user_service, life.upgrades
     backups = Backups(home, parts.records.store, devices.activity.add)
     return [
         DevicesServicer(devices.serving, devices.changes, devices.activity, environments, service),
-        EngineServicer(
-            home, life.lifetime, parts.roster, journal, life.upgrades, service, abilities
-        ),
+        EngineServicer(home, life.lifetime, parts.roster, journal, upgrades, service, abilities),
         UpkeepServicer(
             life.checks, life.log_file, lambda: catalog.keys(environments.lent), backups
         ),
