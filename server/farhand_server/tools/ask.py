@@ -1,16 +1,14 @@
 """The tool that puts a question to the user."""
 
-from pathlib import Path
 from typing import Annotated
 
 from pydantic import Field
 
 from farhand_proto.events_pb2 import Question
-from farhand_server.permissions.access import Access, Harmless
-from farhand_server.tools.tool import Context, Result, Tool
+from farhand_server.tools.tool import Context, HarmlessTool, Result
 
 
-class AskUser(Tool):
+class AskUser(HarmlessTool):
     """Ask the user what only they can decide, and wait. They pick a choice or write their own."""
 
     name = "ask"
@@ -23,13 +21,6 @@ class AskUser(Tool):
     @property
     def subject(self) -> str:
         return self.question
-
-    @property
-    def changes_files(self) -> bool:
-        return False
-
-    def access(self, workspace: Path) -> Access:
-        return Harmless()
 
     def as_question(self) -> Question:
         choices = dict.fromkeys(" ".join(choice.split()) for choice in self.choices)

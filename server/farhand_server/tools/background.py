@@ -1,16 +1,14 @@
 """The tools that look after background commands: jobs and watch."""
 
-from pathlib import Path
 from typing import Literal
 
 from pydantic import Field
 
 from farhand_proto.words import count
-from farhand_server.permissions.access import Access, Harmless
 from farhand_server.tools.jobs import Job, Jobs
 from farhand_server.tools.output import TAIL
 from farhand_server.tools.patterns import Matcher, TooSlow
-from farhand_server.tools.tool import Context, Failure, Result, Tool
+from farhand_server.tools.tool import Context, Failure, HarmlessTool, Result
 
 
 def jobs_of(context: Context) -> Jobs:
@@ -19,16 +17,9 @@ def jobs_of(context: Context) -> Jobs:
     return context.jobs
 
 
-class _JobTool(Tool):
+class _JobTool(HarmlessTool):
     # Reading uses the output up, so not even that can be done twice.
     read_only = False
-
-    @property
-    def changes_files(self) -> bool:
-        return False
-
-    def access(self, workspace: Path) -> Access:
-        return Harmless()
 
 
 class JobsTool(_JobTool):

@@ -3,16 +3,14 @@
 import asyncio
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
-from pathlib import Path
 
 from pydantic import Field, ValidationError
 
-from farhand_server.permissions.access import Access, Harmless
 from farhand_server.tools.families import FAMILIES, Family
-from farhand_server.tools.tool import BadCall, Context, Failure, Result, Schema, Tool
+from farhand_server.tools.tool import BadCall, Context, Failure, HarmlessTool, Result, Schema, Tool
 
 
-class LoadCapability(Tool):
+class LoadCapability(HarmlessTool):
     """Get more tools."""
 
     name = "load_capability"
@@ -23,9 +21,6 @@ class LoadCapability(Tool):
     @property
     def subject(self) -> str:
         return self.family.strip().lower()
-
-    def access(self, workspace: Path) -> Access:
-        return Harmless()
 
     async def _perform(self, context: Context) -> Result:
         if self.subject not in context.capabilities:

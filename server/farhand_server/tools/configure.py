@@ -8,10 +8,10 @@ from pydantic import Field
 
 from farhand_proto.words import count
 from farhand_server.errors import Invalid
-from farhand_server.permissions.access import Access, Consent, Harmless
+from farhand_server.permissions.access import Access, Consent
 from farhand_server.settings.files import spelled, value_of
 from farhand_server.settings.schema import PROJECT_KEYS, fields
-from farhand_server.tools.tool import BadCall, Context, Failure, Result, Tool
+from farhand_server.tools.tool import BadCall, Context, Failure, HarmlessTool, Result, Tool
 
 # None of these widens what the model may reach or spend, or decides where data goes. A new setting
 # is closed to the model until it is named here.
@@ -27,7 +27,7 @@ _UNSHOWN = re.compile(r"prelude|key\Z|token\Z|secret|password")
 _LOGIN = re.compile(r"(?<=://)[^/\s@]+@")
 
 
-class ShowSettings(Tool):
+class ShowSettings(HarmlessTool):
     """List Farhand's settings as they are in force here."""
 
     name = "settings"
@@ -38,9 +38,6 @@ class ShowSettings(Tool):
     @property
     def subject(self) -> str:
         return self.key
-
-    def access(self, workspace: Path) -> Access:
-        return Harmless()
 
     async def _perform(self, context: Context) -> Result:
         lines = []

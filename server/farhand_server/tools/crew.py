@@ -1,17 +1,14 @@
 """The tools with which the seats of a team hand over, judge, assign and write to each other."""
 
 from abc import abstractmethod
-from pathlib import Path
 from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
 
 from farhand_proto.wire import as_text
 from farhand_proto.work_pb2 import Verdict
-from farhand_server.errors import Refusal
-from farhand_server.permissions.access import Access, Harmless
 from farhand_server.tools.desk import Crew
-from farhand_server.tools.tool import Context, Failure, Result, Tool
+from farhand_server.tools.tool import Context, Failure, HarmlessTool, Result, refusal_as
 
 LONGEST = 32_000
 
@@ -20,7 +17,7 @@ _lowered = BeforeValidator(lambda word: word.strip().lower() if isinstance(word,
 _lines = BeforeValidator(lambda said: "\n".join(map(str, said)) if isinstance(said, list) else said)
 
 
-class _CrewTool(Tool):
+class _CrewTool(HarmlessTool):
     read_only = False
 
     @classmethod
@@ -31,19 +28,10 @@ class _CrewTool(Tool):
     def subject(self) -> str:
         return ""
 
-    @property
-    def changes_files(self) -> bool:
-        return False
-
-    def access(self, workspace: Path) -> Access:
-        return Harmless()
-
     async def _perform(self, context: Context) -> Result:
         assert context.crew
-        try:
+        with refusal_as(Failure):
             return self._tell(context.crew)
-        except Refusal as refusal:
-            raise Failure(str(refusal)) from None
 
     @abstractmethod
     def _tell(self, crew: Crew) -> Result: ...

@@ -1,16 +1,13 @@
 """The tools with which an agent hands work off as tasks, and looks at them."""
 
 from abc import abstractmethod
-from pathlib import Path
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, WithJsonSchema
 
-from farhand_server.errors import Refusal
-from farhand_server.permissions.access import Access, Harmless
 from farhand_server.tools.crew import Words
 from farhand_server.tools.desk import Desk, Part
-from farhand_server.tools.tool import Context, Failure, Result, Tool
+from farhand_server.tools.tool import Context, Failure, HarmlessTool, Result, refusal_as
 
 _LIST = {"type": "array", "items": {"type": "string"}}
 _PART = {
@@ -27,7 +24,7 @@ _PART = {
 Repo = Annotated[str, Field(description="Only where the project has several repositories")]
 
 
-class _DeskTool(Tool):
+class _DeskTool(HarmlessTool):
     read_only = False
 
     @classmethod
@@ -35,19 +32,10 @@ class _DeskTool(Tool):
         named = context.duty.tools
         return context.desk is not None and (not named or cls.name in named)
 
-    @property
-    def changes_files(self) -> bool:
-        return False
-
-    def access(self, workspace: Path) -> Access:
-        return Harmless()
-
     async def _perform(self, context: Context) -> Result:
         assert context.desk
-        try:
+        with refusal_as(Failure):
             text = await self._ask(context.desk)
-        except Refusal as refusal:
-            raise Failure(str(refusal)) from None
         return Result(text, summary=text.partition("\n")[0].rstrip(".:")[:80])
 
     @abstractmethod

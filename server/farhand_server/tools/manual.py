@@ -1,20 +1,18 @@
 """The tool that reads Farhand's own manual."""
 
 import asyncio
-from pathlib import Path
 
 from pydantic import Field
 
 from farhand_proto.manual.lookup import look_up
 from farhand_proto.manual.pages import installed
-from farhand_server.permissions.access import Access, Harmless
-from farhand_server.tools.tool import Context, Result, Tool
+from farhand_server.tools.tool import Context, HarmlessTool, Result
 
 # A model reads more, and faster, than a person.
 _HITS = 5
 
 
-class ReadManual(Tool):
+class ReadManual(HarmlessTool):
     """Read Farhand's manual, for any question on Farhand itself. Give a question, or a page's name.
     With neither, it lists the pages."""
 
@@ -26,9 +24,6 @@ class ReadManual(Tool):
     @property
     def subject(self) -> str:
         return self.query
-
-    def access(self, workspace: Path) -> Access:
-        return Harmless()
 
     async def _perform(self, context: Context) -> Result:
         return await consult(self.query)

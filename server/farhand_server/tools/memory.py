@@ -13,8 +13,15 @@ from farhand_proto.words import count
 from farhand_server.errors import Refusal
 from farhand_server.memory.keeper import Keeper, listed
 from farhand_server.memory.wording import checked
-from farhand_server.permissions.access import Access, Consent, Harmless
-from farhand_server.tools.tool import BadCall, Context, Failure, Result, Tool
+from farhand_server.permissions.access import Access, Consent
+from farhand_server.tools.tool import (
+    BadCall,
+    Context,
+    Failure,
+    HarmlessTool,
+    Result,
+    refusal_as,
+)
 
 _MOST_NOTES, _MOST_HITS, _PASSAGE = 15, 8, 600
 _BINDS = {
@@ -24,24 +31,15 @@ _BINDS = {
 }
 
 
-class _Keeping(Tool):
+class _Keeping(HarmlessTool):
     @classmethod
     def is_offered(cls, context: Context) -> bool:
         return bool(context.keeper) and context.settings.memory.enabled
 
-    @property
-    def changes_files(self) -> bool:
-        return False
-
-    def access(self, workspace: Path) -> Access:
-        return Harmless()
-
     async def _perform(self, context: Context) -> Result:
         assert context.keeper
-        try:
+        with refusal_as(Failure):
             return await self._use(context.keeper)
-        except Refusal as refusal:
-            raise Failure(str(refusal)) from None
 
     @abstractmethod
     async def _use(self, keeper: Keeper) -> Result: ...
@@ -146,10 +144,8 @@ class Stand(_Keeping):
             return ""
 
     def access(self, workspace: Path) -> Access:
-        try:
+        with refusal_as(BadCall):
             text = checked(self.text, "A standing order")
-        except Refusal as refusal:
-            raise BadCall(str(refusal)) from None
         return Consent(f"Make this a standing order {_BINDS[self.scope]}?\n{text}")
 
     async def _use(self, keeper: Keeper) -> Result:

@@ -2,18 +2,22 @@
 
 import functools
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from pydantic import ConfigDict
 
-from farhand_server.errors import Refusal
-from farhand_server.permissions.access import Access, Harmless
 from farhand_server.tools.blueprint import Proposal
-from farhand_server.tools.tool import Context, Failure, Result, Schema, Tool
+from farhand_server.tools.tool import (
+    Context,
+    Failure,
+    HarmlessTool,
+    Result,
+    Schema,
+    refusal_as,
+)
 
 
-class ProposeApproach(Tool, Proposal):
+class ProposeApproach(HarmlessTool, Proposal):
     """Show the user a card with a task and the team for it. Nothing runs until they start it. Name
     a template, or give seats and stages. What you give beside a template replaces that part."""
 
@@ -36,19 +40,10 @@ class ProposeApproach(Tool, Proposal):
     def subject(self) -> str:
         return self.outcome.strip().partition("\n")[0][:200]
 
-    @property
-    def changes_files(self) -> bool:
-        return False
-
-    def access(self, workspace: Path) -> Access:
-        return Harmless()
-
     async def _perform(self, context: Context) -> Result:
         assert context.propose
-        try:
+        with refusal_as(Failure):
             return Result(await context.propose(self), summary="proposed")
-        except Refusal as refusal:
-            raise Failure(str(refusal)) from None
 
 
 def _inlined(schema: dict[str, Any], named: dict[str, Any], *, top: bool = False) -> dict[str, Any]:

@@ -1,16 +1,12 @@
 """The tool with which an agent asks for the two reviews that the gate wants."""
 
-from pathlib import Path
-
 from pydantic import Field
 
-from farhand_server.errors import Refusal
-from farhand_server.permissions.access import Access, Harmless
 from farhand_server.tools.handing import Repo
-from farhand_server.tools.tool import Context, Failure, Result, Tool
+from farhand_server.tools.tool import Context, Failure, HarmlessTool, Result, refusal_as
 
 
-class Review(Tool):
+class Review(HarmlessTool):
     """In this project a commit needs two fresh reviewers' approval of exactly its tree. This asks
     them, and waits. Format and stage first: any later edit cancels both approvals."""
 
@@ -29,17 +25,8 @@ class Review(Tool):
     def subject(self) -> str:
         return self.about
 
-    @property
-    def changes_files(self) -> bool:
-        return False
-
-    def access(self, workspace: Path) -> Access:
-        return Harmless()
-
     async def _perform(self, context: Context) -> Result:
         assert context.review
-        try:
+        with refusal_as(Failure):
             text = await context.review(self.about, self.tree, self.repo)
-        except Refusal as refusal:
-            raise Failure(str(refusal)) from None
         return Result(text, summary=text.partition("\n")[0].rstrip(".")[:80])

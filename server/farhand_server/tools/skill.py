@@ -1,16 +1,13 @@
 """The tool that loads an Agent Skill."""
 
 import asyncio
-from pathlib import Path
 
 from pydantic import Field
 
-from farhand_server.errors import Refusal
-from farhand_server.permissions.access import Access, Harmless
-from farhand_server.tools.tool import Context, Failure, Result, Tool
+from farhand_server.tools.tool import Context, Failure, HarmlessTool, Result, refusal_as
 
 
-class LoadSkill(Tool):
+class LoadSkill(HarmlessTool):
     """Load a listed skill's instructions, before you do what it is for."""
 
     name = "skill"
@@ -26,14 +23,9 @@ class LoadSkill(Tool):
     def subject(self) -> str:
         return self.skill.strip().lower().removeprefix("/")
 
-    def access(self, workspace: Path) -> Access:
-        return Harmless()
-
     async def _perform(self, context: Context) -> Result:
         if context.skills is None:
             raise Failure("There are no skills here.")
-        try:
+        with refusal_as(Failure):
             text = await asyncio.to_thread(context.skills.load, self.subject)
-        except Refusal as refusal:
-            raise Failure(str(refusal)) from None
         return Result(text, summary="loaded")

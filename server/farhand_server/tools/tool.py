@@ -1,9 +1,10 @@
 """What every tool is: checked arguments, the access that they need, and a way to run them."""
 
+import contextlib
 import functools
 import os
 from abc import abstractmethod
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar, Protocol, Self
@@ -12,9 +13,10 @@ from pydantic import BaseModel, ConfigDict, model_validator
 
 from farhand_proto.events_pb2 import Attachment, Event
 from farhand_proto.work_pb2 import Duty
+from farhand_server.errors import Refusal
 from farhand_server.instructions.skills import Shelf
 from farhand_server.memory.keeper import Keeper
-from farhand_server.permissions.access import Access
+from farhand_server.permissions.access import Access, Harmless
 from farhand_server.permissions.places import is_within, spell
 from farhand_server.permissions.sandbox import Cell
 from farhand_server.settings.schema import Settings
@@ -194,6 +196,17 @@ class Tool(BaseModel):
     async def _perform(self, context: Context) -> Result: ...
 
 
+class HarmlessTool(Tool):
+    """A call that changes no file of the workspace, and that the judge need not weigh."""
+
+    @property
+    def changes_files(self) -> bool:
+        return False
+
+    def access(self, workspace: Path) -> Access:
+        return Harmless()
+
+
 class PathTool(Tool):
     """A call that acts on one path, which is resolved once: what is judged is what is used."""
 
@@ -209,6 +222,15 @@ class PathTool(Tool):
         if self._resolved is None:
             self._resolved = resolve(workspace, self.path)
         return self._resolved
+
+
+@contextlib.contextmanager
+def refusal_as(kind: type[BadCall | Failure]) -> Iterator[None]:
+    """The engine's own sentence goes to the model."""
+    try:
+        yield
+    except Refusal as refusal:
+        raise kind(str(refusal)) from None
 
 
 def resolve(workspace: Path, path: str) -> Path:

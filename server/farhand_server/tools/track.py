@@ -1,15 +1,13 @@
 """The tool that keeps a checklist of the work in hand."""
 
 import re
-from pathlib import Path
 from typing import Annotated
 
 from pydantic import Field
 
 from farhand_proto.events_pb2 import Checklist, Event
 from farhand_server.memory.wording import one_line
-from farhand_server.permissions.access import Access, Harmless
-from farhand_server.tools.tool import Context, Result, Tool
+from farhand_server.tools.tool import Context, HarmlessTool, Result
 
 _SIGNS = {Checklist.MARK_UNSPECIFIED: " ", Checklist.MARK_DOING: ">", Checklist.MARK_DONE: "x"}
 # Models bring the marks of other checklists too.
@@ -17,7 +15,7 @@ _MARKS = dict.fromkeys("xX✓✔", Checklist.MARK_DONE) | dict.fromkeys(">~-/*�
 _ITEM = re.compile(rf"(?:(?:[-*]|\d+[.)]) )?(?:\[ ?([{re.escape(''.join(_MARKS))}]?) ?\] ?)?(.*)")
 
 
-class Track(Tool):
+class Track(HarmlessTool):
     """Set the checklist that the user sees, for work of several steps. Send all items each time.
     Begin one with [x] if done, [>] if under way."""
 
@@ -29,9 +27,6 @@ class Track(Tool):
     @property
     def subject(self) -> str:
         return ""
-
-    def access(self, workspace: Path) -> Access:
-        return Harmless()
 
     async def _perform(self, context: Context) -> Result:
         checklist = Checklist()

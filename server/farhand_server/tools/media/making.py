@@ -13,7 +13,7 @@ from farhand_server.threads import to_completion, wait_out
 from farhand_server.tools import disk
 from farhand_server.tools.jobs import MOST_RUNNING
 from farhand_server.tools.studio import Progress
-from farhand_server.tools.tool import BadCall, Context, Failure, Result
+from farhand_server.tools.tool import BadCall, Context, Failure, Result, refusal_as
 from farhand_server.workspaces.snapshots.disk import LARGEST_FILE
 
 # How each format's files begin.
@@ -48,10 +48,8 @@ async def perform(tool: Maker, path: Path, context: Context) -> Result:
     assert context.studio
     jobs = context.jobs if context.studio.may_outlast_the_call else None
     before = await asyncio.to_thread(_replaceable, path, context)
-    try:
+    with refusal_as(Failure):
         tool.check(context)
-    except Refusal as refusal:
-        raise Failure(str(refusal)) from None
     sinks: list[Callable[[str], None]] = [context.emit]
     cause = context.studio.cause
     work = _produce(tool, path, before, context, cause, lambda line: sinks[-1](f"{line}\n"))

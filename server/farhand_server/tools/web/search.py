@@ -5,10 +5,9 @@ from pathlib import Path
 from pydantic import Field
 
 from farhand_proto.words import count
-from farhand_server.errors import Refusal
 from farhand_server.permissions.access import Access, Harmless, Use
 from farhand_server.permissions.deny import Denials
-from farhand_server.tools.tool import Context, Failure, Result, Tool
+from farhand_server.tools.tool import Context, Failure, Result, Tool, refusal_as
 
 
 class WebSearch(Tool):
@@ -38,9 +37,7 @@ class WebSearch(Tool):
 
     async def _perform(self, context: Context) -> Result:
         assert context.search
-        try:
+        with refusal_as(Failure):
             hits = await context.search.find(self.subject, context.environment)
-        except Refusal as error:
-            raise Failure(str(error)) from None
         listed = "\n\n".join(f"{number}. {hit}" for number, hit in enumerate(hits, 1))
         return Result(listed or "Nothing was found.", summary=count(len(hits), "result"))
