@@ -6,7 +6,7 @@ import textwrap
 from collections.abc import Iterator
 from typing import Any
 
-from farhand_client.cli.account import Account, Entry, Turn
+from farhand_client.cli.breakdown import Breakdown, Entry, Turn
 from farhand_client.cli.output import BOLD, columns, print_json, print_table, styled
 from farhand_client.cli.parser import number
 from farhand_client.cli.target import command_line, resolve
@@ -54,13 +54,17 @@ def run(args: argparse.Namespace) -> int:
     if args.request:
         _print_request(link, KeptRequest(conversation=row.id, number=args.request))
         return 0
-    account = Account(journal(link, row.id))
+    breakdown = Breakdown(journal(link, row.id))
     if args.json:
-        turns = [_turn_json(turn) for turn in account.turns]
-        totals = {"steps": account.steps, "seconds": account.seconds, **account.used.as_json()}
+        turns = [_turn_json(turn) for turn in breakdown.turns]
+        totals = {
+            "steps": breakdown.steps,
+            "seconds": breakdown.seconds,
+            **breakdown.used.as_json(),
+        }
         print_json(conversation_json(row) | totals | {"turns": turns})
     else:
-        _print(args, row, account)
+        _print(args, row, breakdown)
     return 0
 
 
@@ -78,11 +82,11 @@ def _print_request(link: Link, request: KeptRequest) -> None:
         sys.stdout.buffer.writelines([*pieces, b"\n"])
 
 
-def _print(args: argparse.Namespace, row: Conversation, account: Account) -> None:
+def _print(args: argparse.Namespace, row: Conversation, breakdown: Breakdown) -> None:
     width = columns() or _WIDEST
     where = "a discussion" if row.discussion else f"in {row.workspace}"
     print(one_line(f"Conversation {row.id}, {where}"))
-    for turn in account.turns:
+    for turn in breakdown.turns:
         print(f"\n{styled(_fit(f'› {turn.message}', width), BOLD)}")
         started = turn.started
         effort = "" if started.reasoning in ("", "auto") else f"{started.reasoning} effort"
@@ -96,10 +100,10 @@ def _print(args: argparse.Namespace, row: Conversation, account: Account) -> Non
         print(f"─ {turn.stop or 'not ended'} · {_totals(turn.steps, turn.seconds, turn.used)}")
         if turn.error:
             print(plain(turn.error))
-    if len(account.turns) > 1:
-        totals = _totals(account.steps, account.seconds, account.used)
-        print(f"\n{styled(count(len(account.turns), 'turn'), BOLD)} · {totals}")
-    if kept := next((e for turn in account.turns for e in turn.entries if e.kept), None):
+    if len(breakdown.turns) > 1:
+        totals = _totals(breakdown.steps, breakdown.seconds, breakdown.used)
+        print(f"\n{styled(count(len(breakdown.turns), 'turn'), BOLD)} · {totals}")
+    if kept := next((e for turn in breakdown.turns for e in turn.entries if e.kept), None):
         command = command_line(args, "why", row.id, "--request", str(kept.number))
         print(plain(f'\nRequests were kept. For row {kept.number}: "{command}".'))
 

@@ -8,7 +8,7 @@ from farhand_proto.events_pb2 import Allowance, Delta, Event, Reply, Usage
 from farhand_server.errors import Refusal
 from farhand_server.providers.model import Model, ModelError, Provider, Sink
 from farhand_server.settings.files import Loaded
-from farhand_server.store.ledger import Account, Ledger
+from farhand_server.store.ledger import Ledger, Spender
 
 BYTES_A_TOKEN = 3.5
 
@@ -20,7 +20,7 @@ class OverBudget(Refusal):
 @dataclass
 class Meter:
     ledger: Ledger
-    account: Account
+    spender: Spender
     settings: Callable[[], Loaded]
     max_cost: float = 0
     # What counts towards max_cost so far.
@@ -97,8 +97,8 @@ class Meter:
         self.spent_in_turn += usage.cost_usd
         is_unpriced = not usage.HasField("cost_usd")
         self.lost_count |= is_unpriced
-        account = replace(self.account, model=f"{provider.name}/{provider.model}")
-        self.ledger.add(account, usage, unpriced_tokens * (is_unpriced and provider.paid))
+        spender = replace(self.spender, model=f"{provider.name}/{provider.model}")
+        self.ledger.add(spender, usage, unpriced_tokens * (is_unpriced and provider.paid))
 
     def _add(self, model: Model, entries: Sequence[Event], usage: Usage) -> None:
         self.spent += usage.cost_usd
@@ -107,7 +107,7 @@ class Meter:
         if model.provider.paid and not usage.HasField("cost_usd"):
             counted = usage.tokens_in + usage.tokens_out
             capped = counted or round(model.size(entries) / BYTES_A_TOKEN)
-        self.ledger.add(self.account, usage, capped)
+        self.ledger.add(self.spender, usage, capped)
 
 
 def setting_of(allowance: Allowance, part: str) -> str:

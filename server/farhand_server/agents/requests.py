@@ -45,7 +45,7 @@ class Requests:
         if reply.cut:
             self._say("The provider cut the reply short, most likely at its limit on output.")
         elif not (reply.text.strip() or reply.calls):
-            self._say(f"{self.meter.account.model} answered with nothing.")
+            self._say(f"{self.meter.spender.model} answered with nothing.")
         if model.warning and not self._warned:
             self._warned = True
             self._say(model.warning)
@@ -75,7 +75,7 @@ class Requests:
             try:
                 return await attempt()
             except ModelError as error:
-                log.warning("A call to %s failed: %s", self.meter.account.model, error)
+                log.warning("A call to %s failed: %s", self.meter.spender.model, error)
                 if not error.passing or (pause := next(pauses, None)) is None:
                     raise
                 await self._wait(error, pause if error.wait is None else error.wait)

@@ -13,7 +13,7 @@ from farhand_server.agents.meter import Meter
 from farhand_server.automations.quoting import Cause
 from farhand_server.conversations.supplies import Supplies
 from farhand_server.errors import Invalid, Refusal
-from farhand_server.store.ledger import Account
+from farhand_server.store.ledger import Spender
 from farhand_server.tasks.intake import Draft, Intake
 from farhand_server.tasks.sponsor import Sponsor
 from farhand_server.teams.adjusting import seats_named
@@ -124,8 +124,8 @@ class Recipes:
         for seat in {seat.model: seat for seat in recipe.approach.seats}.values():
             means = await self.intake.seating.means(draft.record.detail, seat, sponsor)
             if means.provider:
-                account = Account("", row.project, seat.model)
-                Meter(self.supplies.ledger, account, lambda: loaded).check(means.provider)
+                spender = Spender("", row.project, seat.model)
+                Meter(self.supplies.ledger, spender, lambda: loaded).check(means.provider)
         return draft
 
 

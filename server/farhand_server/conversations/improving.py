@@ -11,7 +11,7 @@ from farhand_server.conversations.opening import Opening
 from farhand_server.conversations.supplies import Supplies
 from farhand_server.errors import Invalid, Refusal
 from farhand_server.providers.model import ModelError
-from farhand_server.store.ledger import Account
+from farhand_server.store.ledger import Spender
 from farhand_server.store.receipts import Command
 from farhand_server.store.store import Change
 
@@ -33,8 +33,8 @@ class Improving:
         asked = OpenRequest(model=request.model, environment=request.environment)
         means = await self.opening.means(row, asked, command.caller)
         assert means.provider
-        account = Account(name, supplies.rows.project_of(name) or row.workspace, means.model)
-        meter = Meter(supplies.ledger, account, supplies.settings.load)
+        spender = Spender(name, supplies.rows.project_of(name) or row.workspace, means.model)
+        meter = Meter(supplies.ledger, spender, supplies.settings.load)
         model = supplies.natives.bare_model(supplies.http, means.provider, prompt("improve"))
         draft = Event(user_message=UserMessage(text=request.text))
         try:

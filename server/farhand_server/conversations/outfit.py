@@ -26,7 +26,7 @@ from farhand_server.memory.keeper import Keeper
 from farhand_server.providers.formats import open_model
 from farhand_server.providers.model import Model, Provider
 from farhand_server.settings.files import Loaded
-from farhand_server.store.ledger import Account
+from farhand_server.store.ledger import Spender
 from farhand_server.tools.jobs import Jobs
 
 if TYPE_CHECKING:
@@ -145,8 +145,8 @@ class Outfit:
 
     def _meter(self, turn: Turn) -> Meter:
         supplies, started = self._supplies, turn.started
-        account = Account(self._id, supplies.rows.project_of(self._id), started.model)
-        meter = Meter(supplies.ledger, account, self._settings)
+        spender = Spender(self._id, supplies.rows.project_of(self._id), started.model)
+        meter = Meter(supplies.ledger, spender, self._settings)
 
         def spent(since: int) -> float:
             """The ledger goes by a clock, which can be set back. The turn's own count does not."""

@@ -27,7 +27,7 @@ _SUMS = select(
 
 
 @dataclass(frozen=True)
-class Account:
+class Spender:
     """Whom a call is put down to."""
 
     conversation: str
@@ -58,13 +58,13 @@ class Ledger:
             self._day = Day(name, sums.usd, sums.unpriced, int(sums.tokens))
         return self._day
 
-    def add(self, account: Account, usage: Usage, capped_tokens: int) -> None:
+    def add(self, spender: Spender, usage: Usage, capped_tokens: int) -> None:
         day = self.today()
         day.usd += usage.cost_usd
         day.unpriced_calls += not usage.HasField("cost_usd")
         day.capped_tokens += capped_tokens
         row = {
-            **vars(account),
+            **vars(spender),
             "time": now(),
             "day": day.name,
             "tokens_in": usage.tokens_in,

@@ -9,7 +9,7 @@ from farhand_server.tasks.board import Board
 from farhand_server.tasks.course import Course
 from farhand_server.tasks.deciding import KINDS, Deciding
 from farhand_server.tasks.delivery import Guard
-from farhand_server.tasks.desk import Desks
+from farhand_server.tasks.desk import Handoffs
 from farhand_server.tasks.directing import Directing
 from farhand_server.tasks.editing import Editing
 from farhand_server.tasks.intake import Intake
@@ -44,11 +44,11 @@ def build_tasks(projects: Projects, answers: Answers, shutout: Shutout) -> Tasks
     runs = Runs(course, supplies.desks.crews)
     queue = Queue(shelf, runs, journals, supplies.settings)
     intake = Intake(shelf, Milestones(shelf, journals), opening, seating, runs, queue)
-    directing, desks = Directing(shelf, runs, seating, opening), Desks(intake)
+    directing, handoffs = Directing(shelf, runs, seating, opening), Handoffs(intake)
     deciding = Deciding(shelf, runs, directing, answers.records.questions)
 
-    supplies.desks.board = desks.of
-    journals.engine.listeners.append(desks.hear)
+    supplies.desks.board = handoffs.of
+    journals.engine.listeners.append(handoffs.hear)
     answers.others.update(dict.fromkeys(KINDS, deciding.answer))
     shutout.also.append(queue.shut_out)
     shutout.stop_tasks = directing.shut_out

@@ -34,7 +34,7 @@ _LISTED = 100
 _WAKING = (Task.STATUS_REVIEW, Task.STATUS_FAILED, Task.STATUS_EXHAUSTED)
 
 
-class Desks:
+class Handoffs:
     def __init__(self, intake: Intake) -> None:
         self.intake = intake
         # For each conversation, the user's newest message and the tasks handed off since.
@@ -93,14 +93,14 @@ class Desks:
 
 @dataclass(frozen=True)
 class _Desk:
-    desks: Desks
+    handoffs: Handoffs
     row: Conversation
     history: History
     means: Means
 
     async def propose(self, parts: Sequence[Part], repo: str, *, read_only: bool) -> str:
-        intake, history, started = self.desks.intake, self.history, self.history.last_turn
-        request, handed = self.desks.handed.get(history, (0, 0))
+        intake, history, started = self.handoffs.intake, self.history, self.history.last_turn
+        request, handed = self.handoffs.handed.get(history, (0, 0))
         handed = len(parts) + handed * (request == history.request)
         if handed > _MOST_UNASKED:
             raise Refusal(f"{_MOST_UNASKED} tasks are the most for one message. Ask the user.")
@@ -120,7 +120,7 @@ class _Desk:
             )
             made.append(task := intake.add(change, draft, sponsor))
             keys[part.name] = task.key
-        self.desks.handed[history] = history.request, handed
+        self.handoffs.handed[history] = history.request, handed
         await intake.shelf.store.commit(change)
         after = prompt("task_sent" if read_only else "task_proposed", seconds=f"{grace:g}")
         return "\n".join([f"{', '.join(task.key for task in made)}:", *map(_line, made), after])
@@ -128,7 +128,7 @@ class _Desk:
     async def tasks(self, key: str) -> str:
         if not key.strip():
             return await self._listed(ListTasksRequest(conversation=self.row.id))
-        detail = self.desks.intake.shelf.detail(key)
+        detail = self.handoffs.intake.shelf.detail(key)
         if detail.task.project != str(governing(self.row)):
             raise Refusal(f"{detail.task.key} is a task of another project.")
         result = detail.result
@@ -150,7 +150,7 @@ class _Desk:
 
     async def _listed(self, request: ListTasksRequest) -> str:
         request.limit = _LISTED
-        page = await self.desks.intake.shelf.page(request, str(governing(self.row)))
+        page = await self.handoffs.intake.shelf.page(request, str(governing(self.row)))
         head = count(len(page.tasks), "task") + ", and more" * bool(page.next_page)
         return "\n".join([f"{head}.", *map(_line, page.tasks)])
 

@@ -11,7 +11,7 @@ from farhand_proto.wire import now
 from farhand_server.agents.meter import Meter, OverBudget
 from farhand_server.providers.model import Provider
 from farhand_server.settings.files import SettingsFiles
-from farhand_server.store.ledger import Account, Ledger
+from farhand_server.store.ledger import Ledger, Spender
 from farhand_server.store.store import Change, Store
 from harness.model import CUT, LENGTH, Gate, Status, Think, Tokens, call
 from harness.waiting import until
@@ -55,11 +55,11 @@ def test_the_daily_limit_covers_every_conversation_and_a_restart(devbox, talk, m
 
 async def test_a_cap_on_tokens_stands_in_where_a_paid_provider_has_no_price(tmp_path):
     store = Store(tmp_path / "store.db")
-    account = Account("one", "/project", "far/model")
-    Ledger(store).add(account, pb.Usage(tokens_in=1000), capped_tokens=1000)
+    spender = Spender("one", "/project", "far/model")
+    Ledger(store).add(spender, pb.Usage(tokens_in=1000), capped_tokens=1000)
     await store.commit(Change())
     (tmp_path / "config.toml").write_text("limits.daily_tokens = 1000\n")
-    meter = Meter(Ledger(store), account, SettingsFiles(Home(tmp_path)).load)
+    meter = Meter(Ledger(store), spender, SettingsFiles(Home(tmp_path)).load)
     meter.check(Provider("near", "http://127.0.0.1:1/v1"))
     with pytest.raises(OverBudget, match="daily cap of 1,000"):
         meter.check(Provider("far", "https://models.invalid/v1"))

@@ -36,7 +36,7 @@ class Turn:
     error: str = ""
 
 
-class Account:
+class Breakdown:
     def __init__(self, events: Iterable[Event]) -> None:
         self.turns: list[Turn] = []
         self.used = Tally()
