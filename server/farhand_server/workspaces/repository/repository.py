@@ -41,10 +41,6 @@ class Repository:
             lambda git: diff(git, base or objects.tree_of(git, base), tree, page, patches)
         )
 
-    async def commit_of(self, tree: str, parent: str) -> str:
-        """A commit on no branch."""
-        return await self.do(lambda git: objects.snapshot(git, tree, parent))
-
     async def keep(self, ref: str, tree: str, parent: str) -> None:
         await self.do(lambda git: objects.keep(git, ref, tree, parent))
 
