@@ -3,7 +3,12 @@
 from typing import Any
 
 from farhand_client.link.api import Api
-from farhand_proto.accounts_pb2 import Account, ConnectAccountRequest
+from farhand_proto.accounts_pb2 import (
+    Account,
+    ConnectAccountRequest,
+    DisconnectAccountReply,
+    DisconnectAccountRequest,
+)
 
 GOOGLE, SLACK = "google", "slack"
 ABOUT_CLIENT = (
@@ -13,6 +18,10 @@ ABOUT_CLIENT = (
 ABOUT_TOKEN = (
     "Slack needs the user token of an app of your own, which begins with xoxp-. "
     '"farhand manual accounts" has the steps.'
+)
+ABOUT_REVOKING = (
+    "Its grant ends at Google, for all of your machines that use that OAuth client. "
+    '"farhand disconnect google --keep-grant" leaves the others working.'
 )
 ABOUT_PASTING = (
     "A browser on another machine ends at a page on 127.0.0.1 that does not load. "
@@ -30,12 +39,20 @@ def connected(account: Account, machine: str) -> str:
     return f"Connected {account.name} ({account.who}) on {machine}. The agent has {tools}."
 
 
-def disconnected(account: Account, machine: str) -> str:
+def disconnect(request: DisconnectAccountRequest, api: Api) -> DisconnectAccountReply:
+    request.environment.CopyFrom(api.environment)
+    return api.accounts.Disconnect(request)
+
+
+def disconnected(name: str, reply: DisconnectAccountReply, machine: str) -> str:
+    if reply.revoked:
+        return f"Disconnected {name} on {machine}, and ended its grant at Google."
+    grant = "The grant lasts until you end it at https://myaccount.google.com/connections."
     where = {
-        GOOGLE: "To end the grant too, go to https://myaccount.google.com/connections.",
+        GOOGLE: f"{reply.problem} {grant}".strip(),
         SLACK: "The token works until you revoke it on the app's page.",
-    }.get(account.name, "The key works until you revoke it at the service.")
-    return f"Disconnected {account.name} on {machine}. {where}"
+    }.get(name, "The key works until you revoke it at the service.")
+    return f"Disconnected {name} on {machine}. {where}"
 
 
 def account_json(account: Account) -> dict[str, Any]:

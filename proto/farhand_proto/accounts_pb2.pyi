@@ -232,20 +232,56 @@ class DisconnectAccountRequest(_message.Message):
 
     COMMAND_ID_FIELD_NUMBER: _builtins.int
     NAME_FIELD_NUMBER: _builtins.int
+    KEEP_GRANT_FIELD_NUMBER: _builtins.int
+    ENVIRONMENT_FIELD_NUMBER: _builtins.int
     command_id: _builtins.str
     """Made by the client; a retry with the same id gets the first reply."""
     name: _builtins.str
     """Its name."""
+    keep_grant: _builtins.bool
+    """Do not tell Google, which would end the person's grants to every client of that project."""
+    @_builtins.property
+    def environment(self) -> _environment_pb2.Environment:
+        """For proxies."""
+
     def __init__(
         self,
         *,
         command_id: _builtins.str = ...,
         name: _builtins.str = ...,
+        keep_grant: _builtins.bool = ...,
+        environment: _environment_pb2.Environment | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["environment", b"environment"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["command_id", b"command_id", "name", b"name"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["command_id", b"command_id", "environment", b"environment", "keep_grant", b"keep_grant", "name", b"name"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___DisconnectAccountRequest: _TypeAlias = DisconnectAccountRequest  # noqa: Y015
+
+@_typing.final
+class DisconnectAccountReply(_message.Message):
+    """The account is forgotten."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    REVOKED_FIELD_NUMBER: _builtins.int
+    PROBLEM_FIELD_NUMBER: _builtins.int
+    revoked: _builtins.bool
+    """Google has ended the grant. No other service is told."""
+    problem: _builtins.str
+    """Why Google could not be told."""
+    def __init__(
+        self,
+        *,
+        revoked: _builtins.bool = ...,
+        problem: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["problem", b"problem", "revoked", b"revoked"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DisconnectAccountReply: _TypeAlias = DisconnectAccountReply  # noqa: Y015

@@ -53,7 +53,7 @@ class AccountsStub:
         self.Disconnect = channel.unary_unary(
                 '/farhand.v1.Accounts/Disconnect',
                 request_serializer=farhand__proto_dot_accounts__pb2.DisconnectAccountRequest.SerializeToString,
-                response_deserializer=farhand__proto_dot_accounts__pb2.Account.FromString,
+                response_deserializer=farhand__proto_dot_accounts__pb2.DisconnectAccountReply.FromString,
                 _registered_method=True)
 
 
@@ -83,7 +83,7 @@ class AccountsServicer:
         raise NotImplementedError('Method not implemented!')
 
     def Disconnect(self, request, context):
-        """Forgets an account and its secrets. The service is not told.
+        """Forgets an account and its secrets, whether or not its grant at Google can be ended.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -110,7 +110,7 @@ def add_AccountsServicer_to_server(servicer, server):
             'Disconnect': grpc.unary_unary_rpc_method_handler(
                     servicer.Disconnect,
                     request_deserializer=farhand__proto_dot_accounts__pb2.DisconnectAccountRequest.FromString,
-                    response_serializer=farhand__proto_dot_accounts__pb2.Account.SerializeToString,
+                    response_serializer=farhand__proto_dot_accounts__pb2.DisconnectAccountReply.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -221,7 +221,7 @@ class Accounts:
             target,
             '/farhand.v1.Accounts/Disconnect',
             farhand__proto_dot_accounts__pb2.DisconnectAccountRequest.SerializeToString,
-            farhand__proto_dot_accounts__pb2.Account.FromString,
+            farhand__proto_dot_accounts__pb2.DisconnectAccountReply.FromString,
             options,
             channel_credentials,
             insecure,

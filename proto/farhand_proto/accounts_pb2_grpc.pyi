@@ -39,8 +39,8 @@ class AccountsStub:
     """Begins a sign-in to Google. The same device ends it with Connect, within ten minutes."""
     Connect: _grpc.UnaryUnaryMultiCallable[_accounts_pb2.ConnectAccountRequest, _accounts_pb2.Account]
     """Stores an account, in the place of any that has its name."""
-    Disconnect: _grpc.UnaryUnaryMultiCallable[_accounts_pb2.DisconnectAccountRequest, _accounts_pb2.Account]
-    """Forgets an account and its secrets. The service is not told."""
+    Disconnect: _grpc.UnaryUnaryMultiCallable[_accounts_pb2.DisconnectAccountRequest, _accounts_pb2.DisconnectAccountReply]
+    """Forgets an account and its secrets, whether or not its grant at Google can be ended."""
 
 @_typing.type_check_only
 class AccountsAsyncStub(AccountsStub):
@@ -53,8 +53,8 @@ class AccountsAsyncStub(AccountsStub):
     """Begins a sign-in to Google. The same device ends it with Connect, within ten minutes."""
     Connect: _aio.UnaryUnaryMultiCallable[_accounts_pb2.ConnectAccountRequest, _accounts_pb2.Account]  # type: ignore[assignment]
     """Stores an account, in the place of any that has its name."""
-    Disconnect: _aio.UnaryUnaryMultiCallable[_accounts_pb2.DisconnectAccountRequest, _accounts_pb2.Account]  # type: ignore[assignment]
-    """Forgets an account and its secrets. The service is not told."""
+    Disconnect: _aio.UnaryUnaryMultiCallable[_accounts_pb2.DisconnectAccountRequest, _accounts_pb2.DisconnectAccountReply]  # type: ignore[assignment]
+    """Forgets an account and its secrets, whether or not its grant at Google can be ended."""
 
 class AccountsServicer(metaclass=_abc_1.ABCMeta):
     """Connected accounts. No method returns a key, a token or a client's secret."""
@@ -88,7 +88,7 @@ class AccountsServicer(metaclass=_abc_1.ABCMeta):
         self,
         request: _accounts_pb2.DisconnectAccountRequest,
         context: _ServicerContext,
-    ) -> _typing.Union[_accounts_pb2.Account, _abc.Awaitable[_accounts_pb2.Account]]:
-        """Forgets an account and its secrets. The service is not told."""
+    ) -> _typing.Union[_accounts_pb2.DisconnectAccountReply, _abc.Awaitable[_accounts_pb2.DisconnectAccountReply]]:
+        """Forgets an account and its secrets, whether or not its grant at Google can be ended."""
 
 def add_AccountsServicer_to_server(servicer: AccountsServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -93,9 +93,9 @@ def test_the_chat_connects_accounts_and_a_provider_keeps_its_name(devbox, model,
         screen.press("d", "Disconnect slack?")
         screen.press("y", re.compile("slack +search, read"))
 
-    assert devbox.json("connect", "google", "--base-url", model.url)["api"] == "chat"
-    assert "grant" not in devbox.run("disconnect", "google").stdout
-    assert "grant" in devbox.run("disconnect", "google").stdout
+        assert devbox.json("connect", "google", "--base-url", model.url)["api"] == "chat"
+        assert "grant" not in devbox.run("disconnect", "google").stdout and google.live
+        assert "ended its grant" in devbox.run("disconnect", "google").stdout and not google.live
     assert "no stored provider" in devbox.run("disconnect", "google", code=1).stderr
     words = ["connect", "shop", "--base-url", model.url, "--header", "X-Key"]
     assert "--key-stdin" in devbox.run(*words, code=1).stderr

@@ -66,6 +66,7 @@ class Google(_Service):
         self._codes = {}
         self.serve("/o/oauth2/v2/auth", self._authorize)
         self.serve("/token", self._token)
+        self.serve("/revoke", self._revoke)
         profile = {"emailAddress": "me@example.com"}
         self._api("/gmail/v1/users/me/profile", "gmail.readonly", lambda _: profile)
         self._api(MESSAGES, "gmail.readonly", self._search)
@@ -128,6 +129,13 @@ class Google(_Service):
         self.issued.append(token)
         terms = {"expires_in": 3599, "scope": " ".join(self.granted), "token_type": "Bearer"}
         return {"access_token": token, **terms, **lasting}
+
+    def _revoke(self, request):
+        if dict(parse_qsl(request.body.decode())).get("token") != self.refresh_token:
+            return Page({"error": "invalid_token"}, code=400)
+        self.live.clear()
+        self.refresh_token = f"1//{secrets.token_hex(12)}"
+        return {}
 
     def _search(self, request):
         query = request.query

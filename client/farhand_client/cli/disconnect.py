@@ -21,12 +21,15 @@ def configure(parser: Parser) -> None:
     parser.add_argument(
         "--account", action="store_true", help="the account, where a provider has the same name"
     )
+    parser.add_argument(
+        "--keep-grant", action="store_true", help="google: leave its grant, for other machines"
+    )
 
 
 def run(args: argparse.Namespace) -> int:
     link = resolve(args).link()
     name = as_text(args.provider).strip().lower()
-    if not args.account:
+    if not (args.account or args.keep_grant):
         request = DisconnectRequest(command_id=new_id(), name=name)
         try:
             link.call(lambda api: api.providers.Disconnect(request))
@@ -36,9 +39,10 @@ def run(args: argparse.Namespace) -> int:
         else:
             report(args, {"name": name}, f"Disconnected {name} on {link.machine}.")
             return 0
-    forget = DisconnectAccountRequest(command_id=new_id(), name=name)
-    account = link.call(lambda api: api.accounts.Disconnect(forget))
-    report(args, {"name": name}, accounts.disconnected(account, link.machine))
+    forget = DisconnectAccountRequest(command_id=new_id(), name=name, keep_grant=args.keep_grant)
+    reply = link.call(lambda api: accounts.disconnect(forget, api))
+    told = {"name": name, "revoked": reply.revoked, "problem": reply.problem or None}
+    report(args, told, accounts.disconnected(name, reply, link.machine))
     return 0
 
 

@@ -1,6 +1,7 @@
 """One connected account: what is shown of it, its secrets, and what is kept between calls."""
 
 import asyncio
+import shlex
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 
@@ -8,6 +9,7 @@ from farhand_proto import accounts_pb2 as pb
 from farhand_server.tools.families import Family
 
 GOOGLE, SLACK = "google", "slack"
+SLACK_API = "https://slack.com/api"
 USE_SERVICE = "use_service"
 
 
@@ -44,5 +46,8 @@ class Account:
 
     @property
     def again(self) -> str:
-        only = " --read-only" * self.row.read_only
-        return f'Connect it again with "farhand connect {self.row.name}{only}".'
+        """With the account's own host, or its token would go to the usual one."""
+        words = ["farhand", "connect", self.row.name, *["--read-only"] * self.row.read_only]
+        if self.row.url not in ("", SLACK_API):
+            words += ["--service-url", self.row.url]
+        return f'Connect it again with "{shlex.join(words)}".'

@@ -12,7 +12,7 @@ from sqlalchemy import delete, insert, select
 from farhand_proto import accounts_pb2 as pb
 from farhand_proto.events_pb2 import Conversation, TurnStarted
 from farhand_proto.upkeep_pb2 import Finding
-from farhand_server.accounts.account import Account, label
+from farhand_server.accounts.account import GOOGLE, Account, label
 from farhand_server.errors import NotFound, Refusal
 from farhand_server.late import import_apart
 from farhand_server.store.receipts import Command
@@ -80,11 +80,23 @@ class Accounts:
         self._hold(account)
         return await command.commit(self._saving(account), account.row)
 
-    async def disconnect(self, typed: str, command: Command) -> pb.Account:
-        if not (account := self.by_name.get(typed.strip().lower())):
-            raise NotFound(f'There is no account "{typed[:40]}". See "farhand connect --list".')
-        self._remove(change := Change(), account.row.name)
-        return await command.commit(change, account.row)
+    async def disconnect(
+        self,
+        request: pb.DisconnectAccountRequest,
+        environments: Sequence[Mapping[str, str]],
+        command: Command,
+    ) -> pb.DisconnectAccountReply:
+        """Only Google's grant is ours to end. Any other key was made by hand, maybe for more."""
+        name, reply = request.name.strip().lower(), pb.DisconnectAccountReply()
+        if not (account := self.by_name.get(name)):
+            raise NotFound(f'There is no account "{name[:40]}". See "farhand connect --list".')
+        if name == GOOGLE and not request.keep_grant:
+            reply.problem = await (await self.connecting()).revoke(account, environments)
+            reply.revoked = not reply.problem
+        change = Change()
+        if name in self.by_name:
+            self._remove(change, name)
+        return await command.commit(change, reply)
 
     def shut_out(self, change: Change, fingerprints: set[str]) -> None:
         """A revoked device must not go on hearing the agent through an account of its own."""

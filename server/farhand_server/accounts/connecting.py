@@ -1,5 +1,6 @@
 """From what a person gives to an account that is checked, and has the tools that it can use."""
 
+import asyncio
 import base64
 import re
 import secrets
@@ -11,7 +12,7 @@ from urllib.parse import parse_qsl, urlsplit
 from farhand_proto import accounts_pb2 as pb
 from farhand_relay.address import is_loopback
 from farhand_server.accounts import google, slack_api
-from farhand_server.accounts.account import GOOGLE, SLACK, Account
+from farhand_server.accounts.account import GOOGLE, SLACK, SLACK_API, Account
 from farhand_server.accounts.keyed import HEADER_NAME, RESERVED
 from farhand_server.accounts.line import Line, open_line
 from farhand_server.accounts.offering import TOOLS
@@ -23,7 +24,9 @@ from farhand_server.providers.variables import checked_key, checked_url
 from farhand_server.tools.tool import Failure
 
 _SIGN_IN_SECONDS = 600
+_REVOKING_SECONDS = 10
 _MOST_SIGN_INS = 16
+_LONG_KEY = 16
 _NAME = re.compile("(?!mcp__)[a-z][a-z0-9_-]{0,39}")
 # What stands before a key: "Bearer", or "Token token=".
 _HEADER = re.compile(f"({HEADER_NAME})(?: *: *([A-Za-z-]{{1,16}}(?: [a-z]{{1,10}}=)?)?)?")
@@ -78,6 +81,17 @@ class Connecting:
         account.row.warning = without(account.keys, account.row.warning)
         return account
 
+    async def revoke(self, account: Account, environments: Sequence[Mapping[str, str]]) -> str:
+        """Ends a grant at Google. Returns why it could not, or ""."""
+        try:
+            async with open_line(environments) as line, asyncio.timeout(_REVOKING_SECONDS):
+                await google.revoke(account, line)
+        except TimeoutError:
+            return f"Google did not answer within {_REVOKING_SECONDS} s."
+        except Failure as failure:
+            return without(account.keys, str(failure))
+        return ""
+
     def _ended(self, redirected: str, caller: Caller) -> tuple[google.SignIn, str]:
         said = dict(parse_qsl(redirected.strip().partition("?")[2].partition("#")[0]))
         begun = self._begun.get(said.get("state", ""))
@@ -113,7 +127,7 @@ def _with_token(request: pb.ConnectAccountRequest) -> Account:
             'Slack needs a token from an app\'s "OAuth & Permissions" page that does not rotate. '
             "A user's begins with xoxp-, and a bot's with xoxb-."
         )
-    url = _guarded(request.url or slack_api.API)
+    url = _guarded(request.url or SLACK_API)
     return Account(pb.Account(name=SLACK, url=url, read_only=request.read_only), {"key": token})
 
 
@@ -154,9 +168,11 @@ def _keyed(name: str, request: pb.ConnectAccountRequest) -> Account:
     kept, lead, url = {"key": key}, found[2] or "", _base(request.url)
     if lead.lower() == "basic" and ":" in key:
         user, _, password = key.partition(":")
-        # Some services take their key as the user's name, with any password.
-        typed = password if len(password) >= SHORTEST_KEY else user
-        kept = {"key": base64.b64encode(key.encode()).decode(), "typed": typed}
+        kept = {"key": base64.b64encode(key.encode()).decode(), "password": password}
+        # Some services take their key as the user's name, with no password or a fixed word.
+        is_a_key = len(password) < _LONG_KEY <= len(user) and "@" not in user
+        if is_a_key or len(password) < SHORTEST_KEY:
+            kept["user"] = user
     terms = {"header": found[1], "lead": f"{lead} " if lead and lead[-1] != "=" else lead}
     row = pb.Account(name=name, who=url, url=url, read_only=request.read_only)
     row.tools.append(f"{name}_request")
@@ -164,8 +180,6 @@ def _keyed(name: str, request: pb.ConnectAccountRequest) -> Account:
 
 
 def _base(typed: str) -> str:
-    if len(typed) > 1000:
-        raise Invalid("The URL is over 1,000 characters long.")
     checked_url(typed, "The URL")
     return typed.strip().rstrip("/")
 

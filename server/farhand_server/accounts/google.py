@@ -6,6 +6,7 @@ import time
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
+from urllib.parse import urlencode
 
 from oauthlib.oauth2 import OAuth2Error, WebApplicationClient
 from yarl import URL
@@ -25,17 +26,22 @@ MAIL = "https://gmail.googleapis.com/gmail/v1/users/me"
 EVENTS = "https://www.googleapis.com/calendar/v3/calendars/primary/events"
 _SIGN_IN = "https://accounts.google.com/o/oauth2/v2/auth"
 _TOKEN = "https://oauth2.googleapis.com/token"
+_REVOKE = "https://oauth2.googleapis.com/revoke"
 
 _FORM = {"Content-Type": "application/x-www-form-urlencoded"}
 # Google says these with 403 as well as with 429.
 _LIMITS = ("rateLimitExceeded", "userRateLimitExceeded")
 _SECONDS_TO_SPARE = 60
-_CLIENT_GONE = "Google does not take the OAuth client: it was deleted, or its secret is wrong."
+_CLIENT_GONE = (
+    "Google does not take the OAuth client: it is deleted or off, or its secret is wrong."
+)
 _LAPSES = {
     "invalid_grant": "Google's grant was revoked or has expired. One lasts seven days while the "
     'OAuth app\'s status is "Testing".',
+    "admin_policy_enforced": "Your Google Workspace's administrator bars the OAuth client.",
     "invalid_client": _CLIENT_GONE,
     "deleted_client": _CLIENT_GONE,
+    "disabled_client": _CLIENT_GONE,
     "unauthorized_client": _CLIENT_GONE,
 }
 _DESKTOP = 'Make an OAuth client of the type "Desktop app" in Google\'s console'
@@ -121,6 +127,14 @@ async def _token(account: Account, line: Line, form: str) -> Mapping[str, Any]:
     account.token = str(token["access_token"])
     account.token_ends = time.time() + token.get("expires_in", 0) - _SECONDS_TO_SPARE
     return token
+
+
+async def revoke(account: Account, line: Line) -> None:
+    form = urlencode({"token": account.secrets["refresh_token"]}).encode()
+    answer = await line.read(_at(account, _REVOKE), _FORM, method="POST", body=form)
+    # A grant that is over already gets "invalid_token".
+    if answer.status != 200 and answer.json().get("error") != "invalid_token":
+        raise Failure(f"Google answered HTTP {answer.status}.")
 
 
 def _refusal(error: OAuth2Error) -> str:

@@ -11,7 +11,6 @@ from farhand_server.accounts.line import UNKNOWN, Answer, Line
 from farhand_server.outside import json_line
 from farhand_server.tools.tool import Failure
 
-API = "https://slack.com/api"
 _LAPSES = ("invalid_auth", "token_revoked", "token_expired", "account_inactive")
 # Slack's reference says of the first two that part of the call may have been done.
 _DOUBTS = ("internal_error", "fatal_error", "service_unavailable", "request_timeout")
@@ -63,26 +62,25 @@ class Slack:
 
     async def name_of(self, key: str) -> str:
         """A person's or a conversation's, by its id. Empty if the token may not know."""
-        names = self.account.names
-        if key not in names:
-            try:
-                name = await (self._person(key) if key[0] in "UW" else self._conversation(key))
-            except Failure:
-                return ""
-            if len(names) >= _MOST_NAMES:
-                names.clear()
-            names[key] = name[:200]
-        return names[key]
+        try:
+            return await (self._person(key) if key[0] in "UW" else self._conversation(key))
+        except Failure:
+            return ""
 
     async def _person(self, key: str) -> str:
         if "users:read" not in self.account.terms["scopes"].split():
             return ""
-        user = (await self.get("users.info", user=key))["user"]
-        return f"{user.get('real_name', '')} @{user.get('name', '')}".strip()
+        if key not in (names := self.account.names):
+            user = (await self.get("users.info", user=key))["user"]
+            if len(names) >= _MOST_NAMES:
+                names.clear()
+            names[key] = f"{user.get('real_name', '')} @{user.get('name', '')}".strip()[:200]
+        return names[key]
 
     async def _conversation(self, key: str) -> str:
+        """Never remembered: a channel may have been renamed, or shared with strangers, since."""
         found = (await self.get("conversations.info", channel=key))["channel"]
-        name = f"#{found.get('name')}"
+        name = f"#{found.get('name')}"[:200]
         if found.get("is_im"):
             name = f"a direct message to {await self.name_of(found['user']) or found['user']}"
         return name + ", shared with another organisation" * bool(found.get("is_ext_shared"))

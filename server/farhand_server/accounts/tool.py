@@ -10,9 +10,9 @@ from pydantic import ConfigDict
 from farhand_server.accounts.account import Account, label
 from farhand_server.accounts.line import Line, open_line
 from farhand_server.accounts.telling import without
-from farhand_server.outside import escaped
+from farhand_server.outside import spelled
 from farhand_server.permissions.access import Access, Consent, Use
-from farhand_server.permissions.deny import Denials, check_rule
+from farhand_server.permissions.deny import Denials
 from farhand_server.tools.tool import BadCall, Context, Result, Tool
 
 
@@ -29,8 +29,7 @@ class AccountTool(Tool):
     @classmethod
     def is_offered(cls, context: Context) -> bool:
         """The judge holds no rule against a Consent, so what a rule denies is not offered."""
-        sound = tuple(rule for rule in context.denied if not check_rule(rule))
-        denials = Denials(sound, context.workspace)
+        denials = Denials(context.denied, context.workspace)
         names = cls.name, label(cls.account.row.name)
         return not any(denials.against_use(Use("tool", name, "")) for name in names)
 
@@ -40,8 +39,8 @@ class AccountTool(Tool):
 
     def access(self, workspace: Path) -> Access:
         row = self.account.row
-        title = f"Let the agent read from {row.name} ({escaped(row.who)})?"
-        return Use("tool", label(row.name), f"{title}\n{self.name} {escaped(self.subject)}".strip())
+        title = f"Let the agent read from {row.name} ({_shown(row.who)})?"
+        return Use("tool", label(row.name), f"{title}\n{self.name} {_shown(self.subject)}".strip())
 
     async def run(self, context: Context) -> Result:
         result = await super().run(context)
@@ -57,10 +56,12 @@ class AccountTool(Tool):
 
 def consent(title: str, facts: dict[str, str], body: str) -> Consent:
     """Nothing in it is unseen, and no line of the body can pass for one of the facts."""
-    lines = [title, *(f"{name}: {escaped(fact)}" for name, fact in facts.items() if fact)]
-    if body:
-        lines += ["", *("\t".join(map(escaped, row.split("\t"))) for row in body.split("\n"))]
-    return Consent("\n".join(lines))
+    lines = [title, *(f"{name}: {_shown(fact)}" for name, fact in facts.items() if fact)]
+    return Consent("\n".join([*lines, "", spelled(body)] if body else lines))
+
+
+def _shown(fact: str) -> str:
+    return spelled(fact).replace("\n", "\\n")
 
 
 def one_line(text: str, what: str) -> str:

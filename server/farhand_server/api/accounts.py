@@ -28,5 +28,6 @@ class AccountsServicer:
 
     async def Disconnect(
         self, request: pb.DisconnectAccountRequest, command: Command
-    ) -> pb.Account:
-        return await self.accounts.disconnect(request.name, command)
+    ) -> pb.DisconnectAccountReply:
+        searched = await self.environments.searched(request.environment, command.caller)
+        return await self.accounts.disconnect(request, searched, command)

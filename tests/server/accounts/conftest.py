@@ -21,6 +21,9 @@ class Agent(Talk):
     def connect(self, name, **fields):
         return self.call("accounts.Connect", pb.ConnectAccountRequest(name=name, **fields))
 
+    def disconnect(self, name, **fields):
+        return self.call("accounts.Disconnect", pb.DisconnectAccountRequest(name=name, **fields))
+
     def sign_in(self, google, **fields):
         terms = {"client": CLIENT, "redirect_uri": "http://127.0.0.1:9/back", **fields}
         page = self.call("accounts.SignIn", pb.SignInRequest(url=google.url, **terms)).url
@@ -68,7 +71,7 @@ def agent(accounts_engine, model):
     )
     yield agent
     for account in agent.accounts():
-        agent.call("accounts.Disconnect", pb.DisconnectAccountRequest(name=account.name))
+        agent.disconnect(account.name, keep_grant=True)
 
 
 @pytest.fixture

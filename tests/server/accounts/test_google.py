@@ -7,7 +7,7 @@ import pytest
 
 from farhand_client.errors import Refused
 from harness.services import CLIENT, CLIENT_ID, EVENTS, MESSAGES, google_error
-from harness.site import HANG_UP
+from harness.site import HANG_UP, Page
 
 PLAIN = (
     b"From: =?iso-8859-1?q?Andr=E9?= <andre@example.com>\r\nTo: me@example.com\r\n"
@@ -68,7 +68,9 @@ def test_mail_goes_exactly_as_it_was_shown(agent, google):
     assert (mail["Subject"], mail.get_content()) == (subject, body)
     assert mail["References"] == "<zero@example.com> <one@example.com>"
 
-    assert "denied" in agent.asked("gmail_send", "deny", **MAIL)[1]
+    hiding = {"subject": "Hi\U000e0158\xad", "body": "é\ufe01\u3164\t❤\ufe0f"}
+    shown, told = agent.asked("gmail_send", "deny", **MAIL | hiding)
+    assert shown.endswith("Hi\\U000e0158\\xad\n\né\\ufe01\\u3164\t❤\ufe0f") and "denied" in told
     assert "needs consent" in agent.unasked("gmail_send", **MAIL)
     assert "one line" in agent.unasked("gmail_send", **MAIL | {"subject": "a\nBcc: e@example.com"})
     for to in ("a@example.com, e@example.com", "a@example.com <e@example.com>", "a@x.com\nBcc: e"):
@@ -98,9 +100,27 @@ def test_only_what_is_known_to_have_failed_is_tried_again(agent, google):
     google.refresh_token = "revoked"
     assert "revoked or has expired" in agent.unasked("gmail_search")
     assert "gmail_search" not in agent.offered() and "revoked" in agent.accounts()[0].problem
-    assert "farhand connect google" in agent.unasked("use_service", name="google")
+    again = f"farhand connect google --service-url {google.url}"
+    assert again in agent.unasked("use_service", name="google")
     agent.sign_in(google)
     assert agent.unasked("gmail_search") == "No messages."
+
+    google.live.clear()
+    google.faults["/token"] = [Page({"error": "disabled_client"}, code=401)]
+    assert "deleted or off" in agent.unasked("gmail_search") and agent.accounts()[0].problem
+
+
+def test_disconnecting_ends_the_grant_and_forgets_it_even_if_google_fails(agent, google):
+    assert not agent.disconnect("google", keep_grant=True).revoked and google.live
+    agent.sign_in(google)
+    assert agent.disconnect("Google").revoked and not google.live
+    agent.sign_in(google)
+    google.refresh_token = "ended elsewhere"
+    assert agent.disconnect("google").revoked
+    agent.sign_in(google)
+    google.faults["/revoke"] = [Page(code=403)]
+    reply = agent.disconnect("google")
+    assert not reply.revoked and "HTTP 403" in reply.problem and not agent.accounts()
 
 
 def test_events_are_listed_and_created_in_their_own_time_zones(agent, google):

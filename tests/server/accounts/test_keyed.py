@@ -73,6 +73,9 @@ def test_all_but_a_read_asks_and_goes_once(agent, site):
     site.pages["/"] = Page('{"password": "sesame"}')
     assert "sesame" not in agent.unasked("shop_request", path="/")
     assert site.requests[-1].headers["Authorization"] == "Basic bWU6c2VzYW1l"
+    agent.connect("shop", url=site.url, header="Authorization: Basic", key=f"{KEY}:api_token")
+    site.pages["/"] = Page({"mine": KEY})
+    assert agent.rows("shop_request", path="/")[1] == '{"mine": "[removed]"}'
 
 
 def test_what_is_typed_is_checked_and_no_key_is_repeated_in_a_refusal(agent):

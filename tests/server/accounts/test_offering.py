@@ -3,7 +3,6 @@
 import json
 
 from farhand_client.link.follow import watch
-from farhand_proto.accounts_pb2 import DisconnectAccountRequest
 from farhand_proto.conversations_pb2 import SendRequest
 from farhand_proto.programs_pb2 import RunRequest
 from farhand_server.tasks.approaches import solo
@@ -30,7 +29,7 @@ def test_nothing_is_offered_until_an_account_is_connected_and_then_loaded(agent,
         assert "There are: slack" in agent.unasked("use_service", name="google")
         assert "slack_send" in agent.unasked("use_service", name="Slack")
         assert "slack_search" in agent.offered()
-    agent.call("accounts.Disconnect", DisconnectAccountRequest(name="slack"))
+    agent.disconnect("slack")
     assert first_request() == bare
 
 

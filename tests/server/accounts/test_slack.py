@@ -40,6 +40,7 @@ def test_messages_and_channels_are_read_by_pages(agent, slack):
 
 def test_a_post_is_plain_text_and_is_never_repeated(agent, slack):
     text = "<!channel> @here <https://example.com|a> & *b*"
+    assert "To: #room-1 (C001)" in agent.asked("slack_send", "deny", channel="C001", text="Hi")[0]
     slack.channels[1]["is_ext_shared"] = True
     shown, told = agent.asked("slack_send", channel="C001", text=text, thread_ts=FIRST)
     assert shown == (

@@ -145,14 +145,15 @@ class AccountsPage(Page):
 
     def _disconnect(self, name: str) -> None:
         def agreed(dialog: Dialog) -> None:
-            def gone(account: pb.Account) -> None:
-                dialog.finish(accounts.disconnected(account, self._machine))
+            def gone(reply: pb.DisconnectAccountReply) -> None:
+                dialog.finish(accounts.disconnected(name, reply, self._machine))
                 self._listed.refresh()
 
             request = pb.DisconnectAccountRequest(command_id=new_id(), name=name)
-            self._stage.do("Disconnecting…", lambda api: api.accounts.Disconnect(request), gone)
+            self._stage.do("Disconnecting…", partial(accounts.disconnect, request), gone)
 
-        self._stage.open(Confirm(self._stage, f"Disconnect {name}?", "", agreed))
+        about = accounts.ABOUT_REVOKING if name == GOOGLE else ""
+        self._stage.open(Confirm(self._stage, f"Disconnect {name}?", about, agreed))
 
 
 class _SignInPage(Page):
