@@ -178,7 +178,7 @@ class Invitation(_message.Message):
     EXPIRES_FIELD_NUMBER: _builtins.int
     NEEDS_TOKEN_FIELD_NUMBER: _builtins.int
     text: _builtins.str
-    """What the other person gives to Join: NAME:CODE:FINGERPRINT@RELAY."""
+    """What the other person gives to Join: NAME:CODE:FINGERPRINT:SEAL@RELAY."""
     expires: _builtins.int
     """When it runs out."""
     needs_token: _builtins.bool

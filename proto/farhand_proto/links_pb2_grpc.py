@@ -110,7 +110,7 @@ class LinksServicer:
         raise NotImplementedError('Method not implemented!')
 
     def Revoke(self, request, context):
-        """Ends a link for good, or takes an invitation back.
+        """Ends a link for good, or takes an invitation back. `unsent` counts the letters that it drops.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -45,7 +45,7 @@ class LinksStub:
     Move: _grpc.UnaryUnaryMultiCallable[_links_pb2.MoveLinkRequest, _links_pb2.TeamLink]
     """Gives a link another relay, or another token for it."""
     Revoke: _grpc.UnaryUnaryMultiCallable[_links_pb2.RevokeLinkRequest, _links_pb2.TeamLink]
-    """Ends a link for good, or takes an invitation back."""
+    """Ends a link for good, or takes an invitation back. `unsent` counts the letters that it drops."""
     List: _grpc.UnaryUnaryMultiCallable[_links_pb2.LinksRequest, _links_pb2.LinksReply]
     """Lists the links of all projects, oldest first."""
     Post: _grpc.UnaryUnaryMultiCallable[_links_pb2.PostLetterRequest, _links_pb2.Letter]
@@ -67,7 +67,7 @@ class LinksAsyncStub(LinksStub):
     Move: _aio.UnaryUnaryMultiCallable[_links_pb2.MoveLinkRequest, _links_pb2.TeamLink]  # type: ignore[assignment]
     """Gives a link another relay, or another token for it."""
     Revoke: _aio.UnaryUnaryMultiCallable[_links_pb2.RevokeLinkRequest, _links_pb2.TeamLink]  # type: ignore[assignment]
-    """Ends a link for good, or takes an invitation back."""
+    """Ends a link for good, or takes an invitation back. `unsent` counts the letters that it drops."""
     List: _aio.UnaryUnaryMultiCallable[_links_pb2.LinksRequest, _links_pb2.LinksReply]  # type: ignore[assignment]
     """Lists the links of all projects, oldest first."""
     Post: _aio.UnaryUnaryMultiCallable[_links_pb2.PostLetterRequest, _links_pb2.Letter]  # type: ignore[assignment]
@@ -116,7 +116,7 @@ class LinksServicer(metaclass=_abc_1.ABCMeta):
         request: _links_pb2.RevokeLinkRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_links_pb2.TeamLink, _abc.Awaitable[_links_pb2.TeamLink]]:
-        """Ends a link for good, or takes an invitation back."""
+        """Ends a link for good, or takes an invitation back. `unsent` counts the letters that it drops."""
 
     @_abc_1.abstractmethod
     def List(

@@ -25,6 +25,7 @@ from farhand_relay.address import Relay
 from farhand_relay.errors import RelayError
 from farhand_relay.identity import Identity
 from farhand_server.errors import Invalid
+from farhand_server.links.digits import digits_of
 from farhand_server.links.words import checked
 from harness import forking
 from harness.linking import as_peer, link_teams, wait_for_letters, wait_for_link
@@ -111,7 +112,8 @@ def test_two_engines_link_pass_letters_once_across_cuts_and_kills_and_unlink(ali
         one.run("link", "propose", name, "Too late")
         wait_for_link(one, name, that=lambda link: not link.unsent)
         proxy.cut()
-        one.run("link", "revoke", name)
+        one.run("link", "send", name, "Never sent")
+        assert "1 unsent letter will not go" in one.run("link", "revoke", name).stdout
         assert "has not been told yet" in one.run("link").stdout
         proxy.mend()
         assert wait_for_link(other, own, TeamLink.STATE_ENDED).standing == f"{own} ended the link."
@@ -243,13 +245,26 @@ def test_agents_read_letters_as_data_and_nothing_of_theirs_leaves_unasked(alice,
     states = [Letter.STATE_DELIVERED, Letter.STATE_DELIVERED, Letter.STATE_ASKED]
     assert wait_for_letters(bob, states)[-1].text == "Add a cursor\\U000e0041"
 
+    # A proposal that waits for its answer outlasts 200 newer letters.
+    with contextlib.closing(sqlite3.connect(alice.home.store)) as store, store:
+        store.executemany(
+            """INSERT INTO letters (number, link, incoming, id, kind, state, time, fingerprint,
+            note, text) SELECT ?, id, 0, ?, 'message', ?, 0, '', '', 'More' FROM links""",
+            [(1000 + n, new_id(), Letter.STATE_DELIVERED) for n in range(200)],
+        )
+    alice.run("link", "send", "bob", "One more")
     bob.run("answer", bob.json("inbox")[0]["id"], "decline")
-    wait_for_letters(alice, [Letter.STATE_READ, Letter.STATE_ASKED, Letter.STATE_DECLINED])
+    oldest = ["link", "inbox", "--before", 1000]
+    until(lambda: alice.json(*oldest)[-1]["state"] == "declined", "the answer")
     assert bob.json("task", "list") == []
+    (alice.home.root / "config.toml").write_text('[permissions]\ndeny = ["tool team_inbox"]\n')
+    model.script(call("team_inbox"), "Denied")
+    talk.turn("Look again")
+    assert "There is no tool" in model.messages("tool")[-1]
     alice.run("link", "revoke", "bob")
     model.script("Hello")
     talk.turn("Hi")
-    assert "team_inbox" not in tools_of(model.requests[-1])
+    assert "team_message" not in tools_of(model.requests[-1])
 
 
 def test_people_compare_the_digits_at_a_terminal_and_write_from_the_devices_place(alice, bob):
@@ -279,6 +294,17 @@ def test_people_compare_the_digits_at_a_terminal_and_write_from_the_devices_plac
         chat.press("x", "Revoke the link bob?")
         chat.press("y", "ended the link")
     wait_for_link(bob, "alice", TeamLink.STATE_ENDED)
+
+    # One who sits between them cannot pick the salt once they have seen the joiner's key.
+    forged = re.sub(r"\w{32}@", "0" * 32 + "@", alice.json("link", "invite", "new")["invitation"])
+    assert "changed on its way" in bob.run("link", "join", "new", forged, code=1).stderr
+    assert [each["name"] for each in bob.json("link")] == ["alice"]
+
+
+def test_the_digits_depend_on_both_keys_in_any_order_and_on_the_salt():
+    assert digits_of("salt", "a", "b") == digits_of("salt", "b", "a")
+    others = [("salt", "a", "b"), ("other", "a", "b"), ("salt", "a", "c"), ("salt", "c", "b")]
+    assert len({digits_of(*each) for each in others}) == 4
 
 
 _ODD = "aé \\\r\n\0\x85\xa0\u200b\u200d\ufe0f\ufeff\U000e0041"

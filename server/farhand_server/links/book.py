@@ -37,6 +37,8 @@ class Link:
     until: int = 0
     code: str = field(default="", repr=False)
     tries_left: int = 0
+    # An open invitation's share in the digits.
+    salt: str = field(default="", repr=False)
     # The other end's fingerprint, once it has paired.
     peer: str = ""
     digits: str = ""

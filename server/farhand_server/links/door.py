@@ -4,8 +4,6 @@ Each link is at the relay under a key and a name of its own. So its invitation i
 pairing code, and the other end learns nothing by which to reach this engine in any other way.
 """
 
-import asyncio
-import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -19,6 +17,7 @@ from farhand_relay.stream import Stream
 from farhand_server.devices.listeners import Listeners
 from farhand_server.devices.registry import Device, Registry
 from farhand_server.links.book import Book, Link
+from farhand_server.links.digits import digits_of
 
 _CONFIRMING_MILLISECONDS = 3600 * 1000
 
@@ -66,14 +65,14 @@ class Door:
         async with self.book.changing() as change:
             if not (link := self._open()):
                 return None
-            met = await meet(link, certificate)
+            met = meet(link, certificate, link.salt)
             if self.peers.knows(met.link.peer):
                 return None
             self.peers.save(change, met.peer)
             self.book.save(change, met.link)
             await self.book.store.commit(change)
-        # A grant has room only for the ladder's roles, and a peer has none of those.
-        return "link", ROLE_UNSPECIFIED
+        # A peer has no use for a device's name, and none of the ladder's roles.
+        return link.salt, ROLE_UNSPECIFIED
 
     def _tries_left(self) -> int:
         return link.tries_left if (link := self._open()) else 0
@@ -87,20 +86,12 @@ def identity_of(link: Link) -> Identity:
     return Identity(link.certificate.encode(), link.key.encode())
 
 
-async def meet(link: Link, certificate: bytes) -> Met:
+def meet(link: Link, certificate: bytes, salt: str) -> Met:
     """The link and its other end, once they have paired."""
     theirs = fingerprint_of(certificate)
-    digits = await asyncio.to_thread(digits_of, identity_of(link).fingerprint, theirs)
+    digits = digits_of(salt, identity_of(link).fingerprint, theirs)
     until = now() + _CONFIRMING_MILLISECONDS
     return Met(
-        replace(link, peer=theirs, digits=digits, code="", tries_left=0, until=until),
+        replace(link, peer=theirs, digits=digits, code="", salt="", tries_left=0, until=until),
         Device(theirs, certificate, f"The link {link.name}", ROLE_PEER, now()),
     )
-
-
-def digits_of(*fingerprints: str) -> str:
-    """A slow hash, so that nobody in the middle can search for a key that gives the same ones."""
-    both = "".join(sorted(fingerprints)).encode()
-    digest = hashlib.scrypt(both, salt=b"farhand link 1", n=1 << 14, r=8, p=1, dklen=16)
-    digits = f"{int.from_bytes(digest) % 10**8:08}"
-    return f"{digits[:4]} {digits[4:]}"

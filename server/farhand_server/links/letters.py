@@ -26,7 +26,9 @@ _FAR = 1 << 62
 _MOST_UNSENT = 100
 # For each direction of each link. A sender repeats only its newest letter, so that id is known.
 _KEPT = 200
-_OPEN = (pb.Letter.STATE_UNSENT, pb.Letter.STATE_NEW, pb.Letter.STATE_ASKED)
+_OPEN = table.c.state.in_((pb.Letter.STATE_UNSENT, pb.Letter.STATE_NEW, pb.Letter.STATE_ASKED)) | (
+    (table.c.kind == "proposal") & (table.c.state == pb.Letter.STATE_DELIVERED)
+)
 
 
 @dataclass(frozen=True)
@@ -157,6 +159,6 @@ class Letters:
         change.add(insert(table), asdict(letter))
         alike = (table.c.link == link.id, table.c.incoming == incoming)
         old = select(table.c.number).where(*alike).order_by(table.c.number.desc()).offset(_KEPT)
-        change.add(delete(table).where(table.c.number.in_(old), table.c.state.not_in(_OPEN)))
+        change.add(delete(table).where(table.c.number.in_(old), ~_OPEN))
         self._book.touch(change)
         return letter

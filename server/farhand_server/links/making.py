@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+import secrets
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
@@ -15,6 +16,7 @@ from farhand_server.devices.serving import Serving
 from farhand_server.errors import Invalid, Refusal
 from farhand_server.late import import_apart
 from farhand_server.links.book import Book, Link
+from farhand_server.links.digits import seal_of
 from farhand_server.links.ending import Ending
 from farhand_server.links.letters import Letters
 from farhand_server.links.lines import Lines
@@ -27,7 +29,8 @@ _MOST_LINKS = 16
 _INVITATION_MILLISECONDS = 10 * 60 * 1000
 _TRIES = 3
 _INVITATION = re.compile(
-    rf"({NAME_PATTERN}):([0-9]{{6}}):([0-9a-f]{{32}})@([^\s'\"`<>]+)", re.IGNORECASE
+    rf"({NAME_PATTERN}):([0-9]{{6}}):([0-9a-f]{{32}}):([0-9a-f]{{32}})@([^\s'\"`<>]+)",
+    re.IGNORECASE,
 )
 
 _Beginning = pb.InviteRequest | pb.JoinRequest
@@ -56,7 +59,8 @@ class Making:
         meeting = await self._meeting(request, command)
         link = await self._draft(request, meeting, command)
         until = now() + _INVITATION_MILLISECONDS
-        link = replace(link, code=new_code(), tries_left=_TRIES, until=until)
+        salt = secrets.token_hex(16)
+        link = replace(link, code=new_code(), salt=salt, tries_left=_TRIES, until=until)
         async with self.book.changing() as change:
             self._make_room(change, link.name)
             self.book.save(change, link)
@@ -68,7 +72,8 @@ class Making:
             raise Refusal(trouble(problem))
         fingerprint = fingerprint_of(link.certificate.encode())
         reply = pb.Invitation(link=self.showing.row(link), expires=until)
-        reply.text = f"{name_of(fingerprint)}:{link.code}:{fingerprint[:32]}@{meeting.told}"
+        parts = name_of(fingerprint), link.code, fingerprint[:32], seal_of(salt)
+        reply.text = f"{':'.join(parts)}@{meeting.told}"
         reply.needs_token = bool(link.token)
         return await command.commit(Change(), reply)
 
@@ -78,7 +83,7 @@ class Making:
                 'That is not an invitation. Give the last word of the line that "farhand link '
                 "invite\" printed, from its name to its relay's URL."
             )
-        name, code, fingerprint, url = found.groups()
+        name, code, fingerprint, seal, url = found.groups()
         meeting = await self._meeting(request, command, invited_to=url.rstrip(".,"))
         link = await self._draft(request, meeting, command)
         from farhand_relay.pairing import pair
@@ -90,8 +95,13 @@ class Making:
             raise Refusal(f"The invitation did not work. {_why_not(error, meeting)}") from None
         if paired.role:
             raise Invalid("That was a device's pairing code, which makes no link.")
+        if seal_of(salt := paired.device_name) != seal.lower():
+            raise Refusal(
+                "The invitation was changed on its way, so no link was made. Ask the other "
+                "person to revoke theirs and to invite you again."
+            )
         async with self.book.changing() as change:
-            met = await meet(link, paired.machine_certificate)
+            met = meet(link, paired.machine_certificate, salt)
             if self.ending.peers.knows(met.link.peer):
                 raise Refusal("That invitation has a key that this engine already knows.")
             self._make_room(change, link.name)
@@ -128,9 +138,8 @@ class Making:
         async with self.book.changing() as change:
             why = f"{command.caller.name} ended the link."
             link = self.ending.end(change, self._alive(request.name), why, telling=True)
-            reply = self.showing.row(link)
-            reply.unsent = 0
-            return await command.commit(change, reply)
+            # Nothing is stored yet, so its `unsent` counts the letters that are dropped.
+            return await command.commit(change, self.showing.row(link))
 
     def _alive(self, typed: str) -> Link:
         if (link := self.book.named(typed)).ending:

@@ -6,7 +6,8 @@ from typing import ClassVar, Self
 from pydantic import ConfigDict, Field
 
 from farhand_server.errors import Refusal
-from farhand_server.permissions.access import Access, Consent, Harmless
+from farhand_server.permissions.access import Access, Consent, Harmless, Use
+from farhand_server.permissions.deny import Denials
 from farhand_server.tools.tool import BadCall, Context, Failure, Result, Tool
 
 
@@ -15,7 +16,10 @@ class _LinkTool(Tool):
 
     @classmethod
     def is_offered(cls, context: Context) -> bool:
-        return context.office is not None
+        """The judge holds no rule against these, so what a rule denies is not offered."""
+        if not context.office:
+            return False
+        return not Denials(context.denied, context.workspace).against_use(Use("tool", cls.name, ""))
 
     @property
     def changes_files(self) -> bool:

@@ -24,7 +24,7 @@ def configure(parser: Parser) -> None:
         return made
 
     invite = about_one("invite", "Make a one-use invitation to this project.", "bob")
-    example = f"alice otter-lamp-42:123456:{'0f' * 16}@ws://lab:8700"
+    example = f"alice otter-lamp-42:123456:{'0f' * 16}:{'a1' * 16}@ws://lab:8700"
     join = about_one("join", "Take up an invitation, for this project.", example)
     join.add_argument("invitation", type=as_text, help='as "farhand link invite" printed it')
     for each in (invite, join):

@@ -15,7 +15,7 @@ from farhand_client.link.api import Api
 from farhand_client.link.follow import watch_engine
 from farhand_client.link.link import Link
 from farhand_client.links import link_json
-from farhand_client.words import timestamp
+from farhand_client.words import count, timestamp
 from farhand_proto import links_pb2 as pb
 from farhand_proto.wire import as_text, new_id
 
@@ -84,6 +84,8 @@ def revoke(args: argparse.Namespace, link: Link, name: str) -> None:
     request = pb.RevokeLinkRequest(command_id=new_id(), name=name)
     ended = link.call(lambda api: api.links.Revoke(request))
     sentence = f"The link {ended.name} has ended. They are told as soon as they can be reached."
+    if ended.unsent:
+        sentence += f" {count(ended.unsent, 'unsent letter')} will not go."
     taken_back = f"The invitation for {ended.name} no longer works."
     report(args, link_json(ended), sentence if ended.digits else taken_back)
 
