@@ -4,6 +4,7 @@ from typing import Any
 
 from farhand_client.link.api import Api
 from farhand_client.link.link import Link
+from farhand_client.link.paging import pages
 from farhand_client.words import timestamp
 from farhand_proto.events_pb2 import Question
 from farhand_proto.inbox_pb2 import AnswerReply, AnswerRequest, InboxRequest
@@ -48,10 +49,5 @@ def in_full(question: Question) -> Question:
 def open_questions(link: Link) -> list[Question]:
     """All of them, oldest first."""
     request = InboxRequest()
-    questions: list[Question] = []
-    while True:
-        reply = link.call(lambda api: api.inbox.List(request))
-        questions += reply.questions
-        if not reply.next_page:
-            return [*map(in_full, questions)]
-        request.page = reply.next_page
+    replies = pages(link, request, lambda api: api.inbox.List(request))
+    return [in_full(question) for reply in replies for question in reply.questions]

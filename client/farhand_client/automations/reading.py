@@ -1,18 +1,15 @@
 """Reading automations from an engine."""
 
 from farhand_client.link.link import Link
+from farhand_client.link.paging import pages
 from farhand_proto import automations_pb2 as pb
 from farhand_proto.conversations_pb2 import Place
 
 
 def rows_of(link: Link, place: Place | None) -> list[pb.Automation]:
-    request, rows = pb.ListAutomationsRequest(place=place), list[pb.Automation]()
-    while True:
-        reply = link.call(lambda api: api.automations.List(request))
-        rows += reply.automations
-        if not reply.next_page:
-            return rows
-        request.page = reply.next_page
+    request = pb.ListAutomationsRequest(place=place)
+    replies = pages(link, request, lambda api: api.automations.List(request))
+    return [row for reply in replies for row in reply.automations]
 
 
 def detail_of(link: Link, name: str, limit: int = 0) -> pb.AutomationDetail:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from farhand_client.link.link import Link
+from farhand_client.link.paging import pages
 from farhand_proto.conversations_pb2 import HistoryRequest
 from farhand_proto.events_pb2 import Event
 from farhand_proto.tasks_pb2 import (
@@ -23,12 +24,8 @@ def detail_of(link: Link, key: str) -> TaskDetail:
 
 def tasks_of(link: Link, request: ListTasksRequest) -> Iterator[Task]:
     """Every page, from the request's own on."""
-    while True:
-        reply = link.call(lambda api: api.tasks.List(request))
+    for reply in pages(link, request, lambda api: api.tasks.List(request)):
         yield from reply.tasks
-        if not reply.next_page:
-            return
-        request.page = reply.next_page
 
 
 def feed_of(link: Link, key: str, after: int = 0) -> list[Event]:
@@ -45,15 +42,12 @@ def feed_of(link: Link, key: str, after: int = 0) -> list[Event]:
 
 def diff_pages(link: Link, key: str, result: int = 0) -> Iterator[TaskDiffReply]:
     request = TaskDiffRequest(key=key, result=result)
-    while True:
-        reply = link.call(lambda api: api.tasks.Diff(request))
+    for reply in pages(link, request, lambda api: api.tasks.Diff(request)):
         yield reply
-        if not reply.next_page:
-            return
         # A result that comes meanwhile must not be mixed into this one.
-        request.result, request.page = reply.result.number, reply.next_page
+        request.result = reply.result.number
 
 
 def whole_diff(link: Link, key: str, result: int = 0) -> tuple[TaskResult, list[FilePatch]]:
-    pages = list(diff_pages(link, key, result))
-    return pages[0].result, [file for page in pages for file in page.files]
+    replies = list(diff_pages(link, key, result))
+    return replies[0].result, [file for reply in replies for file in reply.files]
