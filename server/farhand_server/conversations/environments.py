@@ -6,8 +6,9 @@ from farhand_proto.environment_pb2 import Environment
 from farhand_proto.wire import unpack_environment
 from farhand_server.caller import Caller
 from farhand_server.errors import Refusal
-from farhand_server.providers.catalog import Catalog, Variables, names_a_provider, provider_settings
+from farhand_server.providers.catalog import Catalog
 from farhand_server.providers.model import Provider
+from farhand_server.providers.variables import Variables, names_a_provider, provider_settings
 from farhand_server.tools.mcp.files import ServerFile, of_editor
 from farhand_server.workspaces.login import LoginShell
 

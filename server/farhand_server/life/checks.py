@@ -20,7 +20,8 @@ from farhand_server.errors import Invalid, Refusal
 from farhand_server.life import agents_check, mcp_check, web_check
 from farhand_server.permissions.deny import check_rule
 from farhand_server.permissions.sandbox import NoSandbox
-from farhand_server.providers.catalog import Catalog, Variables
+from farhand_server.providers.catalog import Catalog
+from farhand_server.providers.variables import Variables
 from farhand_server.settings.files import Loaded
 from farhand_server.store.faults import RESTORE, StoreFault
 from farhand_server.store.store import Store

@@ -13,22 +13,21 @@ from farhand_server.providers.discovery import Found, discover
 from farhand_server.providers.http import Http
 from farhand_server.providers.lists import Listing, Lists
 from farhand_server.providers.model import MACHINE, NATIVE, ModelError, Provider
+from farhand_server.providers.objections import (
+    blame,
+    default_model,
+    effort_objection,
+    objection_to,
+    only_model,
+)
 from farhand_server.providers.offers import EFFORTS, Offer
 from farhand_server.providers.search_services import SERVICES
 from farhand_server.providers.searches import Searches
 from farhand_server.providers.trial import check_key, tried
-from farhand_server.providers.variables import (
-    SECRET,
-    Variables,
-    first,
-    names_a_provider,
-    provider_settings,
-)
+from farhand_server.providers.variables import SECRET, Variables, first
 from farhand_server.settings.files import SettingsFiles
 from farhand_server.store.receipts import Command
 from farhand_server.store.store import Change, Store
-
-__all__ = ["Catalog", "Variables", "names_a_provider", "provider_settings"]
 
 
 class Programs(Protocol):
@@ -116,7 +115,7 @@ class Catalog:
         if provider is None:
             return self._programs.default(name.lower(), environments) if self._programs else ""
         provider = replace(provider, model=model or provider.model)
-        return _default_model(provider, self._lists.kept(provider))
+        return default_model(provider, self._lists.kept(provider))
 
     async def listings(
         self, environments: Sequence[Variables], *, refresh: bool
@@ -184,7 +183,7 @@ class Catalog:
         change = Change()
         self._connections.add(provider, change)
         self._lists.forget(provider.name, change)
-        model = _default_model(provider, listed)
+        model = default_model(provider, listed)
         reply = ConnectReply(
             name=provider.name, base_url=provider.base_url, model=model, api=provider.api
         )
@@ -216,16 +215,16 @@ class Catalog:
         listing = self._lists.kept(provider)
         stale = self._lists.is_stale(provider)
         doubtful = not listing.fetched or (stale and (provider.preset.local or not wanted))
-        if doubtful or _objection(listing, provider, wanted, effort):
+        if doubtful or objection_to(listing, provider, wanted, effort):
             listing = await self._lists.refresh(provider)
-            if objection := _objection(listing, provider, wanted, effort):
-                raise Refusal(objection + _blame(source))
+            if objection := objection_to(listing, provider, wanted, effort):
+                raise Refusal(objection + blame(source))
         elif stale:
             self._lists.refresh(provider)
-        model = wanted or _only_model(listing)
+        model = wanted or only_model(listing)
         offer = listing.find(model) or await self._lists.unlisted(provider, model)
         # What a preset says of efforts holds while the list is away.
-        if objection := _effort_objection(offer, provider, model, effort):
+        if objection := effort_objection(offer, provider, model, effort):
             raise Refusal(objection)
         return model, offer
 
@@ -247,10 +246,10 @@ class Catalog:
             )
         if not (slash and name):
             example = f"{names[0]}/{wanted.lstrip('/')}"
-            return Invalid(f'Name a model as PROVIDER/MODEL, such as "{example}".{_blame(source)}')
+            return Invalid(f'Name a model as PROVIDER/MODEL, such as "{example}".{blame(source)}')
         return NotFound(
             f'{MACHINE} has no provider "{name}", only {", ".join(names)}. Run "farhand connect '
-            f'{name}", or choose another with --model PROVIDER/MODEL.{_blame(source)}'
+            f'{name}", or choose another with --model PROVIDER/MODEL.{blame(source)}'
         )
 
 
@@ -266,41 +265,9 @@ async def _run_by(
     for fresh in (False, True):
         provider, listing = await programs.provider(name, environments, fresh=fresh)
         model = wanted or provider.model
-        if not (objection := _objection(listing, provider, model, effort)):
+        if not (objection := objection_to(listing, provider, model, effort)):
             model = model if model in listing.offers else listing.aliases.get(model.lower(), model)
             return replace(
                 provider, model=model, effort=effort, offer=listing.find(model) or Offer()
             )
-    raise Refusal(objection + _blame(source))
-
-
-def _only_model(listing: Listing) -> str:
-    """A server that has just one model, as a local one often does, need not be told which."""
-    return next(iter(listing.offers)) if len(listing.offers) == 1 else ""
-
-
-def _default_model(provider: Provider, listing: Listing) -> str:
-    model = provider.model or _only_model(listing)
-    return model and f"{provider.name}/{model}"
-
-
-def _objection(listing: Listing, provider: Provider, wanted: str, effort: str) -> str:
-    if not (model := wanted or _only_model(listing)):
-        why = listing.problem or f"{provider.name} has no default model. {listing.sample}"
-        return f"{why} Choose a model with --model {provider.name}/MODEL or FARHAND_MODEL."
-    if objection := listing.objection(provider.name, model):
-        return f'{objection} "farhand models" lists them all.'
-    return _effort_objection(listing.find(model) or Offer(), provider, model, effort)
-
-
-def _effort_objection(offer: Offer, provider: Provider, model: str, effort: str) -> str:
-    if effort == "auto" or offer.efforts is None or effort in offer.efforts:
-        return ""
-    return (
-        f'{provider.name}/{model} does not offer the reasoning effort "{effort}". '
-        f"Choose with --reasoning: {', '.join(('auto', *offer.efforts))}."
-    )
-
-
-def _blame(source: str) -> str:
-    return source and f" The model was chosen by {source}."
+    raise Refusal(objection + blame(source))
