@@ -3,6 +3,7 @@
 import errno
 import os
 
+BAD_PAGE = "That is not a next_page that the engine gave."
 MAKE_ROOM = "Make room on that disk, and try again."
 MAKE_WRITABLE = "Make it writable, and try again."
 _DISK_FIXES = {errno.ENOSPC: MAKE_ROOM, errno.EDQUOT: MAKE_ROOM, errno.EROFS: MAKE_WRITABLE}

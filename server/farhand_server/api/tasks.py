@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 from farhand_proto import tasks_pb2 as pb
 from farhand_proto.conversations_pb2 import HistoryReply, HistoryRequest, Place, WatchRequest
-from farhand_proto.environment_pb2 import Environment
 from farhand_proto.events_pb2 import Update
 from farhand_proto.work_pb2 import Task
 from farhand_server.caller import Caller
@@ -125,4 +124,4 @@ class BoardsServicer:
 
 
 def _project(tasks: Tasks, place: Place, caller: Caller) -> str:
-    return str(tasks.intake.opening.project(place, Environment(), caller).path)
+    return str(tasks.intake.opening.locate(place, caller).path)

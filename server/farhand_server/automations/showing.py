@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 from farhand_proto import automations_pb2 as pb
 from farhand_proto.automations_pb2 import Automation
-from farhand_proto.environment_pb2 import Environment
 from farhand_proto.upkeep_pb2 import Finding
 from farhand_server.automations.book import Book, vouch
 from farhand_server.automations.schedule import spell
@@ -33,7 +32,7 @@ class Showing:
     ) -> pb.ListAutomationsReply:
         rows = [record.automation for record in self.book.all]
         if request.HasField("place"):
-            project = self.opening.project(request.place, Environment(), caller).key
+            project = self.opening.locate(request.place, caller).key
             rows = [row for row in rows if row.project == project]
         rows.sort(key=_order)
         first = bisect_right(rows, request.page, key=_order)

@@ -7,7 +7,6 @@ from pathlib import Path
 
 from farhand_proto import settings_pb2 as api
 from farhand_proto.conversations_pb2 import Place
-from farhand_proto.environment_pb2 import Environment
 from farhand_proto.events_pb2 import Event
 from farhand_server.caller import Caller
 from farhand_server.conversations.journal import Journal
@@ -40,7 +39,7 @@ class Configuring:
         files, key = self.supplies.settings, request.key.strip()
         key = key.lower() if key.lower() in schema.fields() else key
         typed = request.value if request.HasField("value") else None
-        project = self.opening.project(request.place, Environment(), command.caller)
+        project = self.opening.locate(request.place, command.caller)
         if request.project and project.needs_scratch:
             raise Invalid(f"{project.path} is not a project. Go to one, or set it for the machine.")
         if typed is not None:
@@ -94,7 +93,7 @@ class Configuring:
         return reply
 
     def _workspace(self, place: Place, caller: Caller) -> Path:
-        return self.opening.project(place, Environment(), caller).path
+        return self.opening.locate(place, caller).path
 
     def _announced(self) -> Change:
         self.engine_journal.append(change := Change(), Event(changed="settings"))

@@ -86,6 +86,10 @@ class Opening:
             return replace(project, apart=top)
         return Project(top, apart=top if place.worktree else None)
 
+    def locate(self, place: Place, caller: Caller) -> Project:
+        """For a request that brings no variables."""
+        return self.project(place, Environment(), caller)
+
     def draft(self, conversation: str, project: Project) -> Conversation:
         if not re.fullmatch("[a-z0-9]{8,32}", conversation):
             raise Invalid("A conversation's id is 8 to 32 lower-case letters and digits.")

@@ -67,7 +67,7 @@ class Projects:
         return Allowance(usd=limits.turn_usd, minutes=limits.turn_minutes, steps=limits.turn_steps)
 
     async def show(self, request: api.ShowProjectRequest, caller: Caller) -> api.Version:
-        project, versions = self._project(request.place, caller), self.supplies.versions
+        project, versions = self.opening.locate(request.place, caller), self.supplies.versions
         number = request.number
         if not number:
             variables = await self.opening.environments.of(request.environment, caller)
@@ -77,13 +77,13 @@ class Projects:
         return versions.pinned(Pin(project=str(project.root or ""), version=number)).version
 
     async def versions(self, request: api.VersionsRequest, caller: Caller) -> api.VersionsReply:
-        root = self._project(request.place, caller).root
+        root = self.opening.locate(request.place, caller).root
         page = await self.supplies.versions.page(str(root or ""), request.before)
         return api.VersionsReply(versions=page)
 
     async def commands(self, request: api.CommandsRequest, caller: Caller) -> api.CommandsReply:
         variables = await self.opening.environments.of(request.environment, caller)
-        survey = await self.survey(self._project(request.place, caller), variables)
+        survey = await self.survey(self.opening.locate(request.place, caller), variables)
         return api.CommandsReply(commands=[each.command for each in survey.prompts.values()])
 
     async def repositories(
@@ -91,7 +91,7 @@ class Projects:
     ) -> api.RepositoriesReply:
         from farhand_server.workspaces.repository.finding import repositories
 
-        if (root := self._project(request.place, caller).root) is None:
+        if (root := self.opening.locate(request.place, caller).root) is None:
             return api.RepositoriesReply()
         tops = await asyncio.to_thread(lambda: list(repositories(root)))
         paths = {as_text(str(top.relative_to(root))): as_text(str(top)) for top in tops}
@@ -103,7 +103,7 @@ class Projects:
     async def anchor(self, request: api.AnchorRequest, command: Command) -> Conversation:
         if not request.workspace:
             raise Refusal("Name the folder that is to be the workspace.")
-        project = self._project(Place(workspace=request.workspace), command.caller)
+        project = self.opening.locate(Place(workspace=request.workspace), command.caller)
         # It must be a place where a conversation could begin.
         workspace = self.opening.draft(request.conversation, project).workspace
         turns = await self.roster.get(request.conversation)
@@ -125,6 +125,3 @@ class Projects:
             turns.recorder.append(change, Event(notice=notice))
             turns.recorder.set_state(change, row.state)
             return await command.commit(change, row, row.id)
-
-    def _project(self, place: Place, caller: Caller) -> Project:
-        return self.opening.project(place, Environment(), caller)

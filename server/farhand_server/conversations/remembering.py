@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 from farhand_proto import memory_pb2 as api
 from farhand_proto.conversations_pb2 import Place
-from farhand_proto.environment_pb2 import Environment
 from farhand_proto.events_pb2 import Note
 from farhand_server.caller import Caller
 from farhand_server.conversations.opening import Opening
@@ -94,11 +93,11 @@ class Remembering:
         return await command.commit(change, order, order.subject or None)
 
     def _project(self, place: Place, caller: Caller) -> str:
-        return project_at(self.opening.project(place, Environment(), caller).root)
+        return project_at(self.opening.locate(place, caller).root)
 
     def _here(self, place: Place, caller: Caller) -> tuple[str, str]:
         """The place's project, and why memory is off there, if it is."""
-        root = self.opening.project(place, Environment(), caller).root
+        root = self.opening.locate(place, caller).root
         loaded, off = self.opening.settings.load(root), ""
         if loaded.lost_memory:
             off = f"Memory is off until this is mended: {loaded.lost_memory}"

@@ -9,7 +9,7 @@ from sqlalchemy import Row, bindparam, func, select, tuple_
 from farhand_proto.conversations_pb2 import ListReply, ListRequest
 from farhand_proto.events_pb2 import STATE_RUNNING, STATE_WAITING, Conversation
 from farhand_proto.library_pb2 import Project
-from farhand_server.errors import Invalid, NotFound, Refusal
+from farhand_server.errors import BAD_PAGE, Invalid, NotFound, Refusal
 from farhand_server.store.schema import conversations as table
 from farhand_server.store.store import Store
 
@@ -100,7 +100,7 @@ def read_page(page: str) -> tuple[int, str]:
     """A page token is the time and the id of the last row before it."""
     found = re.fullmatch(r"([0-9]{1,18}):(.*)", page)
     if not found:
-        raise Invalid("That is not a next_page that the engine gave.")
+        raise Invalid(BAD_PAGE)
     return int(found[1]), found[2]
 
 

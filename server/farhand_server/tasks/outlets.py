@@ -11,7 +11,7 @@ from farhand_proto.approaches_pb2 import Origin
 from farhand_proto.words import count
 from farhand_proto.work_pb2 import FeedEntry, Task
 from farhand_server.caller import Caller
-from farhand_server.errors import Invalid, Refusal
+from farhand_server.errors import BAD_PAGE, Invalid, Refusal
 from farhand_server.store.receipts import Command
 from farhand_server.store.schema import tasks
 from farhand_server.store.store import Change
@@ -47,7 +47,7 @@ class Outlets:
             is_there = worktrees.path().is_dir()
             result.tree = await worktrees.of().tree() if is_there else opened.detail.ref
         elif tree != opened.detail.ref and not re.fullmatch("[0-9a-f]{40,64}", tree):
-            raise Invalid("That is not a next_page that the engine gave.")
+            raise Invalid(BAD_PAGE)
         diff = await worktrees.repository.diff(result.base, result.tree, page)
         result.changed = diff.changed
         next_page = diff.next_page and f"{result.tree} {diff.next_page}"

@@ -12,7 +12,7 @@ from farhand_proto.task_records_pb2 import TaskRecord
 from farhand_proto.tasks_pb2 import ListTasksReply, ListTasksRequest, TaskDetail, TaskResult
 from farhand_proto.work_pb2 import Task
 from farhand_server.conversations.recorder import Records
-from farhand_server.errors import Invalid, NotFound
+from farhand_server.errors import BAD_PAGE, Invalid, NotFound
 from farhand_server.store.schema import boards, prerequisites, task_results, tasks
 from farhand_server.store.store import Change
 from farhand_server.tasks.opened import OpenTask
@@ -140,5 +140,5 @@ def read_page(connection: Connection, request: ListTasksRequest, project: str) -
 def _after(page: str) -> tuple[int, float, str]:
     found = re.fullmatch(r"([0-9]):(-?[0-9]+(?:\.[0-9]+)?(?:e[-+][0-9]+)?):(.*)", page)
     if not (found and math.isfinite(rank := float(found[2]))):
-        raise Invalid("That is not a next_page that the engine gave.")
+        raise Invalid(BAD_PAGE)
     return int(found[1]), rank, found[3]
