@@ -52,6 +52,21 @@ def model():
 
 
 @pytest.fixture
+def site():
+    from harness.site import Site
+
+    with Site() as made:
+        yield made
+
+
+@pytest.fixture
+def workspace(tmp_path):
+    folder = tmp_path.resolve() / "workspace"
+    folder.mkdir()
+    return folder
+
+
+@pytest.fixture
 def machine(tmp_path):
     """A machine with no engine and no model yet."""
     from harness.machine import Machine

@@ -3,7 +3,6 @@
 import contextlib
 import re
 import sqlite3
-import subprocess
 
 import pytest
 
@@ -50,10 +49,6 @@ def fill_the_backlog(devbox, first, last):
                     ).values()
                 ],
             )
-
-
-def git(devbox, *words):
-    return subprocess.check_output(["git", *words], cwd=devbox.cwd, text=True)
 
 
 def test_the_board_adds_orders_edits_and_starts(devbox, model):
@@ -186,11 +181,11 @@ def test_a_task_is_handed_off_steered_reviewed_and_delivered(road, model):
         (devbox.cwd / "notes.txt").write_text("Mine\n")
         screen.press("a", f"Approve result 2 of APP-1, hash {shown}, for master?")
         screen.press("y", rows("In review", "notes.txt", "a try again"))
-        assert "a - b" in git(devbox, "show", "master:calc.py")
+        assert "a - b" in devbox.git("show", "master:calc.py")
         (devbox.cwd / "notes.txt").unlink()
         screen.press("a", "for master?")
         screen.press("y", re.compile("APP-1 · Fix add +Done"))
-        assert "a + b" in git(devbox, "show", "master:calc.py")
+        assert "a + b" in devbox.git("show", "master:calc.py")
 
         screen.press(HOME + DOWN * 2, "enter unfold")
         screen.press(ENTER, rows("│ › ", "Looking at calc.py", "enter fold"))
@@ -199,7 +194,7 @@ def test_a_task_is_handed_off_steered_reviewed_and_delivered(road, model):
         screen.press(alt("8"), rows("Done 1", "✓ APP-1", "a add"))
         devbox.run("devices", "role", "laptop", "watch")
         screen.wait_for("enter open · h history")
-        commit = git(devbox, "rev-parse", "master")[:8]
+        commit = devbox.git("rev-parse", "master")[:8]
         screen.press(ESC, f"✓ APP-1 Fix add · delivered as {commit}")
         screen.press(f"/history{ENTER}", re.compile("▸ ✓ APP-1  Fix add +Changes unverified"))
 
@@ -255,8 +250,8 @@ def test_a_team_shows_its_seats_checks_and_verdicts(devbox, model):
         screen.press("b", "For which branch?")
         screen.press(f"{ctrl('u')}fix{ENTER}", "for fix?")
         screen.press("y", re.compile("APP-1 · Fix add +Done"))
-        assert "a + b" in git(devbox, "show", "fix:calc.py")
-        assert "a - b" in git(devbox, "show", "master:calc.py")
+        assert "a + b" in devbox.git("show", "fix:calc.py")
+        assert "a - b" in devbox.git("show", "master:calc.py")
 
 
 def test_a_proposed_task_counts_down_until_it_is_objected_to(devbox, model):

@@ -2,7 +2,6 @@
 
 import json
 import re
-import subprocess
 
 import mcp
 import pytest
@@ -17,7 +16,7 @@ from harness.model import Gate, call
 async def test_the_whole_life_of_a_task_through_the_official_client(road, model):
     box, laptop = road.devbox, road.laptop
     for name, value in (("user.name", "test"), ("user.email", "test@example.invalid")):
-        subprocess.run(["git", "config", name, value], cwd=box.cwd, check=True)
+        box.git("config", name, value)
     server = mcp.StdioServerParameters(
         command=FARHAND, args=["mcp", *road.words], env=laptop.environment, cwd=laptop.cwd
     )

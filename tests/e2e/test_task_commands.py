@@ -2,7 +2,6 @@
 
 import json
 import signal
-import subprocess
 from pathlib import Path
 
 import pytest
@@ -22,16 +21,11 @@ def edit(old, new):
 FIX = edit("a - b", "a + b")
 
 
-def git(machine, *words, **options):
-    options |= {"cwd": machine.cwd, "env": machine.environment, "check": True}
-    return subprocess.run(["git", *words], stdout=subprocess.PIPE, **options).stdout.decode()
-
-
 @pytest.mark.parametrize("road", ["relay"], indirect=True)
 def test_the_whole_life_of_a_task_through_the_relay(road, model):
     box, brief = road.devbox, "\ufeffMake the sums right.\r\nAll of them.\r\n"
-    git(box, "config", "user.name", "test")
-    git(box, "config", "user.email", "test@example.invalid")
+    box.git("config", "user.name", "test")
+    box.git("config", "user.email", "test@example.invalid")
     added = road.json("task", "add", "-", "--check", CHECK, "--criterion", "2+3 is 5", stdin=brief)
     assert (added["key"], added["state"], added["worktree"]) == ("APP-1", "backlog", None)
 
@@ -52,7 +46,7 @@ def test_the_whole_life_of_a_task_through_the_relay(road, model):
     assert (task["state"], task["result"], task["outcome"]) == ("in-review", 1, "changes-verified")
     assert task["brief"] == "Make the sums right.\nAll of them."
     assert "Keep it short." in str(model.messages("user"))
-    assert git(box, "status", "--porcelain") == ""
+    assert box.git("status", "--porcelain") == ""
     assert "--result 1" in road.run("task", "approve", "APP-1", code=1).stderr
 
     odd = r"printf 'a\r\n\033[1mb' > crlf.txt; printf '\0\1' > blob"
@@ -63,17 +57,17 @@ def test_the_whole_life_of_a_task_through_the_relay(road, model):
     assert task["result"] == 2 and "calc.py:2" in str(model.messages("user"))
     assert "newest" in road.run("task", "approve", "APP-1", "--result", 1, code=1).stderr
 
-    git(box, "apply", "--index", input=road.run("task", "diff", "APP-1", text=False).stdout)
-    assert git(box, "write-tree").strip() == task["newest_result"]["tree"]
-    git(box, "reset", "-q", "--hard")
+    box.git("apply", "--index", input=road.run("task", "diff", "APP-1", text=False).stdout)
+    assert box.git("write-tree").strip() == task["newest_result"]["tree"]
+    box.git("reset", "-q", "--hard")
 
     # The user's own edit is in the way, until they take it back.
     (box.cwd / "calc.py").write_text("def add(a, b):\n    return 'mine'\n")
     assert "calc.py" in road.run("task", "approve", "APP-1", "--result", 2, code=1).stderr
-    git(box, "checkout", "-q", "calc.py")
+    box.git("checkout", "-q", "calc.py")
     done = road.json("task", "approve", "APP-1", "--result", 2)
-    assert (done["state"], done["commit"]) == ("done", git(box, "rev-parse", "HEAD").strip())
-    assert (box.cwd / "calc.py").read_text() == RIGHT and git(box, "status", "--porcelain") == ""
+    assert (done["state"], done["commit"]) == ("done", box.git("rev-parse", "HEAD").strip())
+    assert (box.cwd / "calc.py").read_text() == RIGHT and box.git("status", "--porcelain") == ""
 
     shown = road.run("task", "show", "APP-1").stdout
     story = ["2+3 is 5", "Keep it short.", f"✗ {CHECK}", "AssertionError", "It adds now."]
@@ -84,8 +78,8 @@ def test_the_whole_life_of_a_task_through_the_relay(road, model):
 
 def test_the_board_the_queue_and_approval_on_a_terminal(devbox, model):
     run, get = devbox.run, devbox.json
-    git(devbox, "config", "user.name", "test")
-    git(devbox, "config", "user.email", "test@example.invalid")
+    devbox.git("config", "user.name", "test")
+    devbox.git("config", "user.email", "test@example.invalid")
     settings = get("project", "set", "--check", CHECK, "--include", ".env", "--include", "a b")
     assert settings == {"setup": [], "checks": [CHECK], "include": [".env", "a b"], "at_once": 1}
     assert get("project", "repos") == [{"name": ".", "path": str(devbox.cwd)}]
@@ -136,7 +130,7 @@ def test_the_board_the_queue_and_approval_on_a_terminal(devbox, model):
     run("task", "comment", "APP-3", "Not needed.")
     assert get("task", "stop", "APP-3")["state"] == "cancelled"
     [cleaned] = get("task", "clean")
-    assert "half" in git(devbox, "ls-tree", cleaned["ref"])
+    assert "half" in devbox.git("ls-tree", cleaned["ref"])
     assert "Not needed." in [entry["text"] for entry in get("task", "show", "APP-3")["feed"]]
 
 
@@ -145,7 +139,7 @@ def test_do_applies_only_what_passes_and_ends_as_exec_does(devbox, model):
         return devbox.json("do", "Fix it", "--yolo", *words, **options)
 
     def untouched():
-        return git(devbox, "status", "--porcelain") == ""
+        return devbox.git("status", "--porcelain") == ""
 
     assert do("--max-cost", "lots", code=1)["stop"] == "error"
 
@@ -176,7 +170,7 @@ def test_do_applies_only_what_passes_and_ends_as_exec_does(devbox, model):
     wanted = {"ok": True, "answer": "Fixed.", "files": ["calc.py"], "steps": 2, "verified": True}
     assert outcome | wanted == outcome and outcome["tokens"] == {"in": 200, "out": 20}
     assert outcome["model"] == "scripted/one" and outcome["conversation"]
-    assert git(devbox, "status", "--porcelain") == " M calc.py\n"
+    assert devbox.git("status", "--porcelain") == " M calc.py\n"
 
     model.script(call("write", path="NEWS", content="It adds.\n"), "Told.")
     told = devbox.run("do", "Tell", "of", "it")

@@ -1,13 +1,11 @@
 """Automations, driven through the API from the test's own process."""
 
-import operator
-
 from farhand_client.automations.reading import detail_of
 from farhand_client.tasks.waiting import wait
 from farhand_proto import automations_pb2 as pb
 from farhand_proto.tasks_pb2 import AddTaskRequest, ListTasksRequest
-from farhand_proto.wire import new_id
 from farhand_proto.work_pb2 import Brief
+from harness.calls import send
 
 
 class Automated:
@@ -20,9 +18,7 @@ class Automated:
         self.id = self.call("automations.Add", request).id
 
     def call(self, method, request):
-        if hasattr(request, "command_id"):
-            request.command_id = new_id()
-        return self.link.call(lambda api: operator.attrgetter(method)(api)(request))
+        return send(self.link, method, request)
 
     def do(self, method, **fields):
         return self.call(f"automations.{method}", pb.AutomationCommand(id=self.id, **fields))

@@ -155,9 +155,14 @@ class Machine:
             (folder / path).write_text(text)
         identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
         for words in (["init", "-q"], ["add", "."], [*identity, "commit", "-qm", "Begin"]):
-            subprocess.run(["git", *words], cwd=folder, env=self.environment, check=True)
+            self.git(*words, cwd=folder)
         self.cwd = folder
         return folder
+
+    def git(self, *words, cwd=None, **options):
+        """What git prints, run as this machine's user."""
+        options |= {"cwd": cwd or self.cwd, "env": self.environment}
+        return subprocess.check_output(["git", *words], **options).decode()
 
     def engines(self):
         """The engine processes of this home, found by what they were started with."""

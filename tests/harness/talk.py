@@ -1,7 +1,5 @@
 """One conversation, driven through the API from the test's own process."""
 
-import operator
-
 from farhand_client.link.follow import older, watch
 from farhand_proto.conversations_pb2 import (
     DescribeRequest,
@@ -11,6 +9,7 @@ from farhand_proto.conversations_pb2 import (
 )
 from farhand_proto.inbox_pb2 import AnswerRequest
 from farhand_proto.wire import new_id
+from harness.calls import send
 
 
 class Talk:
@@ -58,13 +57,9 @@ class Talk:
 
     def call(self, method, request):
         """`method` is such as "conversations.Rewind". The ids that the request lacks are filled."""
-        fields = request.DESCRIPTOR.fields_by_name
-        for name, value in (("command_id", new_id()), ("conversation", self.id)):
-            if name in fields and not getattr(request, name):
-                setattr(request, name, value)
-        if "place" in fields and not request.HasField("place"):
-            request.place.workspace = self.workspace
-        return self.link.call(lambda api: operator.attrgetter(method)(api)(request))
+        if "conversation" in request.DESCRIPTOR.fields_by_name and not request.conversation:
+            request.conversation = self.id
+        return send(self.link, method, request, self.workspace)
 
     def describe(self):
         return self.call("conversations.Describe", DescribeRequest())

@@ -1,13 +1,11 @@
 """A project's tasks, driven through the API from the test's own process."""
 
-import subprocess
-
 from farhand_client.questions import open_questions
 from farhand_client.tasks.reading import detail_of, feed_of
 from farhand_client.tasks.waiting import wait
 from farhand_proto import tasks_pb2 as api
-from farhand_proto.wire import new_id
 from farhand_proto.work_pb2 import Brief, Task
+from harness.calls import send
 from harness.model import call
 
 MENDED = "def add(a, b):\n    return a + b\n"
@@ -25,9 +23,7 @@ class Work:
         self.git("config", "user.email", "test@example.invalid")
 
     def git(self, *words, cwd=None):
-        options = {"env": self.machine.environment, "capture_output": True, "text": True}
-        done = subprocess.run(["git", *words], cwd=cwd or self.folder, check=True, **options)
-        return done.stdout.rstrip("\n")
+        return self.machine.git(*words, cwd=cwd or self.folder).rstrip("\n")
 
     def commit(self, **files):
         for name, text in files.items():
@@ -37,13 +33,8 @@ class Work:
 
     def call(self, method, service="tasks", **fields):
         described = api.DESCRIPTOR.services_by_name[service.title()].methods_by_name[method]
-        names = described.input_type.fields_by_name
         request = getattr(api, described.input_type.name)(**fields)
-        if "command_id" in names and not request.command_id:
-            request.command_id = new_id()
-        if "place" in names and not request.HasField("place"):
-            request.place.workspace = str(self.folder)
-        return self.link.call(lambda stubs: getattr(getattr(stubs, service), method)(request))
+        return send(self.link, f"{service}.{method}", request, self.folder)
 
     def add(self, outcome="Mend add().", **fields):
         return self.call("Add", brief=Brief(outcome=outcome), **fields).key

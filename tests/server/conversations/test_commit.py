@@ -1,7 +1,5 @@
 """The tools that commit a conversation's own changes, and that read and change settings."""
 
-import subprocess
-
 import pytest
 
 from farhand_proto.settings_pb2 import RulesRequest
@@ -14,8 +12,7 @@ LINES = "".join(f"line {number}\n" for number in range(1, 21))
 @pytest.fixture
 def git(shared, folder):
     def run(*words):
-        environment = shared[0].environment
-        return subprocess.check_output(["git", *words], cwd=folder, env=environment).decode()
+        return shared[0].git(*words, cwd=folder)
 
     run("config", "user.name", "test")
     run("config", "user.email", "test@example.invalid")

@@ -13,13 +13,7 @@ from farhand_proto.providers_pb2 import ConnectRequest, DisconnectRequest
 from farhand_proto.transfers_pb2 import PutRequest
 from farhand_proto.upkeep_pb2 import CheckRequest
 from harness.model import Status, call
-from harness.site import Page, Site
-
-
-@pytest.fixture
-def site():
-    with Site() as made:
-        yield made
+from harness.site import Page
 
 
 def offered(model):

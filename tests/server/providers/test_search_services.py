@@ -16,17 +16,11 @@ from farhand_server.providers.searcher import Searcher
 from farhand_server.providers.searches import Searches
 from farhand_server.store.receipts import Command
 from farhand_server.store.store import Store
-from harness.site import Page, Site, redirect
+from harness.site import Page, redirect
 
 pytestmark = pytest.mark.anyio
 KEY = "dummy-key-0123456789"
 HIT = {"title": "A\ntitle", "url": "https://docs.test/a"}
-
-
-@pytest.fixture
-def site():
-    with Site() as made:
-        yield made
 
 
 def brave_error(status, code, **headers):

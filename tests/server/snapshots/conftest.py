@@ -20,13 +20,6 @@ def user_home(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def workspace(tmp_path):
-    folder = tmp_path.resolve() / "workspace"
-    folder.mkdir()
-    return folder
-
-
-@pytest.fixture
 async def engine(tmp_path):
     """Each call stands for a new run of the engine on one home."""
     started = []

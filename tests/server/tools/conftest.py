@@ -9,13 +9,6 @@ from farhand_server.tools.tool import Context
 
 
 @pytest.fixture
-def workspace(tmp_path):
-    folder = tmp_path.resolve() / "workspace"
-    folder.mkdir()
-    return folder
-
-
-@pytest.fixture
 def streamed():
     return []
 

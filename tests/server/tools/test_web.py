@@ -40,12 +40,6 @@ def names(monkeypatch):
 
 
 @pytest.fixture
-def site():
-    with Site() as made:
-        yield made
-
-
-@pytest.fixture
 def fetch(context):
     """Runs a call that was allowed. `rules` are what a redirect meets."""
 
