@@ -24,6 +24,7 @@ def test_a_first_attach_gets_the_last_page_and_a_second_only_the_gap(chat, model
     assert list(page.events) == whole[-100:]
     before = older(chat.link, chat.id, page.events[0].number)
     assert (list(before.events), before.has_older) == (whole[:-100], False)
+    assert list(older(chat.link, chat.id, 0, limit=2**32 - 1).events) == whole
 
     gap = first(chat, Position(epoch=page.epoch, number=whole[-4].number))
     assert (gap.fresh, list(gap.events)) == (False, whole[-3:])

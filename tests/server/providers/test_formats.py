@@ -1,5 +1,6 @@
 """What every wire format must do. The scripted model fails any request that its API refuses."""
 
+import asyncio
 import base64
 import json
 from dataclasses import replace
@@ -15,6 +16,19 @@ from harness.wire import APIS, calls_of, message
 
 PNG = b"\x89PNG\r\n\x1a\n" + bytes(range(256))
 PRICED = Offer(price=(Rate(2, 10, 0.2, 2.5), Rate(4, 20, 0.4, 5, above=200_000)))
+
+
+async def test_a_long_history_is_encoded_in_turns_and_to_the_same_bytes(api, wired):
+    whole, in_turns = wired(api), wired(api)
+    for wire in (whole, in_turns):
+        wire.entries += [Event(reply=Reply(text="Yes")), message("More")] * 175
+    taking = asyncio.create_task(in_turns.model.take_in(in_turns.entries))
+    await asyncio.sleep(0)
+    assert not taking.done()
+    await taking
+    for wire in (whole, in_turns):
+        await wire.step("Done")
+    assert in_turns.model.sent == whole.model.sent
 
 
 async def test_reasoning_text_and_parallel_calls_come_whole_and_go_back(api, wired, model):

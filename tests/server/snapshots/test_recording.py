@@ -26,6 +26,15 @@ def age(request, monkeypatch):
         monkeypatch.setattr(time, "time_ns", later)
 
 
+async def test_only_a_snapshot_that_reads_many_files_warns(store, sh, monkeypatch):
+    monkeypatch.setattr(scan, "_WORTH_A_WARNING", 2)
+    told = []
+    for command in ("touch a b", "touch a b c"):
+        sh(command)
+        await store.begin(warn=told.append)
+    assert told == [3]
+
+
 async def test_no_change_is_no_step_and_starts_no_process(record, store, sh, monkeypatch):
     sh(f"echo a >a; echo '*.o' >.gitignore; touch x.o; {COMMIT}")
     assert await record("touch a y.o; mkdir empty") is None

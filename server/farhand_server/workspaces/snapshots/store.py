@@ -1,7 +1,6 @@
 """The engine's snapshots as the event loop sees them: a store and a thread for each workspace."""
 
 import asyncio
-import functools
 import os
 import subprocess
 import threading
@@ -47,7 +46,11 @@ class WorkspaceStore:
         `warn` is called on the loop if many files have to be read first.
         """
         path = None if only is None else os.fsencode(only.relative_to(self.workspace))
-        warning = functools.partial(asyncio.get_running_loop().call_soon_threadsafe, warn)
+        loop = asyncio.get_running_loop()
+
+        def warning(files: int) -> None:
+            loop.call_soon_threadsafe(warn, files)
+
         return Recording(self, await self.run(lambda archive: archive.open(path, warning)))
 
     async def since(self, before: str) -> Step | None:
