@@ -128,8 +128,8 @@ def races(home, runs):
 def _call(home, talk, made):
     """From the reply that makes the call to its result, so with any snapshots. And that result."""
     # Not as the next reply, which a task that an earlier call handed off could take.
-    words = f"Go {new_id()}"
-    home.model.otherwise = lambda body: made if words in str(body["messages"][-1]) else "Done."
+    words, waiting = f"Go {new_id()}", [made]
+    home.model.otherwise = lambda body: waiting.pop() if waiting and words in str(body) else "Done."
     talk.send(words, yolo=True)
     talk.next("tool_result")
     talk.next("turn_ended")
