@@ -32,9 +32,7 @@ _FORM = {"Content-Type": "application/x-www-form-urlencoded"}
 # Google says these with 403 as well as with 429.
 _LIMITS = ("rateLimitExceeded", "userRateLimitExceeded")
 _SECONDS_TO_SPARE = 60
-_CLIENT_GONE = (
-    "Google does not take the OAuth client: it is deleted or off, or its secret is wrong."
-)
+_CLIENT_GONE = "Google does not take the client: it is deleted or off, or its secret is wrong."
 _LAPSES = {
     "invalid_grant": "Google's grant was revoked or has expired. One lasts seven days while the "
     'OAuth app\'s status is "Testing".',
