@@ -41,8 +41,8 @@ def read(name: str, typed: str) -> Adjustment:
             job, seat, told, *_ = *typed.split(maxsplit=2), "", "", ""
             if job.lower() not in _JOBS or not seat:
                 raise Failure(
-                    f"Write {', '.join(_JOBS[:-1])} or {_JOBS[-1]}, a seat's name, and what to tell "
-                    'it, as in "add review security Look for injection."'
+                    f"Write {', '.join(_JOBS[:-1])} or {_JOBS[-1]}, a seat's name, and its prompt, "
+                    'as in "add review security Look for injection."'
                 )
             found.add, found.seat = job.lower(), seat
             if told:

@@ -75,7 +75,7 @@ def hold_checkpoint(approach: Approach) -> None:
 
 
 def _add(approach: Approach, name: str, job: str) -> None:
-    """A plan goes first, building after the last that writes, and a review last but for the gate."""
+    """A plan goes first, building after the last writer, and a review last but for the gate."""
     if job not in _KINDS:
         raise Invalid(f"A new stage is to do one of: {', '.join(_KINDS)}.")
     if not any(seat.name == name for seat in approach.seats):

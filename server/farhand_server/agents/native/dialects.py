@@ -69,7 +69,7 @@ class Dialect:
         own = tool.name if (tool := self.tools.get(name)) else name
         if isinstance(given, dict):
             ours, idle = {v: k for k, v in self._arguments(own).items()}, _IDLE.get(name, ())
-            given = {ours.get(key, key): value for key, value in given.items() if key not in idle}
+            given = {ours.get(k) or str(k): value for k, value in given.items() if k not in idle}
             _translate(name, given, self._setup.folder)
         return ToolCall(id=call_id, name=own, arguments=json.dumps(given))
 

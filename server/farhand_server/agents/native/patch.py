@@ -53,6 +53,8 @@ class Patches:
 
     def tool(self) -> type[Tool]:
         class ThisTurns(Patch):
+            """Apply the patch that codex asks leave for."""
+
             patches = self
 
         return ThisTurns
