@@ -53,7 +53,7 @@ def ask(socket, method, machine="local", **request):
 
 def test_only_the_links_first_visitor_gets_in_and_only_from_the_page_itself(devbox):
     visitor = Visitor(serve(devbox))
-    for path in ("/", "/main.js", "/api", "/?token=", "/?token=%C3%A9", visitor.link + "x"):
+    for path in ("/", "/api", "/?token=", "/?token=%C3%A9", visitor.link + "x"):
         assert visitor.get(path).status == 403
     assert visitor.get(visitor.link, Host="rebound.example").status == 403
 
@@ -65,8 +65,9 @@ def test_only_the_links_first_visitor_gets_in_and_only_from_the_page_itself(devb
     # Another port of this host is sent the cookie, and must learn nothing by it.
     for path in ("/", visitor.link):
         assert (again := visitor.get(path)).status == 200 and visitor.key not in again.text
-    assert visitor.get("/main.js").status == 200
-    assert visitor.get("/../site.py").status == 404
+    script = re.search('src="(.*?)"', page.text)[1]
+    assert (visitor.get(script).status, visitor.get(script, Cookie="").status) == (200, 403)
+    assert visitor.get(script.replace("main.js", "../site.py")).status == 404
     assert visitor.get("/api", "POST").status == 405
     assert visitor.get("/", Host=visitor.host.replace("127.0.0.1", "localhost")).status == 403
 

@@ -22,9 +22,16 @@ from harness.work import MENDED, Work, mending
 MARKUP = "<img src=x onerror=alert(1)><b>bold"
 # The page's own module, so that this goes the way that its calls go.
 CALL = """async ([method, request]) => {
-    const { call, gateway } = await import("/link/socket.js");
+    const { call, gateway } = await import(document.querySelector("[href$='socket.js']").href);
     return call(gateway.machines[0].key, method, request).then(() => "", (error) => error.message);
 }"""
+# There is no desktop to show alerts on.
+DESKTOP = """window.raised = [];
+window.Notification = class {
+    static permission = "granted";
+    static requestPermission = async () => "granted";
+    constructor(title) { raised.push(title); }
+};"""
 
 
 def press(within, name):
@@ -196,7 +203,7 @@ def test_a_known_machines_chat_with_files_a_draft_pages_and_the_sidebar(browser,
     Image.new("RGB", (40, 30)).save(picture := io.BytesIO(), "PNG")
     (road.devbox.user_home / "made.png").write_bytes(picture.getvalue())
     talk = Talk(road.devbox.link(), road.repository)
-    model.script(*[[call("ls")] * 100] * 3, "The end.")
+    model.script(*[[call("ls")] * 70] * 3, "The end.")
     talk.turn("The beginning")
     model.offer("two")
     with opened(browser, serve(road.laptop)) as page:
@@ -256,7 +263,9 @@ def test_the_board_automations_spend_and_one_alert_across_many_tabs(browser, dev
     work = Work(devbox, devbox.link(), devbox.cwd)
     for outcome in ("First", "Second"):
         work.add(outcome)
-    with opened(browser, serve(devbox), permissions=["notifications"]) as page:
+    with opened(browser, serve(devbox)) as page:
+        page.context.add_init_script(DESKTOP)
+        page.reload()
         visit(page, "Notifications")
         page.get_by_role("switch").click()
         expect(page.get_by_role("switch")).to_be_checked()
@@ -265,11 +274,7 @@ def test_the_board_automations_spend_and_one_alert_across_many_tabs(browser, dev
             tab.goto(page.url)
         for tab in tabs:
             expect(tab.get_by_text("All quiet")).to_be_visible()
-            tab.evaluate("""() => {
-                window.raised = [];
-                window.Notification = new Proxy(Notification, { construct: (_, [title]) => (raised.push(title), {}) });
-                document.activeElement.blur();
-            }""")
+            tab.get_by_role("heading", name="Notifications").click()
             tab.keyboard.press("b")
 
         press(page, "New task")

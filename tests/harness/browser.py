@@ -17,7 +17,8 @@ _FLAGS = [
 
 @contextlib.contextmanager
 def chromium():
-    path = need("chromium")
+    # Without the browser's own windows and menus, it takes a fraction of the processor time.
+    path = need("chromium-headless-shell")
     expect.set_options(timeout=1000 * PATIENCE)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path, args=_FLAGS)

@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import re
+import secrets
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,20 +14,23 @@ _TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 class Asset(NamedTuple):
     body: bytes
     type: str
-    tag: str
 
 
 class Assets:
     def __init__(self) -> None:
+        # New with each run, so a browser may keep the files, and has none that a stranger served.
+        base = f"/{secrets.token_hex(8)}"
         self.files = {
-            f"/{path.relative_to(_FOLDER).as_posix()}": _read(path)
+            f"{base}/{path.relative_to(_FOLDER).as_posix()}": Asset(
+                path.read_bytes(), _TYPES[path.suffix]
+            )
             for path in sorted(_FOLDER.rglob("*"))
             if path.suffix in _TYPES
         }
         # Named up front, the modules load side by side, and not one import after another.
         scripts = (name for name in self.files if name.endswith(".js"))
         preloads = "".join(f'<link rel="modulepreload" href="{name}">' for name in scripts)
-        index = (_FOLDER / "index.html").read_text("utf-8")
+        index = (_FOLDER / "index.html").read_text("utf-8").replace("/BASE", base)
         self._index = index.replace("<!-- modules -->", preloads)
 
     def index(self, key: str = "") -> str:
@@ -50,8 +54,3 @@ class Assets:
             "trusted-types dompurify",
         ]
         return "; ".join(rules)
-
-
-def _read(path: Path) -> Asset:
-    body = path.read_bytes()
-    return Asset(body, _TYPES[path.suffix], f'"{hashlib.sha256(body).hexdigest()[:32]}"')

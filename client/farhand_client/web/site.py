@@ -57,9 +57,7 @@ class Site:
             return await self._gateway(request)
         if not (asset := self._assets.files.get(request.path)):
             return self._say(404, "There is nothing here.\n")
-        headers = self._headers | {"Cache-Control": "no-cache", "ETag": asset.tag}
-        if request.headers.get("If-None-Match") == asset.tag:
-            return web.Response(status=304, headers=headers)
+        headers = self._headers | {"Cache-Control": "private, max-age=604800, immutable"}
         return web.Response(
             body=asset.body, content_type=asset.type, charset="utf-8", headers=headers
         )

@@ -8,7 +8,11 @@ const PAGE = 100;
 const OUTPUT_KEPT = 4000;
 const ENDS_LIVE = ["reply", "tool_result", "notice", "turn_ended"];
 
-export class Journal extends Source {
+const CONVERSATION = { watch: "Conversations.Watch", history: "Conversations.History", shows: () => true };
+// A running task's row changes every second, which would push its feed out of the window.
+export const TASK = { watch: "Tasks.Watch", history: "Tasks.Feed", shows: (event) => "feed" in event };
+
+class Journal extends Source {
   /** Tells each event as it comes, or nothing when the journal began afresh. */
   news = new Source();
   events = [];
@@ -25,9 +29,9 @@ export class Journal extends Source {
   #paging = false;
   #frame;
 
-  constructor(machine, conversation, watch, history) {
+  constructor(machine, conversation, kind) {
     super();
-    Object.assign(this, { machine, conversation, watch, history });
+    Object.assign(this, { machine, conversation, kind });
   }
 
   get hasNewer() {
@@ -41,10 +45,10 @@ export class Journal extends Source {
 
   /** Returns the way to stop. */
   start() {
-    const { machine, watch, conversation } = this;
+    const { machine, kind, conversation } = this;
     return follow(
       machine.key,
-      watch,
+      kind.watch,
       { conversation },
       (update) => this.#take(update),
       (error) => {
@@ -57,22 +61,24 @@ export class Journal extends Source {
   older() {
     return this.#page(async () => {
       const first = this.events[0];
-      const page = await this.#before(first.number);
+      const page = await this.#shownBefore(first?.number ?? 0);
       if (first !== this.events[0]) return;
       this.events = [...page.events, ...this.events].slice(0, MOST_EVENTS);
       this.hasOlder = page.has_older;
     });
   }
 
-  /** Pages only run backwards, so this asks for one that ends a little further on. */
+  /** Pages only run backwards, so this asks for those that end a little further on. */
   newer() {
     return this.#page(async () => {
       const last = this.events.at(-1);
       let found = [];
-      for (let before = last.number + PAGE + 1; before > last.number + 1; ) {
-        const { events, has_older } = await this.#before(before);
-        found = [...events.filter((event) => event.number > last.number), ...found];
-        before = has_older ? events[0].number : 0;
+      for (let from = last.number; !found.length && from < this.newest; from += PAGE) {
+        for (let before = from + PAGE + 1; before > from + 1; ) {
+          const { events, has_older } = await this.#before(before);
+          found = [...events.filter((event) => event.number > from && this.kind.shows(event)), ...found];
+          before = has_older ? events[0].number : 0;
+        }
       }
       if (last === this.events.at(-1)) this.#append(found);
     });
@@ -82,13 +88,20 @@ export class Journal extends Source {
   async latest() {
     this.following = true;
     if (!this.hasNewer) return;
-    const page = await this.#before(0);
+    const page = await this.#shownBefore(0);
     Object.assign(this, { events: page.events, hasOlder: page.has_older, following: true });
     this.changed();
   }
 
   #before(before) {
-    return this.machine.call(this.history, { conversation: this.conversation, before });
+    return this.machine.call(this.kind.history, { conversation: this.conversation, before });
+  }
+
+  /** The nearest page that has something to show. */
+  async #shownBefore(before) {
+    const { events, has_older } = await this.#before(before);
+    const shown = events.filter(this.kind.shows);
+    return shown.length || !has_older ? { events: shown, has_older } : this.#shownBefore(events[0].number);
   }
 
   async #page(load) {
@@ -114,10 +127,11 @@ export class Journal extends Source {
       this.newest = 0;
       this.#void();
     }
-    const unseen = events.filter((event) => event.number > (this.events.at(-1)?.number ?? 0));
+    const shown = events.filter(this.kind.shows);
+    const unseen = shown.filter((event) => event.number > (this.events.at(-1)?.number ?? 0));
     const hasRoom = this.following || this.events.length + unseen.length <= MOST_EVENTS;
     if (unseen.length && !this.hasNewer && hasRoom) this.#append(unseen);
-    this.newest = events.at(-1)?.number ?? this.newest;
+    this.newest = shown.at(-1)?.number ?? this.newest;
     if (events.some((event) => ENDS_LIVE.some((kind) => kind in event))) this.#void();
     if (live) this.#extend(live);
     if (fresh && this.ready) this.news.changed();
@@ -147,8 +161,8 @@ export class Journal extends Source {
 }
 
 /** It draws nothing again by itself: the view that shows the events listens to it. */
-export function useJournal(machine, conversation, watch = "Conversations.Watch", history = "Conversations.History") {
-  const journal = useMemo(() => new Journal(machine, conversation, watch, history), [machine, conversation]);
+export function useJournal(machine, conversation, kind = CONVERSATION) {
+  const journal = useMemo(() => new Journal(machine, conversation, kind), [machine, conversation]);
   useLayoutEffect(() => journal.start(), [journal]);
   return journal;
 }

@@ -25,7 +25,7 @@ const LINKS = [
 export function Sidebar({ machine }) {
   const { place } = route();
   return html`<aside class="sidebar">
-    <div class="brand"><img src="/icon.svg" alt="" />Farhand<span /><${Theme} />
+    <div class="brand"><img src=${import.meta.resolve("../icon.svg")} alt="" />Farhand<span /><${Theme} />
       <${Button} label="Keys" kind="bare keys" act=${showKeys}>?<//>
     </div>
     <nav aria-label="Machines" class="machines">

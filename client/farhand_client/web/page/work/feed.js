@@ -31,12 +31,9 @@ const KINDS = {
 
 export function Feed({ journal, approach, children }) {
   const entries = () => [
-    journal.events
-      .filter((event) => event.feed)
-      .map(
-        (event) =>
-          html`<${Entry} key=${event.number} machine=${journal.machine} event=${event} approach=${approach} />`,
-      ),
+    journal.events.map(
+      (event) => html`<${Entry} key=${event.number} machine=${journal.machine} event=${event} approach=${approach} />`,
+    ),
     !journal.hasNewer && children,
   ];
   return html`<${Scroller} journal=${journal} label="Feed">${entries}<//>`;

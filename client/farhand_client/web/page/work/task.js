@@ -8,7 +8,7 @@ import { Badge, Button, Choice, Heading, Waiting } from "../kit/parts.js";
 import { address } from "../kit/route.js";
 import { html, useState } from "../kit/view.js";
 import { leaf } from "../kit/words.js";
-import { useJournal } from "../link/journal.js";
+import { TASK, useJournal } from "../link/journal.js";
 import { useLoaded } from "../link/loaded.js";
 import { automate } from "../places/triggers.js";
 import { canStart, taskItems } from "./acts.js";
@@ -17,7 +17,7 @@ import { Output } from "./output.js";
 import { COLUMNS, hasBegun, hasEnded, Meter, Standing } from "./standing.js";
 
 export function Task({ machine, subject: key }) {
-  const journal = useJournal(machine, key, "Tasks.Watch", "Tasks.Feed");
+  const journal = useJournal(machine, key, TASK);
   const isMine = (event) => event.task_changed?.key === key.toUpperCase();
   const shown = useLoaded(machine.news, () => machine.call("Tasks.Show", { key }), isMine);
   // Where the two do not fit side by side.
