@@ -151,9 +151,7 @@ class Codex:
         except ModelError as error:
             raise Lost(error) from None
         if digest != thread.data:  # A resumed conversation keeps the instructions that it had.
-            text = {"type": "input_text", "text": prompt("instructed", instructions=system)}
-            item = {"type": "message", "role": "developer", "content": [text]}
-            await rpc.call("thread/inject_items", threadId=self._thread, items=[item])
+            await self._instruct(prompt("instructed", instructions=system))
         return Thread(thread=self._thread, tools=thread.tools, data=digest)
 
     async def step(self, results: Sequence[ToolResult], said: Sequence[Said], ears: Ears) -> Reply:
@@ -173,9 +171,11 @@ class Codex:
         self._rounds, is_reminded = -bool(results), False
         while not self._hear(await rpc.next(), ears):
             check_progress("codex", self._rounds, self._reply)
-            if self._rounds > 1 and not (is_reminded or self._reply.text):
+            # To a call of a tool that is off, codex itself answers only "unsupported call".
+            # A reminder can cost a model call, so it waits for the third in a row.
+            if self._rounds > 2 and not (is_reminded or self._reply.text):
                 is_reminded = True
-                await self._remind()
+                await self._instruct(self._dialect.note)
         reply, self._reply = self._reply, Reply(usage=Usage())
         return reply
 
@@ -200,13 +200,10 @@ class Codex:
         )
         self._turn = begun["turn"]["id"]
 
-    async def _remind(self) -> None:
-        """To a call of a tool that is off, codex itself answers only "unsupported call"."""
-        note = _items(Said(self._dialect.note))
-        with contextlib.suppress(ModelError):  # Its turn has just ended.
-            await self._rpc.call(
-                "turn/steer", threadId=self._thread, expectedTurnId=self._turn, input=note
-            )
+    async def _instruct(self, words: str) -> None:
+        text = {"type": "input_text", "text": words}
+        item = {"type": "message", "role": "developer", "content": [text]}
+        await self._rpc.call("thread/inject_items", threadId=self._thread, items=[item])
 
     async def _apply(self) -> bool:
         """Let it apply the patch that waits. Whether it did."""
