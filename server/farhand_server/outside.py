@@ -3,6 +3,7 @@
 import json
 import re
 import unicodedata
+from typing import Any
 
 _UNSEEN = re.compile(
     "[\x00-\x1f\x7f-\x9f\u200b-\u200f\u2028-\u202e\u2060-\u2069\ufeff\ud800-\udfff"
@@ -18,6 +19,13 @@ _JOINERS = "\ufe0f\u200d|[\ufe0f\u200c\u200d]"
 
 def json_line(value: object) -> str:
     return escaped(json.dumps(value, ensure_ascii=False, separators=(",", ":")))
+
+
+def value_at(value: Any, path: str) -> Any:
+    """What JSON of any shape holds at a path such as "user.login", or None."""
+    for name in path.split("."):
+        value = value.get(name) if isinstance(value, dict) else None
+    return value
 
 
 def escaped(text: str) -> str:

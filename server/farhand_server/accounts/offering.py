@@ -2,7 +2,6 @@
 
 import functools
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 from typing import Any, ClassVar
 
 from pydantic import ConfigDict, Field
@@ -15,9 +14,8 @@ from farhand_server.accounts.keyed import Request
 from farhand_server.accounts.slack import SlackListChannels, SlackReadThread, SlackSearch, SlackSend
 from farhand_server.accounts.tool import AccountTool
 from farhand_server.outside import json_line
-from farhand_server.permissions.access import Access, Harmless
 from farhand_server.tools.families import Family
-from farhand_server.tools.tool import Context, Failure, Result, Tool
+from farhand_server.tools.tool import Context, Failure, HarmlessTool, Result, Tool
 
 TOOLS: dict[str, tuple[type[AccountTool], ...]] = {
     GOOGLE: (GmailSearch, GmailRead, GmailSend, CalendarList, CalendarCreate),
@@ -26,15 +24,12 @@ TOOLS: dict[str, tuple[type[AccountTool], ...]] = {
 _ABOUT = {GOOGLE: "the user's mail and calendar", SLACK: "the user's Slack"}
 
 
-class _Overview(Tool):
+class _Overview(HarmlessTool):
     model_config = ConfigDict(defer_build=True)
 
     read_only = True
     # Those of this turn.
     accounts: ClassVar[Sequence[Account]]
-
-    def access(self, workspace: Path) -> Access:
-        return Harmless()
 
 
 class Services(_Overview):

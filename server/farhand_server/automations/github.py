@@ -8,6 +8,7 @@ from urllib.parse import urlencode
 
 from farhand_server.automations.quoting import Item
 from farhand_server.errors import Refusal
+from farhand_server.outside import value_at
 
 Json = dict[str, Any]
 
@@ -36,7 +37,7 @@ SOURCES = {
         "pulls",
         "update",
         "title user.login head.ref body",
-        lambda item: _field(item, "user.login") in _BOTS,
+        lambda item: value_at(item, "user.login") in _BOTS,
     ),
     "alerts": _Source(
         "dependabot/alerts",
@@ -65,7 +66,7 @@ def items(source: str, printed: str) -> Iterator[Item]:
     kind = SOURCES[source]
     paths = kind.fields.split()
     for item in filter(kind.wanted, _objects(printed)):
-        told = {path: _field(item, path) for path in ("number", "html_url", *paths)}
+        told = {path: value_at(item, path) for path in ("number", "html_url", *paths)}
         name = f"{kind.noun} {item['number']}"
         yield Item(name, f"{name}: {told[paths[0]]}", told)
 
@@ -81,9 +82,3 @@ def _objects(printed: str) -> Iterator[Json]:
             beginning = " ".join(printed[gap.end() :][:100].split())
             raise Refusal(f"gh printed something other than GitHub's list: {beginning}")
         yield item
-
-
-def _field(item: Any, path: str) -> Any:
-    for name in path.split("."):
-        item = item.get(name) if isinstance(item, dict) else None
-    return item

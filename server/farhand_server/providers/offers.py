@@ -4,6 +4,8 @@ import time
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from farhand_server.outside import value_at
+
 EFFORTS = ("low", "medium", "high", "xhigh", "max")
 
 
@@ -69,13 +71,13 @@ def read_offer(row: dict[str, Any]) -> Offer:
         "context_window",
     )
     replies = ("max_tokens", "top_provider.max_completion_tokens")
-    sees = _at(row, "capabilities.image_input.supported")
-    if isinstance(inputs := _at(row, "architecture.input_modalities"), list):
+    sees = value_at(row, "capabilities.image_input.supported")
+    if isinstance(inputs := value_at(row, "architecture.input_modalities"), list):
         sees = "image" in inputs
-    adaptive = _at(row, "capabilities.thinking.types.adaptive.supported")
+    adaptive = value_at(row, "capabilities.thinking.types.adaptive.supported")
     return Offer(
-        window=next(filter(None, (count(_at(row, path)) for path in windows)), 0),
-        longest_reply=max(count(_at(row, path)) for path in replies),
+        window=next(filter(None, (count(value_at(row, path)) for path in windows)), 0),
+        longest_reply=max(count(value_at(row, path)) for path in replies),
         price=_price(row),
         efforts=_efforts(row),
         sees_images=sees if isinstance(sees, bool) else None,
@@ -85,7 +87,7 @@ def read_offer(row: dict[str, Any]) -> Offer:
 
 def _price(row: dict[str, Any]) -> Price:
     names = ("prompt", "completion", "input_cache_read", "input_cache_write")
-    each = [dollars(_at(row, f"pricing.{name}")) for name in names]
+    each = [dollars(value_at(row, f"pricing.{name}")) for name in names]
     # Some lists use the same names for a price that is not by the token. No token costs a cent.
     if each[0] is None or each[1] is None or max(each[0], each[1]) >= 0.01:
         return ()
@@ -94,17 +96,11 @@ def _price(row: dict[str, Any]) -> Price:
 
 
 def _efforts(row: dict[str, Any]) -> tuple[str, ...] | None:
-    if _at(row, "capabilities.effort") is not None:
-        return tuple(e for e in EFFORTS if _at(row, f"capabilities.effort.{e}.supported"))
-    if isinstance(listed := _at(row, "reasoning.supported_efforts"), list):
+    if value_at(row, "capabilities.effort") is not None:
+        return tuple(e for e in EFFORTS if value_at(row, f"capabilities.effort.{e}.supported"))
+    if isinstance(listed := value_at(row, "reasoning.supported_efforts"), list):
         return tuple(effort for effort in EFFORTS if effort in listed)
     parameters = row.get("supported_parameters")
     if isinstance(parameters, list) and not (row.get("reasoning") or "reasoning" in parameters):
         return ()
     return None
-
-
-def _at(value: Any, path: str) -> Any:
-    for name in path.split("."):
-        value = value.get(name) if isinstance(value, dict) else None
-    return value

@@ -3,17 +3,14 @@
 from pathlib import Path
 from typing import ClassVar, Self
 
-from pydantic import ConfigDict, Field
+from pydantic import Field
 
-from farhand_server.errors import Refusal
 from farhand_server.permissions.access import Access, Consent, Harmless, Use
 from farhand_server.permissions.deny import Denials
-from farhand_server.tools.tool import BadCall, Context, Failure, Result, Tool
+from farhand_server.tools.tool import BadCall, Context, Failure, Result, Tool, refusal_as
 
 
 class _LinkTool(Tool):
-    model_config = ConfigDict(defer_build=True)
-
     @classmethod
     def is_offered(cls, context: Context) -> bool:
         """The judge holds no rule against these, so what a rule denies is not offered."""
@@ -63,10 +60,8 @@ class _Posting(_LinkTool):
 
     def located(self, context: Context) -> Self:
         assert context.office
-        try:
+        with refusal_as(BadCall):
             self._question = context.office.question(self.team, self.text, proposal=self.proposal)
-        except Refusal as refusal:
-            raise BadCall(str(refusal)) from None
         return self
 
     def access(self, workspace: Path) -> Access:
@@ -74,10 +69,8 @@ class _Posting(_LinkTool):
 
     async def _perform(self, context: Context) -> Result:
         assert context.office
-        try:
+        with refusal_as(Failure):
             text = await context.office.post(self.team, self.text, proposal=self.proposal)
-        except Refusal as refusal:
-            raise Failure(str(refusal)) from None
         return Result(text, summary="posted")
 
 
