@@ -61,8 +61,8 @@ class Gateway:
                 if len(self._calls) >= MOST_CALLS:
                     await self._send({"id": number, "error": "Too many calls wait. Try again."})
                     return
-                self._calls[number] = given_up = Future()
-                call = (number, key, name, r, given_up)
+                self._calls[number] = Future()
+                call = (number, key, name, r, self._calls[number])
                 threading.Thread(target=self._carry, args=call, daemon=True).start()
             case {"id": int(number), **rest} if not rest:
                 self._give_up(number)

@@ -59,7 +59,7 @@ const KINDS = {
     const summary = html`<${Call} call=${done} /><small class=${classes(done.failed && "bad")}>${done.summary}</small>`;
     const isShort = Boolean(done.diff) && done.diff.split("\n").length <= SHORT_DIFF;
     return html`<${Fold} kind="step" summary=${summary} open=${isShort}>
-      ${() => (done.diff ? html`<${Hunks} patch=${done.diff} />` : html`<pre class="output" tabindex="0">${done.text}</pre>`)}
+      ${() => (done.diff ? html`<${Hunks} patch=${done.diff} />` : html`<pre class="output" tabindex="0">${done.name === "bash" && `$ ${literal(done.subject)}\n`}${done.text}</pre>`)}
     <//><${Media} machine=${machine} conversation=${conversation} paths=${[...new Set([done.changed, ...(changes?.paths ?? [])])]} />`;
   },
   purchase: ({ model, usage }) =>
@@ -113,7 +113,7 @@ export const Entry = steady((props) => {
 
 export function Call({ call }) {
   return html`<${Icon} name=${ICONS.get(call.name) ?? "zap"} /><b>${capital(call.name.replace(/_+/g, " "))}</b>
-    <span class="subject">${literal(call.subject)}</span>`;
+    <span class="subject" title=${call.subject}>${literal(call.subject)}</span>`;
 }
 
 export function Message({ message, note, pending }) {

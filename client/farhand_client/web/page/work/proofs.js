@@ -16,7 +16,7 @@ export function Check({ check, open }) {
     <span class="subject">${literal(check.command)}</span>
     <small>${dotted(check.passed ? "passed" : check.summary || "failed", duration(check.seconds))}</small>`;
   return html`<${Fold} kind="step" summary=${summary} open=${open || !check.passed}>
-    ${() => html`<pre class="output" tabindex="0">${check.output || "It printed nothing."}</pre>`}
+    ${() => html`<pre class="output" tabindex="0">${`$ ${literal(check.command)}\n${check.output}`}</pre>`}
   <//>`;
 }
 
