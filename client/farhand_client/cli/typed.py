@@ -27,7 +27,7 @@ def text_of(
     if sys.stdin.isatty():
         say("Type the text, then Ctrl+D on a line of its own.")
     if len(data := sys.stdin.buffer.read(most_bytes + 1)) > most_bytes:
-        raise Failure(f"That is far too long. {advice}")
+        raise Failure(f"That is far too long, at over {most_bytes >> 10} KB. {advice}")
     try:
         return data.decode("utf-8-sig").replace("\r\n", "\n")
     except UnicodeDecodeError as error:

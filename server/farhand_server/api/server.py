@@ -17,11 +17,13 @@ from grpc_reflection.v1alpha import reflection, reflection_pb2
 from farhand_proto import roles_pb2
 from farhand_proto.wire import MIB
 from farhand_server.api.gate import CALLER, Gate
+from farhand_server.api.requests import decoded
 from farhand_server.api.statuses import abort
 from farhand_server.caller import Caller
 from farhand_server.devices.activity import Activity
 from farhand_server.store.receipts import Receipts
 
+_LARGEST_REQUEST = 4 * MIB
 _OPTIONS = [
     # A client that has vanished leaves the list of who is attached within 5 + 30 seconds. Less
     # would cut a slow link, on which a ping queues behind a page.
@@ -32,7 +34,7 @@ _OPTIONS = [
     ("grpc.http2.max_pings_without_data", 0),
     # Clients send heartbeats far more often than gRPC tolerates by default.
     ("grpc.http2.max_ping_strikes", 0),
-    ("grpc.max_receive_message_length", 4 * MIB),
+    ("grpc.max_receive_message_length", _LARGEST_REQUEST),
 ]
 _STANDARD: list[Any] = [
     *health_pb2.DESCRIPTOR.services_by_name.values(),
@@ -79,11 +81,13 @@ class Api:
         return server
 
     def _bind(self, method: MethodDescriptor, act: Callable[..., Any]) -> Any:
+        request_type = GetMessageClass(method.input_type)
         reply_type = GetMessageClass(method.output_type)
         is_command = "command_id" in method.input_type.fields_by_name
 
-        async def unary(request: Any, context: Context) -> Any:
+        async def unary(data: bytes, context: Context) -> Any:
             try:
+                request = decoded(request_type, data)
                 if not is_command:
                     return await act(request, CALLER.get())
                 return await self._receipts.once(
@@ -92,8 +96,12 @@ class Api:
             except Exception as error:
                 await abort(context, error)
 
-        async def streaming(request: Any, context: Context) -> None:
+        async def streaming(data: Any, context: Context) -> None:
             try:
+                if method.client_streaming:
+                    request = (decoded(request_type, each) async for each in data)
+                else:
+                    request = decoded(request_type, data)
                 async with contextlib.aclosing(act(request, CALLER.get())) as replies:
                     async for reply in replies:
                         await context.write(reply)
@@ -102,7 +110,8 @@ class Api:
             except Exception as error:
                 await abort(context, error)
 
-        codec = (GetMessageClass(method.input_type).FromString, reply_type.SerializeToString)
+        # Requests are decoded above: gRPC answers UNKNOWN for one that it cannot decode.
+        codec = (None, reply_type.SerializeToString)
         if method.client_streaming:
             return grpc.stream_stream_rpc_method_handler(streaming, *codec)
         if method.server_streaming:

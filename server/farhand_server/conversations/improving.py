@@ -14,6 +14,7 @@ from farhand_server.providers.model import ModelError
 from farhand_server.store.ledger import Spender
 from farhand_server.store.receipts import Command
 from farhand_server.store.store import Change
+from farhand_server.workspaces.places import checked_path
 
 _LONGEST_DRAFT = 32 * 1024
 
@@ -29,7 +30,7 @@ class Improving:
                 f"A draft to improve has some words, and at most {_LONGEST_DRAFT >> 10} KB."
             )
         supplies, name = self.supplies, request.conversation[:32]
-        row = supplies.rows.get(name) or Conversation(workspace=request.workspace[:4096])
+        row = supplies.rows.get(name) or Conversation(workspace=checked_path(request.workspace))
         asked = OpenRequest(model=request.model, environment=request.environment)
         means = await self.opening.means(row, asked, command.caller)
         assert means.provider

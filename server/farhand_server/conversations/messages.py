@@ -1,6 +1,5 @@
 """Sending a message, which starts, steers or follows a turn, and interrupting one."""
 
-import math
 import re
 from dataclasses import dataclass
 
@@ -176,7 +175,7 @@ class Messages:
             )
         if not 0 <= request.timeout <= _LONGEST_TIMEOUT:
             raise Invalid("A timeout is a number of seconds, of at most a year.")
-        if not 0 <= request.max_cost < math.inf:
+        if request.max_cost < 0:
             raise Invalid("A cap on cost is a number of US dollars.")
         if request.shell + request.compact + bool(request.attachments) > 1:
             raise Invalid("A shell command, a compaction and files each need their own message.")

@@ -186,6 +186,8 @@ class _Gathering:
         for folder in filter(None, map(find, names)):
             for prompt in find_prompts(reader, folder, foreign=foreign):
                 if len(self._prompts) >= _MOST_COMMANDS:
-                    reader.complain(folder, 0, "there are too many commands, so some are left out.")
+                    reader.complain(
+                        folder, 0, f"commands past the first {_MOST_COMMANDS:,} are left out."
+                    )
                     break
                 self._prompts.setdefault(prompt.command.name, prompt)

@@ -59,13 +59,15 @@ def _desktop(variables: Mapping[str, str]) -> Route:
 
 def _web(kind: str, typed: str, token: str) -> Route:
     url = typed if "://" in typed else f"https://{typed}"
+    if len(url) > _LONGEST_URL:
+        raise Invalid(f"A target's URL may have {_LONGEST_URL:,} characters.")
     wrong = Invalid(f"{kind} needs a URL such as {_EXAMPLES[kind]}.")
     try:
         parts = urlsplit(url)
         is_web = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
     except ValueError:
         raise wrong from None
-    if not is_web or len(url) > _LONGEST_URL or " " in url or not url.isprintable():
+    if not is_web or " " in url or not url.isprintable():
         raise wrong
     if token and "@" in parts.netloc:
         raise Invalid("Give a token, or a user and a password in the URL, but not both.")

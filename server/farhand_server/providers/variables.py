@@ -12,6 +12,7 @@ from farhand_server.providers.presets import PRESETS, Preset
 
 Variables = Mapping[str, str]
 
+_LONGEST_URL = 1000
 # Kept from commands: the presets' keys, other services' keys, sign-ins, and the relay's token.
 SECRET = re.compile(
     "(OPENROUTER|OPENAI|AZURE_OPENAI|ANTHROPIC|GEMINI|DEEPSEEK|MISTRAL|GROQ|XAI|ZAI|MOONSHOT"
@@ -77,6 +78,8 @@ def checked_key(typed: str, what: str) -> str:
 
 
 def checked_url(typed: str, what: str) -> str:
+    if len(typed) > _LONGEST_URL:
+        raise Invalid(f"{what} is over {_LONGEST_URL:,} characters long.")
     url = re.sub("/(chat/completions|messages|responses)$", "", typed.strip().rstrip("/"))
     try:
         parts = urlsplit(url)

@@ -125,7 +125,7 @@ def value_of(key: str, typed: str) -> Any:
 def _value(key: str, typed: str, *, of_project: bool) -> Any:
     """The first reading that the key takes: as a TOML value, as bare words, as a list of one."""
     readings: list[Any] = [typed, typed.lower(), [typed]]
-    with contextlib.suppress(tomllib.TOMLDecodeError, RecursionError):
+    with contextlib.suppress(ValueError, RecursionError):
         literal = typed.lower() if typed.lower() in ("true", "false") else typed
         readings.insert(0, tomllib.loads(f"value = {literal}")["value"])
     mistakes = [mistake_in(key, reading, of_project=of_project) for reading in readings]

@@ -40,7 +40,7 @@ def read_text(path: Path) -> str:
 def as_toml(text: str, path: Path) -> dict[str, Any]:
     try:
         return tomllib.loads(text)
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+    except (ValueError, RecursionError) as error:  # A number of 5,000 digits is a plain one.
         last = text.rstrip().count("\n") + 1
         cause = str(error).replace("(at end of document)", f"(at line {last}, the last)")
         raise Invalid(f"{path} is not TOML: {cause}.") from None

@@ -51,8 +51,6 @@ class Intake:
     amend: list[Callable[[Approach, Path, Sponsor], Awaitable[None]]] = field(default_factory=list)
 
     async def prepare(self, request: AddTaskRequest, sponsor: Sponsor) -> Draft:
-        if request.when not in AddTaskRequest.When.values():
-            raise Invalid("This engine does not know that way to begin a task. Update it.")
         found = self.opening.project(request.place, sponsor.environment, sponsor.caller)
         if not (project := found.root):
             raise Invalid(f"{found.path} is not a project. Go to the repository that is to change.")

@@ -52,7 +52,10 @@ class Bash(Tool):
         if "\0" in self.command:
             raise BadCall("A command cannot hold a NUL character.")
         if len(self.command.encode()) > _LONGEST_COMMAND:
-            raise BadCall("The command is too long. Write it to a file, and run that.")
+            raise BadCall(
+                f"The command is too long, at over {_LONGEST_COMMAND:,} bytes. "
+                "Write it to a file, and run that."
+            )
 
     async def _perform(self, context: Context) -> Result:
         self._check()

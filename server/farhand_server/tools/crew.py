@@ -101,7 +101,7 @@ class Message(_ToSeat):
 
     name = "message"
 
-    text: Words = Field(max_length=4000)
+    text: str = Field(max_length=4000, pattern=r"\S")
 
     def _tell(self, crew: Crew) -> Result:
         crew.message(self.seat, as_text(self.text))

@@ -57,11 +57,15 @@ def _entered(root: Path, start: Path) -> Project:
     return Project(root, folder=str(start.relative_to(root)) if root in start.parents else "")
 
 
-def directory(typed: str) -> Path:
-    """An existing directory, named relative to the user's home unless absolute."""
+def checked_path(typed: str) -> str:
     if "\0" in typed or len(typed) > 4096:
         raise Invalid("That is not a path.")
-    path = _resolved(typed)
+    return typed
+
+
+def directory(typed: str) -> Path:
+    """An existing directory, named relative to the user's home unless absolute."""
+    path = _resolved(checked_path(typed))
     if as_text(str(path)) != str(path):
         raise Invalid(f"{typed} leads to a path that is not UTF-8, which no workspace can have.")
     if not os.path.isdir(path):
