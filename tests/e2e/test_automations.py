@@ -86,7 +86,9 @@ def test_the_commands_make_test_change_review_and_remove_one(devbox, model):
     assert re.search(
         r"paused +30 2 \* \* \* Europe/Berlin +1 +1 +Fix add", devbox.run("automation").stdout
     )
-    edited = devbox.json("automation", "edit", name, "--tz", "utc", "--max-cost", "3")
+    # The shell's default model is no part of an edit.
+    changes, shell = ["--tz", "utc", "--max-cost", "3"], {"FARHAND_MODEL": "scripted/unlisted"}
+    edited = devbox.json("automation", "edit", name, *changes, env=shell)
     assert (edited["state"], edited["trigger"]["cron"]) == ("unreviewed", "30 2 * * *")
     assert edited["hash"][:12] in refused("review", name)
     devbox.run("automation", "review", name, "--hash", edited["hash"][:12])

@@ -37,7 +37,7 @@ def test_each_command_and_subcommand_has_help_with_examples_that_it_accepts(name
         assert not any(each.dest == "action" for each in parser.positionals), "use subcommand()"
         assert reference.examples(parser), f"{parser.prog} has no example"
         for example in reference.examples(parser):
-            assert example in shown
+            assert example in shown and "Example" not in example
             line = re.search(r"farhand( [^|<>)]*|$)", example)[0]
             args = read(*shlex.split(line, comments=True)[1:])
             assert args.run is parser.get_default("run")

@@ -25,11 +25,11 @@ from farhand_proto.wire import as_text, new_id
 
 def configure(parser: Parser) -> None:
     parser.epilog = (
-        "Example: farhand connect openrouter\n"
-        "Example: farhand connect work --base-url https://llm.example.com/v1 --key-stdin\n"
-        "Example: farhand connect searxng --base-url http://localhost:8888\n"
-        "Example: farhand connect google --client client_secret.json\n"
-        "Example: farhand connect linear --base-url https://api.linear.app --header Authorization"
+        "Examples:\n  farhand connect openrouter\n"
+        "  farhand connect work --base-url https://llm.example.com/v1 --key-stdin\n"
+        "  farhand connect searxng --base-url http://localhost:8888\n"
+        "  farhand connect google --client client_secret.json\n"
+        "  farhand connect linear --base-url https://api.linear.app --header Authorization"
     )
     add = parser.add_argument
     add("provider", nargs="?", help="a preset, google, slack, or any name with --base-url")

@@ -31,7 +31,7 @@ _HABITS = {
 
 
 class Parser(argparse.ArgumentParser):
-    """Options may stand anywhere on the line. `epilog` is "Example: farhand ...", a line each."""
+    """Options may stand anywhere on the line. `epilog` is "Example:" or "Examples:", and lines."""
 
     def __init__(self, prog: str, summary: str, *, parent: "Parser | None" = None) -> None:
         super().__init__(

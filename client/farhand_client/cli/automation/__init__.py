@@ -7,7 +7,7 @@ from farhand_client.cli.automation.triggers import add_trigger_options
 from farhand_client.cli.parser import Parser, number
 from farhand_client.cli.target import resolve
 from farhand_client.cli.task.options import add_allowance_options, add_proof_options
-from farhand_client.cli.turn_options import add_model_options
+from farhand_client.cli.turn_options import REASONING, add_model_options
 from farhand_client.cli.typed import add_text
 
 _ACTIONS = {
@@ -49,7 +49,8 @@ def configure(parser: Parser) -> None:
     each.add_argument("--all", action="store_true", help="those of every project")
 
     each = parser.subcommand("add", "Make one from a task or a brief. It begins paused.", nightly)
-    _add_recipe_options(each, "what each run is to achieve, without --task", "the engine's")
+    _add_recipe_options(each, "what each run is to achieve, without --task")
+    add_model_options(each)
     each.add_argument("--team", metavar="NAME", default="", help="with a brief: a team's template")
     each.add_argument(
         "--repo", metavar="PATH", default="", help="which repository, if the project has several"
@@ -70,7 +71,9 @@ def configure(parser: Parser) -> None:
     each.add_argument("--wait", action="store_true", help="return once that one has ended")
 
     each = naming("edit", "Change one. All but a new time needs a new review.", "--max-cost 2")
-    _add_recipe_options(each, "its new outcome", "as it is")
+    _add_recipe_options(each, "its new outcome")
+    each.add_argument("--model", metavar="PROVIDER/MODEL", help="another model for its seats")
+    each.add_argument("--reasoning", choices=REASONING, help="another reasoning effort")
     each.add_argument("--seat", default="", help="the one seat for --model and --reasoning")
     each.add_argument(
         "--yolo", action=argparse.BooleanOptionalAction, help="no questions and no sandbox"
@@ -82,13 +85,12 @@ def configure(parser: Parser) -> None:
     naming("remove", "Delete one. Its runs stay on the board.")
 
 
-def _add_recipe_options(parser: Parser, brief: str, model: str) -> None:
+def _add_recipe_options(parser: Parser, brief: str) -> None:
     add_text(parser, "*", brief)
     parser.add_argument("--task", metavar="KEY", default="", help="freeze that task's approach")
     parser.add_argument("--name", default="", help="what lists call it")
     add_trigger_options(parser)
     add_proof_options(parser)
-    add_model_options(parser, model)
     add_allowance_options(parser, "max", "each run's allowance")
 
 
