@@ -1,6 +1,7 @@
 """Reviewing, testing, enabling, pausing and removing an automation."""
 
 import asyncio
+import hashlib
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
@@ -120,7 +121,9 @@ class Switching:
             raise Refusal(row.problem or f"{row.id} is not listening.")
         from farhand_server.automations.listener import post
 
-        await post(row.url, record.secret, f"test-{command.id[:16]}", _payload(request))
+        # A command's id may hold what a header cannot.
+        delivery = f"test-{hashlib.sha256(command.id.encode()).hexdigest()[:16]}"
+        await post(row.url, record.secret, delivery, _payload(request))
         return await command.commit(Change(), row)
 
     def shut_out(self, change: Change, fingerprints: set[str]) -> None:
