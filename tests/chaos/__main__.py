@@ -11,7 +11,7 @@ os.environ |= {"GRPC_ENABLE_FORK_SUPPORT": "0", "GRPC_VERBOSITY": "NONE"}
 
 from harness import forking
 
-PARTS = ("faults", "kills", "crowd")
+PARTS = ("faults", "kills", "crowd", "limits", "requests")
 
 
 def main():
@@ -21,6 +21,7 @@ def main():
     parser.add_argument("--kills", type=int, default=500)
     parser.add_argument("--conversations", type=int, default=100)
     parser.add_argument("--seconds", type=float, default=600)
+    parser.add_argument("--variants", type=int, default=40, help="of each request; 0 for all")
     args = parser.parse_args()
     if unknown := set(args.parts) - set(PARTS):
         parser.error(f"there is no part {min(unknown)}")
@@ -42,6 +43,14 @@ def _run(part, folder, args):
         from chaos import faults
 
         return faults.run(folder)
+    if part == "limits":
+        from limits import edges
+
+        return f"{edges.run(folder, heavy=True)} tried on both sides"
+    if part == "requests":
+        from limits import sweep
+
+        return f"{sweep.run(folder, args.seed, args.variants)} properly answered"
     from chaos import crowd
 
     return crowd.run(folder, args.seed, args.conversations, args.seconds)

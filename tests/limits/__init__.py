@@ -1,0 +1,1 @@
+"""Bad requests to every rpc, and both sides of every limit."""
