@@ -39,7 +39,7 @@ def test_a_webhook_leads_to_a_verified_result_in_an_inbox_on_the_relay(road, mod
     [question] = until(lambda: road.json("inbox"))
     road.run("answer", question["id"], "allow")
     [question] = until(lambda: [each for each in road.json("inbox") if each["kind"] == "result"])
-    assert curl(request) == 200
+    assert curl(request) == 200 and road.json("engine", "status")["questions"] == 1
     shown = road.json("automation", "show", name)
     [run] = shown["history"]
     assert (run["task"]["state"], run["task"]["outcome"]) == ("in-review", "changes-verified")

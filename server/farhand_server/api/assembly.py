@@ -93,7 +93,16 @@ def for_the_machine(
     backups = Backups(home, parts.records.store, devices.activity.add)
     return [
         DevicesServicer(devices.serving, devices.changes, devices.activity, environments, service),
-        EngineServicer(home, life.lifetime, parts.roster, journal, upgrades, service, abilities),
+        EngineServicer(
+            home,
+            life.lifetime,
+            parts.roster,
+            parts.records.questions,
+            journal,
+            upgrades,
+            service,
+            abilities,
+        ),
         UpkeepServicer(
             life.checks, life.log_file, lambda: catalog.keys(environments.lent), backups
         ),

@@ -12,6 +12,7 @@ from farhand_proto.version import VERSION
 from farhand_server.caller import Caller
 from farhand_server.conversations.fanout import watch
 from farhand_server.conversations.journal import Journal
+from farhand_server.conversations.questions import Questions
 from farhand_server.conversations.roster import Roster
 from farhand_server.devices.activity import as_seen_by
 from farhand_server.life.lifetime import Lifetime
@@ -24,6 +25,7 @@ class EngineServicer:
     home: Home
     lifetime: Lifetime
     roster: Roster
+    questions: Questions
     journal: Journal
     upgrades: Upgrades
     user_service: UserService
@@ -40,7 +42,7 @@ class EngineServicer:
             hostname=os.uname().nodename,
             started=self.lifetime.started,
             running=self.roster.running,
-            questions=len(self.roster.in_a_turn) - self.roster.running,
+            questions=self.questions.count_open(),
             role=caller.role,
             upgrade=self.upgrades.waiting,
         )

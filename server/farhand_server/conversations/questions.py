@@ -1,6 +1,6 @@
 """Questions, as the store holds them."""
 
-from sqlalchemy import Connection, insert, select, tuple_, update
+from sqlalchemy import Connection, func, insert, select, tuple_, update
 
 from farhand_proto.events_pb2 import DeviceActivity, Event, Question, QuestionClosed
 from farhand_proto.inbox_pb2 import InboxReply
@@ -57,6 +57,10 @@ class Questions:
         if row is None:
             raise NotFound(f'There is no question {typed[:40]}. See "farhand inbox".')
         return Question.FromString(row.body), row.closed and QuestionClosed.FromString(row.closed)
+
+    def count_open(self) -> int:
+        query = select(func.count()).select_from(questions).where(questions.c.closed.is_(None))
+        return int(self._store.rows(query)[0][0])
 
     def open_in(self, conversation: str) -> list[Question]:
         rows = self._store.rows(_OPEN.where(questions.c.conversation == conversation))
