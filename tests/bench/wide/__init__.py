@@ -35,7 +35,7 @@ def report(options, folder, _):
         with ThreadPoolExecutor() as pool:
             list(pool.map(lambda home: _walk(home, folder / home.name, options.roads), homes))
     timings = [timing for home in homes for timing in home.timings]
-    parts = [_overview(timings, options.roads), _targets(starts, races), _misses(timings)]
+    parts = [_overview(timings, options.roads), _targets(starts, races, timings), _misses(timings)]
     return "\n\n".join([*parts, _left_out(timings)])
 
 
@@ -60,7 +60,7 @@ def _overview(timings, roads):
     return table(["Medians, ms", "At the engine", *(f"Whole, {road}" for road in roads)], rows)
 
 
-def _targets(starts, races):
+def _targets(starts, races, timings):
     rows = [
         [f"A cold engine's first answer, {home} home", number(took, "ms"), "", "1,000 ms"]
         for home, took in starts.items()
@@ -69,6 +69,10 @@ def _targets(starts, races):
         [label, number(ours, "ms"), f"{number(ours / rg, '×')} its {number(rg, 'ms')}", "1.2×"]
         for label, ours, rg in races
     )
+    for home in starts:
+        worst = max((t for t in timings if t.home == home), key=lambda t: t.stall)
+        label = f"The longest stall of all, {home} home (during {worst.name})"
+        rows.append([label, number(worst.stall, "ms"), "", f"{_STALL_MS} ms"])
     return table(["", "Measured", "Against rg", "Target"], rows)
 
 
@@ -85,9 +89,8 @@ def _misses(timings):
                 cells.append(FAILED if has_failed else number(value) if value > most else "")
         rows += [[name, *cells]] * any(cells)
     headings = ["At the engine, new", "heavy", "Longest stall, new", "heavy"]
-    return table(
-        [f"All that took over {_ENGINE_MS} ms, or stalled for {_STALL_MS}", *headings], rows
-    )
+    title = f"All that took over {_ENGINE_MS} ms or stalled for {_STALL_MS}, by the roads' median"
+    return table([title, *headings], rows)
 
 
 def _left_out(timings):

@@ -97,7 +97,7 @@ class Home:
         began = time.perf_counter()
         try:
             yield timing
-        except AssertionError as failure:
+        except (AssertionError, subprocess.TimeoutExpired) as failure:
             print(f"{name}, {self.name}, {road}: {failure}", file=sys.stderr)
             timing.whole = math.nan
         timing.whole = timing.whole or 1000 * (time.perf_counter() - began)
