@@ -13,7 +13,7 @@ from farhand_proto.events_pb2 import STOP_BUDGET, Conversation, Event
 ROW = Conversation(id="3fa9", title="A *title*", workspace="/code/app")
 # Its result says all that a ToolStarted does. The others are in the engine's journal alone.
 SILENT = {"tool_started", "conversation_changed", "conversation_deleted", "device_activity"}
-SILENT |= {"changed", "task_changed", "feed", "task_news", "setback"}
+SILENT |= {"changed", "task_changed", "feed", "task_news", "setback", "link_news"}
 
 
 def journal(words):
