@@ -51,6 +51,7 @@ class Client(threading.Thread):
         for update in watch(self._link, self.conversation, Position(epoch=self._epoch)):
             assert not update.fresh
             self.updates += 1
+            self.attached.set()
             for event in update.events:
                 assert event.number == (number := number + 1)
                 digest.update(event.SerializeToString())
@@ -68,7 +69,6 @@ class Client(threading.Thread):
                     self._then()
             for delta in update.live.deltas:
                 assert delta.offset == len(live) and reply.startswith(live := live + delta.text)
-            self.attached.set()
             if self._thawed:
                 self._thawed.wait()
 

@@ -93,6 +93,7 @@ def test_a_verified_result_notifies_once_and_dismissing_it_approves_nothing(devb
         assert "notification" not in chat.screen
         chat.press(alt("0"), "▸ APP-1: Verified changes wait for review · Mend the sums")
         chat.press("d", "Dismissed.")
+        chat.wait_for("Nothing new.")
         chat.press(TAB, "It adds.")
         chat.press(ENTER, "Feed")
     [question] = talk.call("inbox.List", InboxRequest()).questions
