@@ -22,12 +22,16 @@ _FRAMING = re.compile(
 _LITTLE = 0.3
 # What a match in a heading counts for, on top of what it does as part of the text.
 _IN_A_HEADING = 0.5
+# The same for a match in the title of the section's page.
+_IN_A_TITLE = 0.5
+# These pages touch on every topic and explain none, so their sections count for less.
+_SURVEYS = dict.fromkeys(["architecture", "limits", "performance"], 0.8)
 # Each further section of one page counts for this much of its score, so that others get a place.
 _AGAIN = 0.75
 
 
 class Index:
-    """A section scores by its text, its heading and its best passage, each with BM25."""
+    """A section scores by its text, its heading, its page's title and its best passage, with BM25."""
 
     def __init__(self, sections: Sequence[Section]) -> None:
         self._sections = [section for section in sections if section.text]
@@ -36,8 +40,11 @@ class Index:
             for number, section in enumerate(self._sections)
             for passage in passages(section.text)
         ]
-        headings = [s.heading if s.anchor else f"{s.page} {s.title}" for s in self._sections]
+        titles = {each.page: f"{each.page} {each.title}" for each in self._sections}
+        headings = [each.heading if each.anchor else titles[each.page] for each in self._sections]
+        self._pages = list(titles)
         self._db = sqlite3.connect(":memory:")
+        self._fill("titles", titles.values())
         self._fill("headings", headings)
         self._fill("sections", (f"{headings[n]} {s.text}" for n, s in enumerate(self._sections)))
         self._fill("passages", (f"{headings[number]} {text}" for number, text in self._passages))
@@ -55,7 +62,10 @@ class Index:
             number, text = self._passages[place]
             totals[number] += 0 if matching[number] else parts[place]
             matching[number].append(text)
-        shares = defaultdict[str, float](lambda: 1)
+        in_titles = {self._pages[n]: score for n, score in self._scores("titles", words).items()}
+        for number in totals:
+            totals[number] += in_titles.get(self._sections[number].page, 0) * _IN_A_TITLE
+        shares = defaultdict[str, float](lambda: 1, _SURVEYS)
         for number in _best_first(totals):
             totals[number] *= shares[page := self._sections[number].page]
             shares[page] *= _AGAIN
