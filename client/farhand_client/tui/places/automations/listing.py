@@ -11,7 +11,7 @@ from farhand_client.tui.places.automations.page import AutomationPage, is_news, 
 from farhand_client.tui.places.automations.switches import Switches
 from farhand_client.tui.places.live import Loaded
 from farhand_client.tui.places.page import Key, Page
-from farhand_client.tui.places.rows import INDENT, Cell, columns
+from farhand_client.tui.places.rows import INDENT, Cell, columns, folder
 from farhand_client.tui.places.scrolling import Choices
 from farhand_client.tui.places.tasks.acts import letter
 from farhand_client.tui.places.tour import Scene
@@ -59,7 +59,7 @@ class Listing(Page):
         items: list[Automation | str] = []
         ordered = sorted(rows, key=lambda row: row.project != here)
         for project, its in groupby(ordered, lambda row: row.project):
-            items += ["", project, *its]
+            items += ["", f"{folder(project)}  {project}", *its]
         self._choices.set(items[1:])
 
     def _open(self, row: Automation, on_history: bool) -> None:
