@@ -55,7 +55,7 @@ def _overview(timings, roads):
         for home in ("new", "heavy"):
             own = [t for t in timings if (t.kind, t.home) == (kind, home) and t.whole > 0]
             wholes = (middle([t.whole for t in own if t.road == road]) for road in roads)
-            label = f"{len({t.name for t in own})} of a {kind}, {home} home"
+            label = f"{len({t.name for t in own})} {kind}s, {home} home"
             rows.append([label, middle([t.engine for t in own]), *wholes])
     return table(["Medians, ms", "At the engine", *(f"Whole, {road}" for road in roads)], rows)
 

@@ -11,6 +11,7 @@ LEFT_OUT = {
     "they stay open": "chat, resume, web, acp, mcp, forward, relay, bridge, demo, team attach",
     "they set the roads up, or end them": "serve, pair, devices revoke, machines forget, "
     "engine stop, engine restart, engine install, engine uninstall",
+    "it needs a lead's card": "team card",
     "they wait for a git host or another engine": "task push, task pr, link invite, link join, "
     "link confirm, link propose, link send, link inbox, link move, link revoke",
 }
