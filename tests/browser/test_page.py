@@ -211,6 +211,7 @@ def test_a_known_machines_chat_with_files_a_draft_pages_and_the_sidebar(browser,
         visit(page, "The beginning")
         log = page.get_by_role("log")
         expect(log).to_contain_text("The end.")
+        expect(page.locator(".heading")).to_contain_text("110 tokens")
 
         def scrolled_to(offset, words):
             log.evaluate(f"(log) => log.scrollTo(0, {offset})")

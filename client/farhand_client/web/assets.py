@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import posixpath
 import re
 import secrets
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import NamedTuple
 
 _FOLDER = Path(__file__).with_name("page")
 _TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
+_IMPORT = re.compile(rb'(?:from|import) "(\.[^"]+)";')
 
 
 class Asset(NamedTuple):
@@ -28,8 +30,8 @@ class Assets:
             if path.suffix in _TYPES
         }
         # Named up front, the modules load side by side, and not one import after another.
-        scripts = (name for name in self.files if name.endswith(".js"))
-        preloads = "".join(f'<link rel="modulepreload" href="{name}">' for name in scripts)
+        scripts = self._imported_by(f"{base}/main.js", set())
+        preloads = "".join(f'<link rel="modulepreload" href="{name}">' for name in sorted(scripts))
         index = (_FOLDER / "index.html").read_text("utf-8").replace("/BASE", base)
         self._index = index.replace("<!-- modules -->", preloads)
 
@@ -54,3 +56,10 @@ class Assets:
             "trusted-types dompurify",
         ]
         return "; ".join(rules)
+
+    def _imported_by(self, name: str, found: set[str]) -> set[str]:
+        found.add(name)
+        for path in _IMPORT.findall(self.files[name].body):
+            if (other := posixpath.normpath(f"{name}/../{path.decode()}")) not in found:
+                self._imported_by(other, found)
+        return found

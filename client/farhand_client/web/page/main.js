@@ -3,6 +3,8 @@
 import { keep } from "./kit/kept.js";
 import { html, render } from "./kit/view.js";
 import { connect } from "./link/socket.js";
+// It sends what an earlier visit left unsent, whichever place is open.
+import "./chat/outbox.js";
 import { alertFromOneTab } from "./shell/alerts.js";
 import { App } from "./shell/app.js";
 

@@ -1,20 +1,18 @@
-// A conversation, and one that is yet to begin.
+// A conversation, with its questions and its message box.
 
 import { Menu } from "../kit/dialogs.js";
-import { Icon } from "../kit/icons.js";
-import { Badge, Empty, Heading, Waiting } from "../kit/parts.js";
+import { Badge, Heading, Waiting } from "../kit/parts.js";
 import { address } from "../kit/route.js";
-import { html, useMemo } from "../kit/view.js";
+import { html } from "../kit/view.js";
 import { compact, dollars, dotted, leaf } from "../kit/words.js";
 import { useJournal } from "../link/journal.js";
 import { touching, useLoaded } from "../link/loaded.js";
-import { newId } from "../link/socket.js";
 import { Standing } from "../work/standing.js";
 import { Checklist, Queue } from "./ahead.js";
 import { Composer } from "./composer.js";
 import { conversationItems, isInTurn } from "./keeping.js";
 import { Pending } from "./outbox.js";
-import { ProjectPicker, placeOf, visit } from "./projects.js";
+import { visit } from "./projects.js";
 import { Question } from "./question.js";
 import { Transcript } from "./transcript.js";
 
@@ -26,7 +24,8 @@ export function Chat({ machine, subject: conversation }) {
   const opened = useLoaded(machine.news, () => machine.call("Conversations.Open", { conversation }), isMine);
   const { value: whole } = useLoaded(
     journal.news,
-    () => machine.call("Conversations.Describe", { conversation }),
+    // After the last page, which is wanted sooner.
+    () => journal.ready && machine.call("Conversations.Describe", { conversation }),
     DESCRIBED,
   );
   if (!opened.value) return html`<${Waiting} error=${opened.error} />`;
@@ -56,37 +55,6 @@ export function Chat({ machine, subject: conversation }) {
       ${isInTurn(row) && html`<${Checklist} checklist=${whole?.checklist} />`}
       <${Queue} machine=${machine} conversation=${row.id} queued=${whole?.queued ?? []} />
       ${!row.task && html`<${Composer} machine=${machine} opened=${opened.value} slot=${row.id} journal=${journal} />`}
-    </div>
-  </div>`;
-}
-
-export function NewChat({ machine, subject }) {
-  const place = placeOf(machine, subject);
-  const id = useMemo(() => newId(10), []);
-  const open = () => machine.call("Conversations.Open", { place, new: true, new_id: id });
-  const { value: opened, error } = useLoaded(machine.news, open, touching("settings"));
-  if (!machine.can("Conversations.Send")) {
-    return html`<${Empty} icon="eye" title=${machine.name}>
-      This device can read what happens there, but cannot send messages. Choose a conversation or the board.
-    <//>`;
-  }
-  if (error) {
-    return html`<${Heading} title="New conversation"><${ProjectPicker} machine=${machine} place="new" /><//><${Waiting} error=${error} />`;
-  }
-  if (!opened) return html`<${Waiting} />`;
-  const project = opened.conversation.scratch ? "" : opened.conversation.workspace;
-  return html`<div class="chat fresh">
-    <${Heading} title="New conversation" />
-    <div class="dock">
-      <h2>What shall we work on?</h2>
-      <p class="where">
-        <${ProjectPicker} machine=${machine} place="new" project=${project} />
-        ${opened.branch && html`<span><${Icon} name="branch" />${opened.branch}</span>`}
-        <span><${Icon} name="machine" />${machine.name}</span>
-      </p>
-      <${Pending} machine=${machine} slot="new:${project}" />
-      <${Composer} machine=${machine} opened=${opened} slot="new:${project}" place=${place} />
-      <p class="hint">It runs on ${machine.name}, and goes on if you close this page.</p>
     </div>
   </div>`;
 }

@@ -7,8 +7,8 @@ import { go } from "../kit/route.js";
 import { attempt } from "../kit/toasts.js";
 import { classes, html, useEffect, useLayoutEffect, useRef, useState } from "../kit/view.js";
 import { upload } from "../link/files.js";
-import { Chip } from "./entries.js";
 import { isInTurn } from "./keeping.js";
+import { Chip } from "./message.js";
 import { ModelPicker } from "./models.js";
 import { deliveries, draftName, filesName, post } from "./outbox.js";
 

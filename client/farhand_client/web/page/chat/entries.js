@@ -8,6 +8,7 @@ import { address } from "../kit/route.js";
 import { classes, html, steady } from "../kit/view.js";
 import { capital, clock, compact, count, dollars, dotted, duration, literal } from "../kit/words.js";
 import { Hunks } from "../work/hunks.js";
+import { Message } from "./message.js";
 
 const ICONS = new Map(
   Object.entries({
@@ -114,19 +115,4 @@ export const Entry = steady((props) => {
 export function Call({ call }) {
   return html`<${Icon} name=${ICONS.get(call.name) ?? "zap"} /><b>${capital(call.name.replace(/_+/g, " "))}</b>
     <span class="subject" title=${call.subject}>${literal(call.subject)}</span>`;
-}
-
-export function Message({ message, note, pending }) {
-  const text = message.compact ? `/compact ${message.text}` : message.shell ? `! ${message.text}` : message.text;
-  return html`<div class=${classes("message", pending && "pending")}>
-    ${message.attachments.length > 0 && html`<div class="chips">${message.attachments.map((file) => html`<${Chip} file=${file} />`)}</div>`}
-    ${text && html`<p dir="auto">${text}</p>`}
-    <small>${note}</small>
-  </div>`;
-}
-
-export function Chip({ file, children }) {
-  return html`<span class="chip">
-    <${Icon} name="file" /><span>${literal(file.name)}</span>${file.size > 0 && html`<small>${compact(file.size)}B</small>`}${children}
-  </span>`;
 }

@@ -5,7 +5,7 @@ import { toast } from "../kit/toasts.js";
 import { html, Source, useSource } from "../kit/view.js";
 import { fleet } from "../link/machines.js";
 import { newId } from "../link/socket.js";
-import { Message } from "./entries.js";
+import { Message } from "./message.js";
 
 /** Tells each message that has arrived. */
 export const deliveries = new Source();

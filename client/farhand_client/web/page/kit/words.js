@@ -23,10 +23,14 @@ export function duration(seconds) {
 }
 
 const HOUR = { hour: "numeric", minute: "2-digit" };
-const hours = new Intl.DateTimeFormat(undefined, HOUR);
-const days = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric", ...HOUR });
+const DAY = { month: "short", day: "numeric", ...HOUR };
+// Made when first needed, which takes the browser a while.
+let hours;
+let days;
 
 export function clock(time) {
+  hours ??= new Intl.DateTimeFormat(undefined, HOUR);
+  days ??= new Intl.DateTimeFormat(undefined, DAY);
   const when = new Date(time);
   return (when.toDateString() === new Date().toDateString() ? hours : days).format(when);
 }

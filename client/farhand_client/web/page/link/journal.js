@@ -134,9 +134,9 @@ class Journal extends Source {
     this.newest = shown.at(-1)?.number ?? this.newest;
     if (events.some((event) => ENDS_LIVE.some((kind) => kind in event))) this.#void();
     if (live) this.#extend(live);
-    if (fresh && this.ready) this.news.changed();
-    if (!fresh) for (const event of events) this.news.changed(event);
     this.ready = true;
+    if (fresh) this.news.changed();
+    if (!fresh) for (const event of events) this.news.changed(event);
     // Text can come faster than it can be drawn.
     cancelAnimationFrame(this.#frame);
     if (live && !fresh && !events.length) this.#frame = requestAnimationFrame(() => this.changed());

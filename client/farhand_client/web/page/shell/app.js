@@ -1,6 +1,5 @@
 // The whole page: the sidebar, and the place that the address names.
 
-import { Chat, NewChat } from "../chat/chat.js";
 import { Dialogs } from "../kit/dialogs.js";
 import { Button, Empty, Waiting } from "../kit/parts.js";
 import { navigation, route } from "../kit/route.js";
@@ -8,34 +7,16 @@ import { Toasts } from "../kit/toasts.js";
 import { classes, html, useEffect, useErrorBoundary, useSource, useState } from "../kit/view.js";
 import { fleet } from "../link/machines.js";
 import { gateway } from "../link/socket.js";
-import { Automations } from "../places/automations.js";
-import { Devices } from "../places/devices.js";
-import { Inbox } from "../places/inbox.js";
-import { Notifications } from "../places/notifications.js";
-import { Spend } from "../places/spend.js";
-import { Board } from "../work/board.js";
-import { Task } from "../work/task.js";
+import { places } from "./places.js";
 import { useShortcuts } from "./shortcuts.js";
 import { Sidebar } from "./sidebar.js";
 
-const PLACES = new Map(
-  Object.entries({
-    new: NewChat,
-    chat: Chat,
-    board: Board,
-    task: Task,
-    inbox: Inbox,
-    automations: Automations,
-    spend: Spend,
-    devices: Devices,
-    notifications: Notifications,
-  }),
-);
 const NO_GATEWAY = 'This page cannot reach "farhand web". If that has ended, run it again and open its new link.';
 
 export function App() {
   useSource(fleet);
   useSource(navigation);
+  useSource(places);
   const [drawer, setDrawer] = useState(false);
   useEffect(() => navigation.listen(() => setDrawer(false)), []);
   const { machine: key, place, subject } = route();
@@ -58,12 +39,12 @@ export function App() {
 
 function Place({ machine, place, subject }) {
   const [error] = useErrorBoundary(reportError);
-  const View = PLACES.get(place);
+  const View = places.views.get(place);
   if (error) return html`<${Waiting} error=${error} />`;
-  if (!machine || !View)
+  if (!machine || !places.views.has(place))
     return html`<${Empty} icon="compass" title="There is nothing here">Choose a place in the sidebar.<//>`;
-  if (machine.status) return html`<${View} machine=${machine} subject=${subject} />`;
-  if (machine.problem)
+  if (machine.status && View) return html`<${View} machine=${machine} subject=${subject} />`;
+  if (!machine.status && machine.problem)
     return html`<${Empty} icon="machine" title="${machine.name} is out of reach">${machine.problem}<//>`;
   return html`<${Waiting} />`;
 }
