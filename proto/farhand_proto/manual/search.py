@@ -31,7 +31,7 @@ _AGAIN = 0.75
 
 
 class Index:
-    """A section scores by its text, its heading, its page's title and its best passage, with BM25."""
+    """A section scores by BM25 on its text, its heading, its page's title and its best passage."""
 
     def __init__(self, sections: Sequence[Section]) -> None:
         self._sections = [section for section in sections if section.text]
