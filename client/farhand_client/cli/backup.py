@@ -7,7 +7,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from farhand_client.cli.output import report
+from farhand_client.cli.output import report, show_passing
 from farhand_client.cli.target import resolve
 from farhand_client.errors import Failure
 from farhand_client.link.api import Api
@@ -67,14 +67,17 @@ def _fetch(link: Link, place: Path) -> Path:
             def from_the_start(api: Api) -> None:
                 file.seek(0)
                 file.truncate()
+                show_passing("Copying…")
                 for piece in api.upkeep.Backup(BackupRequest()):
                     file.write(piece.data)
+                    show_passing(f"{file.tell() // MIB:,} MB")
 
             link.call(from_the_start)
             file.flush()
             os.fsync(descriptor)
         return Path(draft).replace(claim(place))
     finally:
+        show_passing("")
         Path(draft).unlink(missing_ok=True)
 
 

@@ -5,7 +5,16 @@ import textwrap
 from typing import Any
 
 from farhand_client.cli.checks import FAULT, OK, WARNING, findings
-from farhand_client.cli.output import BOLD, GREEN, RED, YELLOW, columns, print_json, styled
+from farhand_client.cli.output import (
+    BOLD,
+    GREEN,
+    RED,
+    YELLOW,
+    columns,
+    print_json,
+    show_passing,
+    styled,
+)
 from farhand_client.plain import one_line
 from farhand_client.words import count, enum_word
 from farhand_proto.upkeep_pb2 import Finding
@@ -24,22 +33,16 @@ def run(args: argparse.Namespace) -> int:
         found.append(finding)
         if not args.json:
             _print(finding)
-            _show_passing("Checking…")
+            show_passing("Checking…")
     levels = [finding.level for finding in found]
     if args.json:
         print_json([_as_json(finding) for finding in found])
     else:
         counts = {"fault": levels.count(FAULT), "warning": levels.count(WARNING)}
         bad = " and ".join(count(number, noun) for noun, number in counts.items() if number)
-        _show_passing("")
+        show_passing("")
         print(f"\n{bad or 'All is well'}.")
     return 1 if FAULT in levels else 0
-
-
-def _show_passing(text: str) -> None:
-    """On a terminal, until the next line. A large store takes seconds."""
-    if columns():
-        print(f"{text:{_MARGIN}}", end="\r", flush=True)
 
 
 def _print(finding: Finding) -> None:

@@ -67,6 +67,12 @@ def columns() -> int | None:
     return (os.get_terminal_size().columns or 80) if sys.stdout.isatty() else None
 
 
+def show_passing(text: str) -> None:
+    """On a terminal, a few words that the next line covers. "" wipes them."""
+    if columns():
+        print(f"{text:15}", end="\r", flush=True)
+
+
 def can_ask() -> bool:
     return sys.stdin.isatty() and sys.stderr.isatty()
 
