@@ -1,6 +1,7 @@
-"""Imports gRPC and protobuf without the parts that they import and seldom or never run.
+"""Imports libraries without the parts that they import and seldom or never run.
 
-Those are a third of a short command's time. Each is still loaded if anything comes to use it.
+Those are a third of a short command's time, and a tenth of a chat's memory. Each is still loaded
+if anything comes to use it.
 """
 
 import importlib
@@ -30,6 +31,12 @@ def import_for_calls() -> None:
     """For a client. Not while another thread may be importing asyncio for the first time."""
     _import_without("grpc", _BESIDE_GRPC)
     import_protobuf()
+
+
+def import_for_the_screen() -> None:
+    """These would each bring in OpenSSL. Not while another thread may be importing."""
+    _import_without("asyncio", ("ssl", "asyncio.sslproto"))
+    _import_without("wcwidth", ("secrets",))
 
 
 def _import_without(module: str, others: tuple[str, ...]) -> None:

@@ -82,9 +82,11 @@ def _start(target: Target, args: argparse.Namespace) -> "Start":
 def _chat(start: "Start") -> int:
     """One chat after another, for as long as the person goes on to other machines."""
     from farhand_client.tui.early import EarlyBox
+    from farhand_proto.lean import import_for_the_screen
 
     while True:
         with EarlyBox() as early:
+            import_for_the_screen()
             from farhand_client.tui.chat import run
 
             onward, back = run(start, early)

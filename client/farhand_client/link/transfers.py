@@ -1,6 +1,5 @@
 """Moves files to and from an engine in pieces, each a fraction of a second of the link's time."""
 
-import hashlib
 import itertools
 import os
 import time
@@ -63,6 +62,8 @@ def read_attachment(path: Path) -> tuple[Attachment, bytes]:
 
 def as_attachment(path: Path, data: bytes) -> tuple[Attachment, bytes]:
     _within_limit(path, len(data))
+    import hashlib
+
     digest = hashlib.sha256(data).hexdigest()
     return Attachment(sha256=digest, name=as_text(path.name), size=len(data)), data
 
