@@ -32,6 +32,20 @@ assert grpc.aio.Server is sys.modules["grpc.aio"].Server
     subprocess.run([sys.executable, "-P", "-c", code], check=True)
 
 
+def test_a_local_chat_loads_no_openssl_until_it_is_used():
+    code = """
+import sys
+from farhand_proto import lean
+lean.import_for_the_screen()
+import asyncio, farhand_client.tui.chat
+lean.import_for_calls()
+import farhand_client.tui.parts
+assert not {"_ssl", "_hashlib"} & set(sys.modules)
+assert asyncio.base_events.sslproto.ssl.SSLError is sys.modules["ssl"].SSLError
+"""
+    subprocess.run([sys.executable, "-P", "-c", code], check=True)
+
+
 def test_folders_that_killed_processes_left_are_swept_and_no_others(tmp_path, monkeypatch):
     monkeypatch.setattr(passing, "_PARENT", tmp_path)
     names = ("farhand-link-1-old", "farhand-link-2-in-use", "farhand-demo-old", "mine")
