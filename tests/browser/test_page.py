@@ -278,6 +278,10 @@ def test_the_board_automations_spend_and_one_alert_across_many_tabs(browser, dev
             tab.get_by_role("heading", name="Notifications").click()
             tab.keyboard.press("b")
 
+        page.get_by_label("Project:").click()
+        press(page, "Another folder…")
+        submit(page, "Open", path="app")
+        expect(page).to_have_url(re.compile("/board/app$"))
         press(page, "New task")
         submit(page, "Add", outcome="Third")
         up_next, cards = page.get_by_role("region", name="Up next"), page.locator(".card")

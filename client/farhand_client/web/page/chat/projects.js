@@ -28,16 +28,16 @@ export function ProjectPicker({ machine, place, project }) {
     show(null);
     go(machine, place, path);
   };
-  const open = () =>
+  const open = ({ projects }) =>
     show(html`<${Dialog} label="Projects" kind="picker"><div>
-    ${machine.overview?.projects.map(
+    ${projects.map(
       ({ path }) => html`<button aria-current=${path === project} onClick=${() => choose(path)}>
       <${Icon} name="folder" /><span>${leaf(path)}</span><small>${path}</small>
     </button>`,
     )}
     <button onClick=${other}><${Icon} name="plus" />Another folder…</button>
   </div><//>`);
-  return html`<${Button} icon="folder" kind="chooser" label="Project: ${project || "none"}" act=${open}>
+  return html`<${Button} icon="folder" kind="chooser" label="Project: ${project || "none"}" act=${() => machine.call("Library.Overview").then(open)}>
     <span>${project ? leaf(project) : "No project"}</span><${Icon} name="down" />
   <//>`;
 }

@@ -17,7 +17,6 @@ class Machine extends Source {
   failure = "";
   questions = [];
   notifications;
-  overview;
 
   constructor(row) {
     super();
@@ -88,7 +87,6 @@ class Machine extends Source {
     };
     this.news.listen((event) => event?.device_activity?.kind === "KIND_CHANGED" && this.askStatus());
     hold("questions", () => this.all("Inbox.List", "questions"), "question_asked", "question_closed");
-    hold("overview", () => this.call("Library.Overview"), "conversation_changed", "conversation_deleted");
     if (this.can("Notifications.List")) {
       hold("notifications", async () => (await this.call("Notifications.List")).notifications, "notifications");
     }
