@@ -15,6 +15,7 @@ import urllib.request
 
 from PIL import Image
 
+from farhand_client.tasks.waiting import wait
 from farhand_proto.wire import MIB, new_id
 from farhand_server.tools.belt import Belt, Family
 from farhand_server.tools.tool import BadCall
@@ -22,6 +23,7 @@ from harness.linking import as_peer
 from harness.model import call
 from harness.site import Page, redirect
 from harness.talk import Talk
+from harness.waiting import until
 
 CUT = "cut"
 TEMPLATE = """summary = "One."
@@ -346,6 +348,33 @@ def template(key):
 def links(s, n):
     for number in range(len(s.call("Links/List").links), n):
         s.call("Links/Invite", name=f"guest{number}", relay=s.relay)
+
+
+def unsent(s, number):
+    if not number:
+        s.wait_until_idle()
+        until(lambda: not any(link.unsent for link in s.call("Links/List").links), "the outbox")
+        s.call("Links/Move", name=s.lasting.link, relay=f"{s.site}/no-relay".replace("http", "ws"))
+    s.call("Links/Post", name=s.lasting.link, text=f"Letter {number}")
+
+
+def tags(s, n):
+    s.machine.site.pages[f"/tags{n}"] = Page(f"{'<meta>' * n}Last", "text/html")
+    return cut_unless("Last" in fetch(s, f"/tags{n}"))
+
+
+def restorable(s, n):
+    (path := s.machine.cwd / f"{n}.bin").write_bytes(bytes(n))
+    talk, _ = _turn(s, call("bash", command=f"rm {path}"))
+    talk.rewind(next(event for event in talk.events() if event.HasField("user_message")))
+    return cut_unless(path.exists())
+
+
+def listed_changes(s, n):
+    s.machine.model.script(call("bash", command=f"touch $(seq {n})"))
+    key = s.call("Tasks/Add", **task(when="WHEN_NOW", yolo=True)).key
+    wait(s.machine.owner, key)
+    return cut_unless(len(s.call("Tasks/Show", key=key).result.files) == n)
 
 
 def picture_file(s, n):

@@ -157,13 +157,15 @@ ROWS = {
     "Choices of `ask`": _argument(
         "tools.ask:AskUser.choices", lambda n: ["x"] * n, question="Which?"
     ),
-    "A file that rewind can restore": Row("workspaces.snapshots.disk:LARGEST_FILE"),
+    "A file that rewind can restore": Row(
+        "workspaces.snapshots.disk:LARGEST_FILE", p.restorable, True
+    ),
     "Files in a workspace that is recorded": Row("workspaces.snapshots.listing:MOST_FILES"),
     "The size of a workspace that is recorded": Row("workspaces.snapshots.scan:MOST_BYTES"),
     "A download's time, with redirects": Row("tools.web.download:SECONDS"),
     "Redirects": Row("tools.web.download:MOST_REDIRECTS", p.redirects, True),
     "A page, once decompressed": Row("tools.web.downloaded:MOST_BYTES", p.page, True),
-    "Tags of HTML": Row("tools.readers.page:MOST_TAGS"),
+    "Tags of HTML": Row("tools.readers.page:MOST_TAGS", p.tags, True),
     "A fetched PDF": Row("tools.web.downloaded:MOST_PDF_BYTES"),
     "A piece of a page or a document": Row("tools.readers.pieces:PIECE", p.piece, True, about=True),
     "A web search's query": _argument("tools.web.search:WebSearch.query"),
@@ -326,7 +328,9 @@ ROWS = {
     "A file's patch in a diff": Row(
         "workspaces.repository.patches:_PAGE_BYTES", p.patch, True, about=True
     ),
-    "Changed files that are listed": Row("workspaces.repository.patches:_MOST_LISTED"),
+    "Changed files that are listed": Row(
+        "workspaces.repository.patches:_MOST_LISTED", p.listed_changes, True
+    ),
     **{
         f"{what} in a project's template": Row(
             f"teams.reading:_MOST_FOR_A_PROJECT.{key}", p.template(key)
@@ -381,16 +385,16 @@ ROWS = {
             )
         ),
     ),
+    "Open proposals from a link": Row(
+        "links.arrivals:_MOST_ASKED", p.letters("Peer/Propose"), True
+    ),
+    "Unread messages from a link": Row("links.arrivals:_MOST_UNREAD", p.letters("Peer/Send"), True),
     "A letter": Row(
         "links.words:LONGEST",
         rpc("Links/Post", lambda s, n: {"name": s.lasting.link, "text": "é" * n}),
         True,
     ),
-    "Open proposals from a link": Row(
-        "links.arrivals:_MOST_ASKED", p.letters("Peer/Propose"), True
-    ),
-    "Unread messages from a link": Row("links.arrivals:_MOST_UNREAD", p.letters("Peer/Send"), True),
-    "Unsent letters on a link": Row("links.letters:_MOST_UNSENT"),
+    "Unsent letters on a link": Row("links.letters:_MOST_UNSENT", counted(p.unsent), True),
     "Links": Row("links.making:_MOST_LINKS", p.links, True),
     "Letters from a link": Row("links.arrivals:_PER_MINUTE"),
     "Letters that are kept, each way": Row("links.letters:_KEPT"),
@@ -413,8 +417,12 @@ ROWS = {
         True,
     ),
     "Connections of one device": Row("farhand_relay.machine:_MOST_PER_DEVICE"),
-    "A frame at the relay": Row("farhand_relay.wire:MAX_FRAME"),
-    "An HTTP request to the relay": Row("farhand_relay.sockets:_MOST_REQUEST_BYTES"),
+    "A frame at the relay": Row(
+        "farhand_relay.wire:MAX_FRAME", "test_a_frame_past_the_limit_ends_its_connection"
+    ),
+    "An HTTP request to the relay": Row(
+        "farhand_relay.sockets:_MOST_REQUEST_BYTES", "test_a_huge_request_is_cut"
+    ),
     "A brief from standard input": Row(
         "farhand_client.cli.task.options:_MOST_BYTES", p.typed("task", "add")
     ),

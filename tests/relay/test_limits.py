@@ -127,22 +127,26 @@ async def test_too_many_pairing_tries_are_refused_while_devices_still_connect():
         assert machine.tries_left == 2 and await machine.says_hello(relay)
 
 
-async def test_a_frame_past_the_limit_ends_its_connection(relay):
+@pytest.mark.parametrize("excess", [0, 1])
+async def test_a_frame_past_the_limit_ends_its_connection(relay, excess):
     async with idle(relay) as websocket:
         await websocket.recv()
         with pytest.raises(ConnectionClosed) as caught:
-            await websocket.send(bytes(wire.MAX_FRAME + 1))
+            await websocket.send(bytes(wire.MAX_FRAME + excess))
             await websocket.recv()
-    assert caught.value.rcvd.code == CloseCode.MESSAGE_TOO_BIG
+    # Zeros are no proof of a name, so a frame that fits ends it too, for that reason.
+    assert (caught.value.rcvd.code == CloseCode.MESSAGE_TOO_BIG) == bool(excess)
 
 
-async def test_a_huge_request_is_cut(relay):
+@pytest.mark.parametrize("excess", [0, 1])
+async def test_a_huge_request_is_cut(relay, excess):
     reader, writer = await asyncio.open_connection("127.0.0.1", port_of(relay.url))
-    writer.write(b"GET /healthz HTTP/1.1\r\n" + (b"A: " + b"a" * 4000 + b"\r\n") * 10 + b"\r\n")
+    head = b"GET /healthz HTTP/1.1\r\n" + (b"A: " + b"a" * 4000 + b"\r\n") * 4 + b"B: "
+    writer.write(head.ljust(sockets._MOST_REQUEST_BYTES + excess - 4, b"b") + b"\r\n\r\n")
     reply = b""
     with contextlib.suppress(ConnectionError):
         reply = await reader.read()
-    assert reply == b""
+    assert reply[:12] == (b"" if excess else b"HTTP/1.1 200")
     writer.close()
 
 

@@ -12,7 +12,7 @@ from farhand_server.errors import Invalid
 _LONGEST_FIELD = 65_536
 _LONGEST_LIST = 2000
 # Each field of such a name has a limit of its own, which its refusal is to name.
-_PROSE = {"text", "outcome", "words", "input", "prompt", "instruction"}
+_PROSE = {"text", "choice", "outcome", "words", "input", "prompt", "instruction"}
 
 
 def decoded(kind: type[Message], data: bytes) -> Any:
