@@ -22,6 +22,7 @@ from harness.waiting import PATIENCE
 
 # These would act on the real machine, or on a forge.
 _STOOD_IN_FOR = ("systemctl", "loginctl", "launchctl", "gh", "notify-send", "docker")
+_PAIRERS = ("address", "name", "name-and-address")
 
 
 @functools.cache
@@ -102,7 +103,7 @@ def fenced(folder):
     with (
         ScriptedModel() as model,
         Site() as site,
-        relay_process() as (_, relay),
+        relay_process(*(f"--max-pairings-per-{who}=9999" for who in _PAIRERS)) as (_, relay),
         Fenced(folder / "home", model, site, relay) as machine,
     ):
         model.checks_requests = False

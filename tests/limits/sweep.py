@@ -28,6 +28,8 @@ _PROPER = {
 _NO_MESSAGES = (b"\xff", b"\x0f", b"\x0a\x05ab")
 # The same code reads these for every rpc, so each rpc gets a few of their variants.
 _COMMON, _OF_THE_COMMON = re.compile(r"[ .](command_id|environment|place)[.:]"), 16
+# It stores a link so as to dial the relay for it, and takes it out again if that fails.
+_UNDOING = {"Links/Invite"}
 # Each stands for a kind of fault that only a few variants can show.
 _ALWAYS = {
     "Automations/Send, valid but command_id: controls",
@@ -147,7 +149,7 @@ class Sweep:
             refusal = f"{error.code().name} {error.details()[:200]!a}"
             if error.code() not in _PROPER or ANSWERED not in dict(error.trailing_metadata()):
                 self._fault(case, refusal)
-            elif self._pragma("data_version") != version:
+            elif self._pragma("data_version") != version and name not in _UNDOING:
                 self._suspect_a_change(name, case, make, link, tries)
         else:
             if len(data) > HUGE and self._size() - size > HUGE // 2:
