@@ -1,6 +1,7 @@
 """What a snapshot costs in a small and in a large repository, beside `git status`."""
 
 import asyncio
+import gc
 import os
 import statistics
 import subprocess
@@ -18,6 +19,8 @@ SETTLE_SECONDS = 1.1
 
 
 def report(options, folder, model):
+    # As the engine does, or a stall would be a pass over all that the benchmark has imported.
+    gc.freeze()
     return single_table(asyncio.run(_measure(folder)))
 
 
