@@ -111,13 +111,17 @@ def test_in_a_terminal_it_opens_a_browser_and_enter_makes_another_link(devbox, t
     (opener := tmp_path / "opener").write_text(f'#!/bin/sh\necho "$1" > {tmp_path}/opened\n')
     opener.chmod(0o755)
     env = devbox.environment | {"BROWSER": str(opener)}
-    with Terminal(["farhand", "web"], env=env, cwd=devbox.cwd, columns=120) as terminal:
+    job = ["bash", "-mc", "farhand web & read; fg"]
+    with Terminal(job, env=env, cwd=devbox.cwd, columns=120) as terminal:
         terminal.wait_for("Ctrl+C ends it")
         [first] = re.findall(r"http://\S+", terminal.text)
         # Other accounts can read a program's arguments, so the token is not among them.
         given = until(lambda: (tmp_path / "opened").exists() and (tmp_path / "opened").read_text())
         [springboard] = devbox.home.client.glob("web-*.html")
         assert given.strip() == springboard.as_uri() and first in springboard.read_text()
+        # It serves as a background job too, and hears Enter once it is in front.
+        assert Visitor(first).get("/").status == 403
+        terminal.press("\r", "farhand web")
 
         terminal.type("\r")
         terminal.wait_until(lambda: len(re.findall(r"token=\S{43}", terminal.text)) == 2)

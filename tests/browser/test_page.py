@@ -1,6 +1,7 @@
 """The page, in headless Chromium."""
 
 import io
+import json
 import re
 
 import pytest
@@ -25,6 +26,15 @@ CALL = """async ([method, request]) => {
     const { call, gateway } = await import(document.querySelector("[href$='socket.js']").href);
     return call(gateway.machines[0].key, method, request).then(() => "", (error) => error.message);
 }"""
+# As a person's drop on the page, or paste into the box, of a file that has these other forms.
+HAND_OVER = """([name, ...forms]) => {
+    const given = new DataTransfer();
+    given.items.add(new File(["x"], name));
+    for (const form of forms) given.setData(form, "words");
+    const how = { bubbles: true, dataTransfer: given, clipboardData: given };
+    if (forms.length) document.activeElement.dispatchEvent(new ClipboardEvent("paste", how));
+    else document.querySelector("h1").dispatchEvent(new DragEvent("drop", how));
+}"""
 # There is no desktop to show alerts on.
 DESKTOP = """window.raised = [];
 window.Notification = class {
@@ -45,6 +55,17 @@ def visit(within, name):
 def say(page, text):
     page.get_by_label("Message", exact=True).fill(text)
     page.keyboard.press("Enter")
+
+
+def calls_of(page):
+    """The calls that it makes from its next load on."""
+    calls = []
+
+    def note(socket):
+        socket.on("framesent", lambda frame: calls.append(json.loads(frame)))
+
+    page.on("websocket", note)
+    return lambda **like: [each for each in calls if like.items() <= each.items()]
 
 
 def submit(page, verb, **fields):
@@ -108,12 +129,20 @@ def test_from_a_message_to_a_delivered_task_through_the_relay_and_over_a_cut(bro
 
             press(page, "Comment on line 2")
             page.get_by_label("Line comment").fill("Say what it does.")
+            road.proxy.cut()
+            page.get_by_label("Remark").fill("Nearly.")
+            page.keyboard.press("Control+Enter")
+            expect(page.locator(".story .pending")).to_contain_text("Nearly.")
             page.reload()
+            road.proxy.mend()
+            expect(page.locator(".story .entry").last).to_contain_text("Nearly.")
+            expect(page.get_by_label("Remark")).to_be_empty()
             press(page, "Request changes · 1")
             submit(page, "Send back")
             expect(page.locator(".decision")).to_contain_text("Result 2")
             [comment] = [c for entry in work.feed("APP-2") for c in entry.comments]
             assert (comment.path, comment.line, comment.text) == ("calc.py", 2, "Say what it does.")
+            assert [entry.text for entry in work.feed("APP-2")].count("Nearly.") == 1
 
             # What is approved is the result that was shown, even if a newer one has come since.
             press(page, "Approve")
@@ -122,9 +151,19 @@ def test_from_a_message_to_a_delivered_task_through_the_relay_and_over_a_cut(bro
             press(page, "Approve and deliver")
             expect(page.get_by_role("dialog").get_by_role("alert")).to_be_visible()
             assert not work.show("APP-2").approval.result
-            page.keyboard.press("Escape")
 
-            press(page, "Approve")
+            # What waits out a cut cannot be cancelled, and its refusal outlives the dialog.
+            road.proxy.cut()
+            press(page, "Approve and deliver")
+            press(page, "Close")
+            road.proxy.mend()
+            expect(page.locator(".toast")).to_contain_text("APP-2")
+
+            page.get_by_role("button", name="Approve").focus()
+            page.keyboard.down("Enter")
+            expect(page.get_by_label("Branch")).to_be_focused()
+            page.keyboard.down("Enter")
+            page.keyboard.up("Enter")
             expect(page.get_by_role("dialog")).to_contain_text(work.show("APP-2").result.hash[:12])
             submit(page, "Approve and deliver")
             expect(page.locator(".heading")).to_contain_text("Delivered to")
@@ -140,7 +179,9 @@ def test_markup_stays_text_and_a_watch_device_can_change_nothing(
     model.script(call("write", path=f"{MARKUP}.txt", content=MARKUP), MARKUP)
     key = work.run(MARKUP).task.key
     waiting = work.add("Later")
-    model.script([reply, call("bash", command=f"touch '{MARKUP}\u202e'")])
+    reply += "\n\n```\nls\u202e\n```"
+    unseen = "\u202e\u3164\U000e0100a\ufe0f❤\ufe0f\ufe0f"
+    model.script([reply, call("bash", command=f"touch '{MARKUP}{unseen}'")])
     # A paired device's name is tidied by the engine, but an owner's is whatever it says.
     monkeypatch.setattr("farhand_client.link.link.this_machine", lambda: MARKUP)
     (talk := Talk(devbox.link(), devbox.cwd)).send(MARKUP)
@@ -166,8 +207,13 @@ def test_markup_stays_text_and_a_watch_device_can_change_nothing(
                 ".reply .block + .block",
                 ".asked",
             )
-            expect(page.locator(".asked")).to_contain_text("\\u202e")
-            expect(page.locator("main :is(button, textarea):visible")).to_have_count(0)
+            expect(page.locator(".asked")).to_contain_text(
+                "\\u202e\\u3164\\u{e0100}a\\ufe0f❤\ufe0f\\ufe0f"
+            )
+            expect(page.locator(".code pre")).to_have_text("ls\\u202e")
+            expect(page.locator("main :is(button, textarea):not(.code *):visible")).to_have_count(0)
+            page.keyboard.press("d")
+            assert "/chat/" in page.evaluate("location.hash")
             visit(page, "Board")
             is_text(page, ".in-review .card")
             expect(
@@ -195,6 +241,17 @@ def test_markup_stays_text_and_a_watch_device_can_change_nothing(
                 press(owner, "Revoke")
                 submit(owner, "Revoke")
                 expect(page.get_by_role("alert")).to_contain_text("revoked")
+
+            # The phone's own engine is not running. It is dialled often only while it is shown.
+            calls = calls_of(page)
+            page.clock.install()
+            page.reload()
+            expect(page.locator(".machine").last).to_contain_text("out of reach")
+            page.clock.run_for(20_000)
+            assert page.evaluate(CALL, ["Engine.Ping", {}]) and len(calls(machine="local")) == 1
+            page.locator(".machine").last.click()
+            page.clock.run_for(5_000)
+            until(lambda: page.title() and len(calls(machine="local")) > 1)
 
 
 @pytest.mark.parametrize("road", ["ssh"], indirect=True)
@@ -225,6 +282,9 @@ def test_a_known_machines_chat_with_files_a_draft_pages_and_the_sidebar(browser,
         notes = {"name": "notes.txt", "mimeType": "text/plain", "buffer": b"a line\n" * 50_000}
         page.locator("[type=file]").set_input_files(notes)
         page.get_by_label("Message", exact=True).fill("Draw it")
+        page.evaluate(HAND_OVER, ["copied.png", "text/plain", "text/html"])
+        page.evaluate(HAND_OVER, ["dropped.txt"])
+        press(page, "Remove dropped.txt")
         expect(page.get_by_label("Remove notes.txt")).to_be_visible()
         page.reload()
         expect(page.get_by_label("Message", exact=True)).to_have_value("Draw it")
@@ -240,6 +300,7 @@ def test_a_known_machines_chat_with_files_a_draft_pages_and_the_sidebar(browser,
         model.script(call("bash", command="cp ~/made.png ."), "Drawn.")
         send_to("scripted/two")
         press(page, "Allow")
+        expect(page.get_by_label("Message", exact=True)).to_be_focused()
         expect(page.locator(".media img")).to_have_js_property("naturalWidth", 40)
         expect(log).to_contain_text("Drawn.")
         assert model.requests[-1]["model"] == "two"
@@ -319,3 +380,55 @@ def test_the_board_automations_spend_and_one_alert_across_many_tabs(browser, dev
             page.evaluate(f"location.hash = '#/local/{place}'")
             expect(page.locator(".spinner:visible:not(.badge *), .loading")).to_have_count(0)
             assert page.evaluate("document.documentElement.scrollWidth") == 360
+
+
+def test_a_slip_of_the_hand_costs_nothing_and_pictures_wait_to_be_seen(browser, devbox, model):
+    work = Work(devbox, devbox.link(), devbox.cwd)
+    (prompts := devbox.cwd / ".claude/commands").mkdir(parents=True)
+    (prompts / "tidy.md").write_text("Tidy $ARGUMENTS up.")
+    work.git("checkout", "-q", "--detach")
+    model.script(*mending())
+    key = work.run().task.key
+    narrow = {"width": 375, "height": 700}
+    with opened(browser, f"{serve(devbox)}#/local/new", viewport=narrow) as page:
+        box, calls = page.get_by_label("Message", exact=True), calls_of(page)
+        press(page, "Team")
+        page.keyboard.type("/undo")
+        page.reload()
+        expect(page.get_by_role("button", name="Team")).to_have_attribute("aria-pressed", "true")
+        press(page, "Agent")
+        page.keyboard.press("Enter")
+        expect(page.locator(".toast")).to_contain_text("no command /undo, only /compact, /tidy")
+        expect(box).to_have_value("/undo")
+        page.locator(".toast").click()
+        huge = CALL.replace("method, request)", "method, { words: '語'.repeat(3e6) })")
+        assert "too long" in page.evaluate(huge, ["Library.Search", {}])
+        press(page, "Sidebar")
+        expect(page.locator(".machine")).to_be_focused()
+        visit(page, "New conversation")
+        expect(page.locator(".sidebar")).to_be_hidden()
+
+        touches = [call("bash", command=f"touch {name}") for name in "ab"]
+        model.script(["![](far.png)", *touches], ["line\n\n" * 40, "![](near.png)"], "A summary.")
+        say(page, "/Tidy it")
+        press(page, "Allow")
+        expect(page.locator(".asked")).to_contain_text("touch b")
+        page.get_by_role("button", name="Allow").dispatch_event("click", {"detail": 2})
+        press(page, "Deny")
+        expect(page.locator(".ending")).to_be_visible()
+        assert "Tidy it up." in model.messages("user")[0]
+        assert [(devbox.cwd / name).exists() for name in "ab"] == [True, False]
+        before = len(calls(method="Files.Get"))
+        page.reload()
+        expect(page.locator(".media").last).not_to_have_text("near.png")
+        assert "far.png" not in str(calls(method="Files.Get")[before:])
+        say(page, "/compact the names")
+        expect(page.locator(".message > p").last).to_have_text("/compact the names")
+        assert calls(method="Conversations.Send")[-1]["request"]["compact"]
+
+        page.evaluate(f"location.hash = '#/local/task/{key}'")
+        expect(page.locator("main")).to_be_focused()
+        press(page, "Approve")
+        assert page.locator(".tabs").evaluate("(tabs) => tabs.scrollWidth == tabs.clientWidth")
+        submit(page, "Approve and deliver")
+        expect(page.locator(".heading")).to_contain_text("Delivered to HEAD")

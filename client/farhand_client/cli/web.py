@@ -2,9 +2,11 @@
 
 import argparse
 import contextlib
+import os
+import signal
 import socket
-import sys
 import threading
+import time
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -29,7 +31,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     import asyncio
-    import signal
 
     from farhand_client.web.door import Door
     from farhand_client.web.fleet import Fleet
@@ -90,5 +91,12 @@ def _open(url: str, springboard: Path) -> None:
 
 
 def _offer_links(door: "Door") -> None:
-    for _ in sys.stdin:
-        print(door.new_link(), flush=True)
+    # A background job's read would stop the whole process. With this it only fails.
+    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTTIN])
+    while True:
+        try:
+            if not os.read(0, 4096):
+                return
+            print(door.new_link(), flush=True)
+        except OSError:
+            time.sleep(0.5)

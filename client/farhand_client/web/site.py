@@ -15,7 +15,7 @@ from farhand_proto.wire import MIB
 _LARGEST_FRAME = 8 * MIB
 _NO_LINK = (
     "This browser is not let in: a link works only once.\n"
-    'Press Enter where "farhand web" is running, for a new one.\n'
+    'For a new one, press Enter where "farhand web" is running, or run it again.\n'
 )
 
 
@@ -70,7 +70,8 @@ class Site:
         )
         await socket.prepare(request)
         self._fleet.look_again()
-        await Gateway(socket, self._fleet, self._methods).serve({"place": self._place})
+        greeting: dict[str, object] = {"place": self._place, "largest": _LARGEST_FRAME}
+        await Gateway(socket, self._fleet, self._methods).serve(greeting)
         return socket
 
     def _say(self, status: int, text: str, kind: str = "text/plain") -> web.Response:

@@ -9,7 +9,7 @@ import { useJournal } from "../link/journal.js";
 import { touching, useLoaded } from "../link/loaded.js";
 import { Standing } from "../work/standing.js";
 import { Checklist, Queue } from "./ahead.js";
-import { Composer } from "./composer.js";
+import { Composer, focusBox } from "./composer.js";
 import { conversationItems, isInTurn } from "./keeping.js";
 import { Pending } from "./outbox.js";
 import { visit } from "./projects.js";
@@ -47,7 +47,7 @@ export function Chat({ machine, subject: conversation }) {
     <${Transcript} journal=${journal} device=${device} isSeat=${Boolean(row.task)} running=${row.state === "STATE_RUNNING"}>
       ${machine.questions
         .filter((each) => each.conversation === row.id)
-        .map((each) => html`<${Question} key=${each.id} machine=${machine} question=${each} />`)}
+        .map((each) => html`<${Question} key=${each.id} machine=${machine} question=${each} answered=${focusBox} />`)}
       <${Pending} machine=${machine} slot=${row.id} journal=${journal} />
     <//>
     <div class="dock">

@@ -1,8 +1,10 @@
 // Pinning, renaming, archiving and deleting a conversation.
 
 import { confirm, Field, Form, show } from "../kit/dialogs.js";
+import { keep } from "../kit/kept.js";
 import { go, route } from "../kit/route.js";
 import { html } from "../kit/view.js";
+import { choicesName, draftName, filesName } from "./outbox.js";
 
 export function conversationItems(machine, row) {
   if (!machine.can("Library.Change") || row.task) return [];
@@ -13,6 +15,7 @@ export function conversationItems(machine, row) {
   <//>`);
   const remove = async () => {
     await machine.call("Library.Delete", { conversation: row.id });
+    for (const name of [draftName, filesName, choicesName]) keep(name(machine, row.id));
     if (route().subject === row.id) go(machine, "new");
   };
   const about = `"${row.title}" goes for good. Its files and its spend stay.`;

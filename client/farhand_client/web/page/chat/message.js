@@ -7,7 +7,7 @@ import { compact, literal } from "../kit/words.js";
 export function Message({ message, note, pending }) {
   const text = message.compact ? `/compact ${message.text}` : message.shell ? `! ${message.text}` : message.text;
   return html`<div class=${classes("message", pending && "pending")}>
-    ${message.attachments.length > 0 && html`<div class="chips">${message.attachments.map((file) => html`<${Chip} file=${file} />`)}</div>`}
+    ${message.attachments?.length > 0 && html`<div class="chips">${message.attachments.map((file) => html`<${Chip} file=${file} />`)}</div>`}
     ${text && html`<p dir="auto">${text}</p>`}
     <small>${note}</small>
   </div>`;

@@ -11,15 +11,16 @@ import { Message } from "./message.js";
 export const deliveries = new Source();
 const sending = new Set();
 
-/** A slot is where a message is written: a conversation, or a project's new one. */
+/** A slot is where a message is written: a conversation, a project's new one, or a task. */
 export const draftName = (machine, slot) => `draft/${machine.key}/${slot}`;
 export const filesName = (machine, slot) => `files/${machine.key}/${slot}`;
+export const choicesName = (machine, slot) => `choices/${machine.key}/${slot}`;
 const folder = (machine) => `outbox/${machine.key}/`;
 const waiting = (machine) => keptUnder(folder(machine)).sort((a, b) => a.turn - b.turn);
 
-export function post(machine, slot, fields) {
+export function post(machine, method, slot, fields) {
   const request = { command_id: newId(), ...fields };
-  keep(folder(machine) + request.command_id, { slot, request, turn: (waiting(machine).at(-1)?.turn ?? 0) + 1 });
+  keep(folder(machine) + request.command_id, { method, slot, request, turn: (waiting(machine).at(-1)?.turn ?? 0) + 1 });
   deliver(machine);
 }
 
@@ -29,7 +30,8 @@ async function deliver(machine) {
   for (let [next] = waiting(machine); next; [next] = waiting(machine)) {
     const name = folder(machine) + next.request.command_id;
     try {
-      await machine.call("Conversations.Send", next.request);
+      const reply = await machine.call(next.method, next.request);
+      if (reply.conversation?.id) settle(choicesName(machine, next.slot), reply.conversation);
       deliveries.changed(next);
     } catch (error) {
       if (kept(name)) giveBack(machine, next, error);
@@ -39,10 +41,15 @@ async function deliver(machine) {
   sending.delete(machine);
 }
 
+/** A choice is kept until the conversation has it: a message that only steers changes no model. */
+function settle(name, row) {
+  if (Object.entries(kept(name, {})).every(([field, value]) => row[field] === value)) keep(name);
+}
+
 function giveBack(machine, { slot, request }, error) {
   const [draft, files] = [draftName(machine, slot), filesName(machine, slot)];
   keep(draft, [request.text, kept(draft)].filter(Boolean).join("\n\n"));
-  keep(files, [...request.attachments, ...kept(files, [])]);
+  if (request.attachments?.length) keep(files, [...request.attachments, ...kept(files, [])]);
   toast(`${error.message} Your message is back in its box.`, "bad");
 }
 

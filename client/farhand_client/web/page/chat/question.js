@@ -24,8 +24,8 @@ const TITLES = new Map(
   }),
 );
 
-/** With `linked`, it also leads to where it was asked. */
-export function Question({ machine, question, linked }) {
+/** With `linked`, it also leads to where it was asked. `answered` is called once the engine has the answer. */
+export function Question({ machine, question, linked, answered }) {
   const { kind, text, diff, rules, card, task, conversation } = question;
   const home = task ? address(machine, "task", task) : conversation && address(machine, "chat", conversation);
   const title = TITLES.get(kind) ?? "A question";
@@ -41,13 +41,15 @@ export function Question({ machine, question, linked }) {
     ${
       kind === "result"
         ? html`<footer><a class="button primary" href=${home}>Review ${task}</a></footer>`
-        : machine.can("Inbox.Answer") && html`<${Answers} machine=${machine} question=${question} />`
+        : machine.can("Inbox.Answer") &&
+          html`<${Answers} machine=${machine} question=${question} answered=${answered} />`
     }
   </section>`;
 }
 
-function Answers({ machine, question }) {
-  const answer = (choice, words = "") => machine.call("Inbox.Answer", { question: question.id, choice, words });
+function Answers({ machine, question, answered }) {
+  const answer = (choice, words = "") =>
+    machine.call("Inbox.Answer", { question: question.id, choice, words }).then(answered);
   const isOpen = question.kind === "ask";
   const worded = isOpen ? [] : question.worded.length ? question.worded : ["deny"];
   const named = (choice) => (isOpen ? choice : capital(choice.replaceAll("-", " ")));
@@ -59,7 +61,7 @@ function Answers({ machine, question }) {
   const act = (choice) =>
     worded.includes(choice) && choice !== "deny" ? explain(choice, choice === "request-changes") : answer(choice);
   return html`<footer>
-    ${question.choices.map((choice, index) => html`<${Button} kind=${index === 0 && "primary"} act=${() => act(choice)}>${named(choice)}<//>`)}
+    ${question.choices.map((choice, index) => html`<${Button} kind=${index === 0 && "primary"} once act=${() => act(choice)}>${named(choice)}<//>`)}
     ${worded.includes("deny") && question.choices.includes("deny") && html`<${Button} kind="quiet" act=${() => explain("deny", true)}>Deny, and say why…<//>`}
     ${isOpen && html`<${Button} kind="quiet" act=${() => write("Answer", answer, true)}>In your own words…<//>`}
     ${question.card && machine.can("Teams.Adjust") && html`<${Button} kind="quiet" icon="pen" act=${() => adjust(machine, question.card)}>Adjust<//>`}

@@ -3,7 +3,7 @@
 import { Icon } from "./icons.js";
 import { Button } from "./parts.js";
 import { navigation } from "./route.js";
-import { attempt } from "./toasts.js";
+import { attempt, toast } from "./toasts.js";
 import { html, Source, useLayoutEffect, useRef, useSource, useState } from "./view.js";
 
 const stage = new Source();
@@ -62,12 +62,16 @@ export function Form({ title, verb, kind = "primary", submit, children }) {
       await submit(Object.fromEntries(new FormData(event.target)));
       if (shown === mine) show(null);
     } catch (failure) {
-      setError(failure.message);
+      if (shown === mine) setError(failure.message);
+      else toast(failure.message, "bad");
     }
     setBusy(false);
   };
   const keys = (event) => {
-    if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) event.currentTarget.requestSubmit();
+    if (event.key !== "Enter") return;
+    // The key that opened it, held a moment too long, has agreed to nothing.
+    if (event.repeat && event.target.tagName !== "TEXTAREA") event.preventDefault();
+    else if (event.ctrlKey || event.metaKey) event.currentTarget.requestSubmit();
   };
   return html`<${Dialog} label=${title}>
     <form onSubmit=${send} onKeyDown=${keys}>
@@ -75,7 +79,8 @@ export function Form({ title, verb, kind = "primary", submit, children }) {
       ${children}
       ${error && html`<p class="problem" role="alert">${error}</p>`}
       <footer>
-        <${Button} act=${() => show(null)}>${submit ? "Cancel" : "Close"}<//>
+        ${busy && html`<small role="status">On its way. Closing this does not take it back.</small>`}
+        <${Button} act=${() => show(null)}>${submit && !busy ? "Cancel" : "Close"}<//>
         ${submit && html`<button class="button ${kind}" aria-busy=${busy}>${verb}</button>`}
       </footer>
     </form>

@@ -6,6 +6,7 @@ import { Media, mediaType } from "./media.js";
 import { Button } from "./parts.js";
 import { toast } from "./toasts.js";
 import { html, steady, useErrorBoundary, useLayoutEffect, useRef } from "./view.js";
+import { literal } from "./words.js";
 
 // Past this, parsing could hold the page up.
 const LONGEST = 200_000;
@@ -73,6 +74,6 @@ export function Code({ text, language }) {
   const copy = () => navigator.clipboard.writeText(text).then(() => toast("Copied."));
   return html`<figure class="code">
     <figcaption>${language}<${Button} icon="copy" label="Copy" act=${copy} /></figcaption>
-    <pre tabindex="0">${text}</pre>
+    <pre tabindex="0">${literal(text)}</pre>
   </figure>`;
 }

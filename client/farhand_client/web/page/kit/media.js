@@ -2,7 +2,7 @@
 
 import { download } from "../link/files.js";
 import { Button } from "./parts.js";
-import { html, useEffect, useState } from "./view.js";
+import { html, useEffect, useRef, useState } from "./view.js";
 import { compact, leaf, literal } from "./words.js";
 
 // No SVG: opened in a tab, it would be a document of this origin.
@@ -44,7 +44,16 @@ function Piece({ machine, conversation, path }) {
   const [most, setMost] = useState(UNASKED_BYTES);
   const [{ url, size, error }, setFile] = useState({});
   const type = mediaType(path);
+  // A conversation may have hundreds, so each waits until it is in view.
+  const [isSeen, setSeen] = useState(false);
+  const figure = useRef();
   useEffect(() => {
+    const observer = new IntersectionObserver((all) => all.some((each) => each.isIntersecting) && setSeen(true));
+    observer.observe(figure.current);
+    return () => observer.disconnect();
+  }, []);
+  useEffect(() => {
+    if (!isSeen) return;
     const leaving = new AbortController();
     download(machine, { conversation, path }, most, leaving.signal).then(
       ({ pieces, size }) => {
@@ -56,9 +65,9 @@ function Piece({ machine, conversation, path }) {
       (error) => setFile({ error }),
     );
     return () => leaving.abort();
-  }, [most]);
+  }, [most, isSeen]);
   const kind = type.split("/")[0];
-  return html`<figure>
+  return html`<figure ref=${figure}>
     ${url && (kind === "image" ? html`<img src=${url} alt=${path} />` : html`<${kind} src=${url} controls aria-label=${path} />`)}
     ${!url && size > most && size <= MOST_BYTES && html`<${Button} icon="play" act=${() => setMost(MOST_BYTES)}>Load ${compact(size)}B<//>`}
     <figcaption>

@@ -4,12 +4,15 @@ import { Icon } from "./icons.js";
 import { attempt } from "./toasts.js";
 import { classes, html, useEffect, useRef, useState } from "./view.js";
 
-/** While `act` runs, a second press does nothing. A failure becomes a toast. */
-export function Button({ act, icon, label, kind, children, ...rest }) {
+/**
+ * While `act` runs, a second press does nothing. A failure becomes a toast. With `once`, the second
+ * half of a double click does nothing either: the first may have been on what stood here before.
+ */
+export function Button({ act, icon, label, kind, once, children, ...rest }) {
   const [busy, setBusy] = useState(false);
   const running = useRef(false);
-  const press = async () => {
-    if (running.current) return;
+  const press = async (event) => {
+    if (running.current || (once && event.detail > 1)) return;
     running.current = true;
     setBusy(true);
     await attempt(act);

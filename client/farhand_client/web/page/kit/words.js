@@ -63,8 +63,15 @@ export function word(value) {
     .replaceAll("_", "-");
 }
 
-/** For what a person approves: characters that hide or reorder text are spelt out. */
+const UNSEEN = String.raw`[\p{Cc}\p{Cf}\p{Co}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}\u2800]`;
+// Emoji and some scripts need a joiner, one at a time.
+const JOINED = String.raw`(?<=[^\0-\x7f])(?<!${UNSEEN})(\ufe0f\u200d|[\ufe0f\u200c]|\u200d)`;
+const HIDDEN = new RegExp(String.raw`${JOINED}|(?![\n\t])${UNSEEN}`, "gu");
+
+/** For what a person approves or copies: characters that hide or reorder text are spelt out. */
 export function literal(text) {
-  const spelt = (each) => `\\u${each.codePointAt(0).toString(16).padStart(4, "0")}`;
-  return text.replace(/(?![\n\t])[\p{Cc}\p{Cf}\u2028\u2029]/gu, spelt);
+  return text.replace(HIDDEN, (found, joiner) => {
+    const digits = found.codePointAt(0).toString(16).padStart(4, "0");
+    return joiner ?? (digits.length > 4 ? `\\u{${digits}}` : `\\u${digits}`);
+  });
 }

@@ -1,11 +1,14 @@
 // Each machine that the client knows: its role here, its engine's news, and what all places show of it.
 
+import { route } from "../kit/route.js";
 import { Source } from "../kit/view.js";
 import { Loaded, touching } from "./loaded.js";
 import { call, follow, gateway } from "./socket.js";
 
 const ROLES = ["ROLE_WATCH", "ROLE_APPROVE", "ROLE_CONTROL", "ROLE_OWNER"];
 const RETRY_MS = 5000;
+// Each try may be an ssh login, so a machine that nobody is looking at lets so many chances pass.
+const PASSED_OVER = 60;
 
 /** By key. It changes whenever any machine does. */
 export const fleet = Object.assign(new Source(), { machines: new Map() });
@@ -71,8 +74,13 @@ class Machine extends Source {
     follow(this.key, "Engine.Watch", {}, update, (error) => {
       this.failure = error.message;
       this.changed();
-      setTimeout(() => this.#watch(), RETRY_MS);
+      this.#retry(PASSED_OVER);
     });
+  }
+
+  #retry(left) {
+    const isShown = () => this.key === (route().machine || gateway.machines[0].key);
+    setTimeout(() => (left && !isShown() ? this.#retry(left - 1) : this.#watch()), RETRY_MS);
   }
 
   async #begin() {

@@ -43,10 +43,15 @@ function receive(frame) {
 }
 
 function send(id) {
-  const { machine, method, request } = calls.get(id);
+  if (!gateway.open) return;
+  const { machine, method, request, reject } = calls.get(id);
   // A lone surrogate is no text that the API could hold.
   const whole = (_, value) => (typeof value === "string" ? value.toWellFormed() : value);
-  if (gateway.open) socket.send(JSON.stringify({ id, machine, method, request: request() }, whole));
+  const frame = JSON.stringify({ id, machine, method, request: request() }, whole);
+  // The gateway would hang up, and then be sent the same again, for ever.
+  if (new TextEncoder().encode(frame).length < gateway.greeting.largest) return socket.send(frame);
+  calls.delete(id);
+  reject(new Error("That is too long to send. Put it in a file, and name the file."));
 }
 
 /** A command keeps its id from try to try, so the engine carries it out once. */

@@ -2,10 +2,8 @@
 
 import { Form, show } from "../kit/dialogs.js";
 import { Facts } from "../kit/parts.js";
-import { go } from "../kit/route.js";
 import { html, useEffect } from "../kit/view.js";
 
-const PLACES = { c: "new", b: "board", i: "inbox", a: "automations", s: "spend", d: "devices", n: "notifications" };
 const KEYS = [
   ["/", "Search conversations"],
   ["c", "A new conversation"],
@@ -25,21 +23,25 @@ export function showKeys() {
   show(html`<${Form} title="Keys"><${Facts} rows=${rows} /><//>`);
 }
 
-export function useShortcuts(machine, setDrawer) {
+export function useShortcuts(setDrawer) {
   useEffect(() => {
     const press = (event) => {
       const { key, target, ctrlKey, metaKey, altKey } = event;
       if (key === "Escape") setDrawer(false);
-      if (!machine || ctrlKey || metaKey || altKey || target.closest("input, textarea, select, dialog")) return;
+      if (ctrlKey || metaKey || altKey || target.closest("input, textarea, select, dialog")) return;
+      // The sidebar has only the places that this device may see.
+      const link = [...document.querySelectorAll("[aria-keyshortcuts]")].find(
+        (each) => each.getAttribute("aria-keyshortcuts") === key,
+      );
       if (key === "/") {
         setDrawer(true);
         requestAnimationFrame(() => document.querySelector("input[type=search]")?.focus());
       } else if (key === "?") showKeys();
-      else if (Object.hasOwn(PLACES, key)) go(machine, PLACES[key]);
+      else if (link) link.click();
       else return;
       event.preventDefault();
     };
     addEventListener("keydown", press);
     return () => removeEventListener("keydown", press);
-  }, [machine]);
+  }, []);
 }

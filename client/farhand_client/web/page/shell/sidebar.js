@@ -11,15 +11,15 @@ import { Conversations } from "./conversations.js";
 import { showKeys } from "./shortcuts.js";
 
 const unseen = (machine) => machine.notifications?.filter((each) => !each.seen).length;
-// The place, its icon, its name, a method that it cannot do without, and its count.
+// The place, its key, its icon, its name, a method that it cannot do without, and its count.
 const LINKS = [
-  ["new", "plus", "New conversation", "Conversations.Send"],
-  ["inbox", "inbox", "Needs you", "Inbox.List", (machine) => machine.questions.length],
-  ["board", "board", "Board", "Boards.Show"],
-  ["automations", "zap", "Automations", "Automations.List"],
-  ["notifications", "bell", "Notifications", "Notifications.List", unseen],
-  ["spend", "chart", "Spend", "Spend.Report"],
-  ["devices", "device", "Devices", "Devices.List"],
+  ["new", "c", "plus", "New conversation", "Conversations.Send"],
+  ["inbox", "i", "inbox", "Needs you", "Inbox.List", (machine) => machine.questions.length],
+  ["board", "b", "board", "Board", "Boards.Show"],
+  ["automations", "a", "zap", "Automations", "Automations.List"],
+  ["notifications", "n", "bell", "Notifications", "Notifications.List", unseen],
+  ["spend", "s", "chart", "Spend", "Spend.Report"],
+  ["devices", "d", "device", "Devices", "Devices.List"],
 ];
 
 export function Sidebar({ machine }) {
@@ -35,9 +35,9 @@ export function Sidebar({ machine }) {
       machine?.status &&
       html`
       <nav aria-label="Places">
-        ${LINKS.filter(([, , , method]) => machine.can(method)).map(
-          ([to, icon, name, , tally]) => html`
-          <a class="link" href=${address(machine, to)} aria-current=${to === (place === "task" ? "board" : place) && "page"}>
+        ${LINKS.filter(([, , , , method]) => machine.can(method)).map(
+          ([to, key, icon, name, , tally]) => html`
+          <a class="link" href=${address(machine, to)} aria-keyshortcuts=${key} aria-current=${to === (place === "task" ? "board" : place) && "page"}>
             <${Icon} name=${icon} /><span>${name}</span>${tally?.(machine) > 0 && html`<b class="tally ${to}">${tally(machine)}</b>`}
           </a>`,
         )}

@@ -23,10 +23,8 @@ export function taskItems(machine, task) {
     confirm(`Stop ${task.key}?`, "Its work is kept, and starting it again goes on from there.", "Stop it", () =>
       send("Tasks.Stop"),
     );
-  const publish = async (pull_request) =>
-    toast((await send("Tasks.Publish", { pull_request, result: task.result })).text);
-  const push = () =>
-    confirm(`Push ${task.branch}?`, "All its commits go to its remote.", "Push", () => publish(false), "primary");
+  const publish = async () => toast((await send("Tasks.Publish")).text);
+  const push = () => confirm(`Push ${task.branch}?`, "All its commits go to its remote.", "Push", publish, "primary");
   return [
     canStart(task) && ["play", hasBegun(task) ? "Resume" : "Start now", () => send("Tasks.Start")],
     task.state === "STATE_BACKLOG" && ["right", "Move to Up next", () => send("Tasks.Move", { to: "STATE_UP_NEXT" })],
@@ -34,7 +32,7 @@ export function taskItems(machine, task) {
     !hasBegun(task) && ["send", "Move to the top", () => send("Tasks.Move", { top: true })],
     task.status === "STATUS_RUNNING" && ["pause", "Pause", () => send("Tasks.Pause")],
     !hasEnded(task) && ["pen", "Edit", () => edit(machine, task.key)],
-    task.commit && ["branch", "Push", push],
+    task.commit && task.branch && ["branch", "Push", push],
     !hasEnded(task) && ["stop", "Stop", stop],
   ];
 }

@@ -94,7 +94,11 @@ function useMoving(machine, board) {
   // The card that a key has moved. In another column it is a new element, without the focus.
   const followed = useRef();
   const focus = (task) => task && document.getElementById(`card-${task.key}`)?.focus();
-  useLayoutEffect(() => void (document.activeElement === document.body && focus(followed.current)), [board]);
+  useLayoutEffect(() => {
+    if (!followed.current || document.activeElement !== document.body) return;
+    focus(followed.current);
+    followed.current = undefined;
+  }, [board]);
 
   const takes = (task, state) =>
     ORDERED.includes(state) ? !hasBegun(task) : state === "STATE_IN_PROGRESS" && canStart(task);

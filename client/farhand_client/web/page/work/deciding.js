@@ -23,10 +23,10 @@ export function Decision({ machine, detail, result, comments, setComments }) {
   ];
   const approve = () =>
     show(html`<${Form} title="Approve result ${result.number} of ${task.key}?" verb="Approve and deliver"
-    submit=${({ branch }) => machine.call("Tasks.Approve", { ...named, hash: result.hash, branch })}>
+    submit=${({ branch }) => machine.call("Tasks.Approve", { ...named, hash: result.hash, branch }).then(() => setComments([]))}>
     <p>The engine commits this diff, and nothing else.</p>
     <${Facts} rows=${facts} />
-    <${Field} label="Branch" hint="one that does not exist is made" name="branch" required
+    <${Field} label="Branch" hint="one that does not exist is made" name="branch" placeholder=${task.branch || "The detached HEAD"} required=${Boolean(task.branch)}
       value=${approval?.result === result.number ? approval.branch : task.branch} />
     ${comments.length > 0 && html`<p class="problem">Your ${count(comments.length, "line comment")} will not be sent.</p>`}
   <//>`);

@@ -1,5 +1,7 @@
 // A task's page: its feed beside what it has made.
 
+import { focusBox } from "../chat/composer.js";
+import { draftName, Pending, post } from "../chat/outbox.js";
 import { visit } from "../chat/projects.js";
 import { Question } from "../chat/question.js";
 import { Menu } from "../kit/dialogs.js";
@@ -30,13 +32,13 @@ export function Task({ machine, subject: key }) {
   const chosen = side ?? (task.state === "STATE_IN_REVIEW" ? "output" : "feed");
   const items = [
     ...taskItems(machine, task),
-    machine.can("Automations.Add") && ["zap", "Automate this", () => automate(machine, task)],
+    machine.can("Automations.Add") && !task.automation && ["zap", "Automate this", () => automate(machine, task)],
   ];
   const about = html`<a href=${address(machine, "board", task.project)}>${leaf(task.project)}</a> · ${task.key} · ${COLUMNS[task.state]}
     ${task.conversation && html` · <a href=${address(machine, "chat", task.conversation)}>its conversation</a>`}`;
   return html`
     <${Heading} title=${task.title} about=${about}>
-      ${task.commit && html`<${Badge} tone="good">Delivered to ${task.branch} as ${task.commit.slice(0, 8)}<//>`}
+      ${task.commit && html`<${Badge} tone="good">Delivered to ${task.branch || "HEAD"} as ${task.commit.slice(0, 8)}<//>`}
       <${Standing} task=${task} />
       ${
         machine.can("Tasks.Start") &&
@@ -51,6 +53,7 @@ export function Task({ machine, subject: key }) {
       <section class="story" aria-label="Feed">
         <${Feed} journal=${journal} approach=${detail.approach}>
           ${questions.map((each) => html`<${Question} key=${each.id} machine=${machine} question=${each} />`)}
+          <${Pending} machine=${machine} slot=${task.key} />
         <//>
         ${hasBegun(task) && html`<p class="activity"><span>${task.activity}</span><${Meter} task=${task} /></p>`}
         ${machine.can("Tasks.Comment") && html`<${Remark} machine=${machine} task=${task} />`}
@@ -60,15 +63,20 @@ export function Task({ machine, subject: key }) {
 }
 
 function Remark({ machine, task }) {
-  const [text, setText] = useKept(`remark/${machine.key}/${task.key}`, "");
-  const send = (method, fields) => async () => {
-    await machine.call(method, { key: task.key, text, result: task.result, ...fields });
-    setText((now) => (now === text ? "" : now));
+  const [text, setText] = useKept(draftName(machine, task.key), "");
+  const send = (method, fields) => () => {
+    post(machine, method, task.key, { key: task.key, text, result: task.result, ...fields });
+    setText("");
+    focusBox();
   };
   const steers = machine.can("Tasks.Steer") && !hasEnded(task) && task.state !== "STATE_IN_REVIEW";
   const disabled = !text.trim();
+  const press = ({ key, target, ctrlKey, metaKey }) => {
+    if (key === "Escape") target.blur();
+    if (key === "Enter" && (ctrlKey || metaKey) && !disabled) send(steers ? "Tasks.Steer" : "Tasks.Comment")();
+  };
   return html`<div class="composer">
-    <textarea rows="2" aria-label="Remark" value=${text} onInput=${(event) => setText(event.target.value)}
+    <textarea rows="2" aria-label="Remark" value=${text} onInput=${(event) => setText(event.target.value)} onKeyDown=${press}
       placeholder=${steers ? "Guidance for its seats, or a comment" : "A comment. It approves nothing"} />
     <div class="tools">
       <span class="gap" />
