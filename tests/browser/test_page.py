@@ -3,6 +3,7 @@
 import io
 import json
 import re
+from urllib.parse import quote
 
 import pytest
 from PIL import Image
@@ -432,3 +433,8 @@ def test_a_slip_of_the_hand_costs_nothing_and_pictures_wait_to_be_seen(browser, 
         assert page.locator(".tabs").evaluate("(tabs) => tabs.scrollWidth == tabs.clientWidth")
         submit(page, "Approve and deliver")
         expect(page.locator(".heading")).to_contain_text("Delivered to HEAD")
+
+        page.evaluate(f"location.hash = '#/local/new/{quote(str(devbox.user_home), safe='')}'")
+        expect(page.get_by_label("Project: none")).to_be_visible()
+        say(page, "/tidy")
+        expect(page.locator(".toast")).to_contain_text("no command /tidy, only /compact.")

@@ -61,7 +61,8 @@ export function Composer({ machine, opened, slot, place, journal }) {
     if (!isReady) return;
     if (new Blob([text]).size > LONGEST_BYTES)
       throw new Error("A message takes at most 1 MB. Attach the text as a file.");
-    const command = text.startsWith("/") && (await commandIn(machine, row, text));
+    const where = place ?? { workspace: row.checkout || row.workspace };
+    const command = text.startsWith("/") && (await commandIn(machine, where, text));
     // A second press, while that was being asked, has nothing left to send.
     if (command && kept(draftName(machine, slot)) !== text) return;
     post(machine, "Conversations.Send", slot, {
