@@ -429,4 +429,5 @@ ROWS = {
     "A paste into a one-line field": Row("farhand_client.tui.places.stage:_LONGEST_PASTE"),
     "Text for `/copy`": Row("farhand_client.tui.actions.carrying:_LONGEST_COPY"),
     "Calls under way from one browser page": Row("farhand_client.web.gateway:MOST_CALLS"),
+    "One call from a browser page": Row("farhand_client.web.site:_LARGEST_FRAME"),
 }
