@@ -395,7 +395,9 @@ def test_a_slip_of_the_hand_costs_nothing_and_pictures_wait_to_be_seen(browser, 
         box, calls = page.get_by_label("Message", exact=True), calls_of(page)
         press(page, "Team")
         page.keyboard.type("/undo")
-        page.reload()
+        page.evaluate("location.hash = '#/local/inbox'")
+        expect(box).to_have_count(0)
+        page.go_back()
         expect(page.get_by_role("button", name="Team")).to_have_attribute("aria-pressed", "true")
         press(page, "Agent")
         page.keyboard.press("Enter")
@@ -419,10 +421,9 @@ def test_a_slip_of_the_hand_costs_nothing_and_pictures_wait_to_be_seen(browser, 
         expect(page.locator(".ending")).to_be_visible()
         assert "Tidy it up." in model.messages("user")[0]
         assert [(devbox.cwd / name).exists() for name in "ab"] == [True, False]
-        before = len(calls(method="Files.Get"))
         page.reload()
         expect(page.locator(".media").last).not_to_have_text("near.png")
-        assert "far.png" not in str(calls(method="Files.Get")[before:])
+        assert "far.png" not in str(calls(method="Files.Get"))
         say(page, "/compact the names")
         expect(page.locator(".message > p").last).to_have_text("/compact the names")
         assert calls(method="Conversations.Send")[-1]["request"]["compact"]
