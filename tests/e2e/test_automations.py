@@ -119,7 +119,7 @@ def test_the_screen_automates_a_task_and_a_goal(devbox, model):
         screen.press("t", "The test run is APP-2")
         screen.press(TAB, "1 started, 1 finished")
         screen.press(ENTER, "APP-2 · Tidy")
-        screen.press(alt("9"), re.compile(r"app  /.*\n.*Tidy.*paused"))
+        screen.press(alt("9"), re.compile(r"app /.*\n.*Tidy.*paused"))
         screen.press("e", re.compile(r"enabled +in \d+[hm]|within a minute"))
         screen.press("x", "Remove")
         screen.press("y", "There are no automations")

@@ -59,7 +59,7 @@ class Listing(Page):
         items: list[Automation | str] = []
         ordered = sorted(rows, key=lambda row: row.project != here)
         for project, its in groupby(ordered, lambda row: row.project):
-            items += ["", f"{folder(project)}  {project}", *its]
+            items += ["", f"{folder(project)} {project}", *its]
         self._choices.set(items[1:])
 
     def _open(self, row: Automation, on_history: bool) -> None:
