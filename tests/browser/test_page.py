@@ -392,7 +392,7 @@ def test_a_slip_of_the_hand_costs_nothing_and_pictures_wait_to_be_seen(browser, 
     key = work.run().task.key
     narrow = {"width": 375, "height": 700}
     with opened(browser, f"{serve(devbox)}#/local/new", viewport=narrow) as page:
-        box, calls = page.get_by_label("Message", exact=True), calls_of(page)
+        box = page.get_by_label("Message", exact=True)
         press(page, "Team")
         page.keyboard.type("/undo")
         page.evaluate("location.hash = '#/local/inbox'")
@@ -421,6 +421,7 @@ def test_a_slip_of_the_hand_costs_nothing_and_pictures_wait_to_be_seen(browser, 
         expect(page.locator(".ending")).to_be_visible()
         assert "Tidy it up." in model.messages("user")[0]
         assert [(devbox.cwd / name).exists() for name in "ab"] == [True, False]
+        calls = calls_of(page)
         page.reload()
         expect(page.locator(".media").last).not_to_have_text("near.png")
         assert "far.png" not in str(calls(method="Files.Get"))
