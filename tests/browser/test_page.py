@@ -429,8 +429,10 @@ def test_a_slip_of_the_hand_costs_nothing_and_pictures_wait_to_be_seen(browser, 
         expect(page.locator(".message > p").last).to_have_text("/compact the names")
         assert calls(method="Conversations.Send")[-1]["request"]["compact"]
 
+        log = page.get_by_role("log").element_handle()
         page.evaluate(f"location.hash = '#/local/task/{key}'")
         expect(page.locator("main")).to_be_focused()
+        log.evaluate("(gone) => gone.dispatchEvent(new Event('scroll'))")
         press(page, "Approve")
         assert page.locator(".tabs").evaluate("(tabs) => tabs.scrollWidth == tabs.clientWidth")
         submit(page, "Approve and deliver")

@@ -27,6 +27,8 @@ export function Scroller({ journal, label, children }) {
       attempt(() => journal.older());
   };
   const scrolled = () => {
+    // The last scroll may be told after the view has gone.
+    if (!frame.current) return;
     const { scrollTop, scrollHeight, clientHeight } = frame.current;
     const isAtEnd = scrollHeight - scrollTop - clientHeight < AT_END && !journal.hasNewer;
     // Only a move upwards is the reader's wish to leave the end. Growth is not.
