@@ -3,6 +3,8 @@
 Any other address is refused before a packet or a look-up leaves, and is noted in ~/strays.
 """
 
+import importlib
+import json
 import os
 import resource
 import runpy
@@ -33,4 +35,8 @@ def fence(event, args):
 
 resource.setrlimit(resource.RLIMIT_DATA, (MOST_MEMORY, MOST_MEMORY))
 sys.addaudithook(fence)
+if (constants := HERE / "constants").exists():  # Values by MODULE:NAME, to scale a limit down.
+    for where, value in json.loads(constants.read_text()).items():
+        module, _, name = where.partition(":")
+        setattr(importlib.import_module(f"farhand_server.{module}"), name, value)
 runpy.run_module("farhand_server", run_name="__main__")

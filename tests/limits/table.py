@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from farhand_proto.wire import MIB, new_id
 from harness.model import call
+from limits import bulk, durations
 from limits import probes as p
 from limits.probes import argument, counted, cut_unless, instructions, rpc
 
@@ -45,6 +46,16 @@ def _named(where, name):
 def _argument(where, value=lambda n: "x" * n, **others):
     tool, field, *_ = where.partition(":")[2].split(".")
     return Row(where, lambda s, n: argument(_named(where, tool), field, value, **others)(s, n))
+
+
+def _roughly(where, trial):
+    """For what cannot be made to measure. `trial` is told only whether to go past the figure."""
+    return Row(where, lambda s, n: trial(s, figure := Row(where).figure, n > figure), True)
+
+
+def _scaled_down(where, work, refusal):
+    """A time that is tried on an engine where it is a few seconds."""
+    return _roughly(where, lambda s, _, past: durations.scaled(s, where, work, refusal, past))
 
 
 def _send(fields):
@@ -117,7 +128,9 @@ ROWS = {
         "providers.folding:_MOST_CALLS", p.reply(lambda n: [call("settings", key="no")] * n), True
     ),
     "The record of a conversation for another agent or a seat": Row("agents.records:_RECENT"),
-    "Changed files named for one command": Row("agents.tracking:_MOST_PATHS"),
+    "Changed files named for one command": Row(
+        "agents.tracking:_MOST_PATHS", bulk.changed_files, True
+    ),
     "Lines of one `read`": Row(
         "tools.files:MOST_LINES", lambda s, n: cut_unless("@" in p.read(s, "\n" * (n - 1) + "@"))
     ),
@@ -127,11 +140,15 @@ ROWS = {
     "A line that is read": Row(
         "tools.files:LONGEST_LINE", lambda s, n: cut_unless("@" in p.read(s, "@".rjust(n, ".")))
     ),
-    "Reaching a line": Row("tools.files:_SCAN_SECONDS"),
+    "Reaching a line": _scaled_down(
+        "tools.files:_SCAN_SECONDS", durations.far_line, "not reached in {} s"
+    ),
     "A file to `write` or `edit`": Row("tools.disk:LARGEST_CHANGE", p.edit, True),
     "A command": Row("tools.bash:_LONGEST_COMMAND", p.command),
     "A command that rules can allow": Row("permissions.rules:LONGEST_COMMAND", p.allowed_by_rule),
-    "A command's time": Row("tools.bash:MOST_SECONDS"),
+    "A command's time": _scaled_down(
+        "tools.bash:MOST_SECONDS", durations.command, "timed out after {} s"
+    ),
     "The start of a command's output": Row(
         "tools.output:HEAD", lambda s, n: p.output(s, n - 1, 50_000)
     ),
@@ -141,7 +158,7 @@ ROWS = {
     "Running jobs in a conversation": Row(
         "tools.jobs:MOST_RUNNING", "test_jobs_are_bounded_in_number"
     ),
-    "A job's output": Row("tools.jobs:KEPT_BYTES"),
+    "A job's output": Row("tools.jobs:KEPT_BYTES", bulk.job_output, True),
     "Matches of `grep`": Row(
         "tools.matching:MOST_MATCHES",
         lambda s, n: cut_unless("x@" in p.grep(s, "x\n" * (n - 1) + "x@\n")),
@@ -149,42 +166,56 @@ ROWS = {
     "A matching line": Row(
         "tools.matching:LONGEST_MATCH", lambda s, n: cut_unless("@" in p.grep(s, "@".rjust(n, "x")))
     ),
-    "A file that `grep` must hold whole": Row("tools.matching:LARGEST_HELD"),
+    "A file that `grep` must hold whole": Row(
+        "tools.matching:LARGEST_HELD", bulk.held_by_grep, True
+    ),
     "Names from `find` or `ls`": Row("tools.search:MOST_NAMES", p.names),
-    "Files in a tree that is searched": Row("tools.listing:MOST_FILES"),
-    "A search's time": Row("tools.search:SECONDS"),
-    "A commit's time, with hooks": Row("tools.committing.exchange:_MOST_SECONDS"),
+    "Files in a tree that is searched": Row("tools.listing:MOST_FILES", bulk.searched_tree, True),
+    "A search's time": _scaled_down("tools.search:SECONDS", durations.search, "took over {} s"),
+    "A commit's time, with hooks": _scaled_down(
+        "tools.committing.exchange:_MOST_SECONDS", durations.commit, "within {} s"
+    ),
     "Choices of `ask`": _argument(
         "tools.ask:AskUser.choices", lambda n: ["x"] * n, question="Which?"
     ),
     "A file that rewind can restore": Row(
         "workspaces.snapshots.disk:LARGEST_FILE", p.restorable, True
     ),
-    "Files in a workspace that is recorded": Row("workspaces.snapshots.listing:MOST_FILES"),
-    "The size of a workspace that is recorded": Row("workspaces.snapshots.scan:MOST_BYTES"),
-    "A download's time, with redirects": Row("tools.web.download:SECONDS"),
+    "Files and folders in a workspace that is recorded": Row(
+        "workspaces.snapshots.listing:MOST_FILES", bulk.recorded_files, True
+    ),
+    "The size of a workspace that is recorded": Row(
+        "workspaces.snapshots.scan:MOST_BYTES", bulk.recorded_bytes, True
+    ),
+    "A download's time, with redirects": _scaled_down(
+        "tools.web.download:SECONDS", durations.download, "within {} s"
+    ),
     "Redirects": Row("tools.web.download:MOST_REDIRECTS", p.redirects, True),
     "A page, once decompressed": Row("tools.web.downloaded:MOST_BYTES", p.page, True),
     "Tags of HTML": Row("tools.readers.page:MOST_TAGS", p.tags, True),
-    "A fetched PDF": Row("tools.web.downloaded:MOST_PDF_BYTES"),
+    "A fetched PDF": Row("tools.web.downloaded:MOST_PDF_BYTES", bulk.fetched_pdf, True),
     "A piece of a page or a document": Row("tools.readers.pieces:PIECE", p.piece, True, about=True),
     "A web search's query": _argument("tools.web.search:WebSearch.query"),
     "A document's or a picture's file": Row(
         "tools.readers.__main__:_LARGEST_FILE", p.picture_file, True
     ),
-    "A document, unpacked": Row("tools.readers.document:_MOST_UNPACKED"),
+    "A document, unpacked": Row("tools.readers.document:_MOST_UNPACKED", bulk.unpacked, True),
     "A picture's pixels": Row("tools.readers.picture:_MOST_PIXELS", p.pixels, True, about=True),
-    "Parsing one file": Row("tools.readers.child:SECONDS"),
-    "Memory for that, on Linux": Row("rlimits:MOST_MEMORY"),
+    "Parsing one file": _scaled_down(
+        "tools.readers.child:SECONDS", durations.parsing, "within {} s"
+    ),
+    "Memory for that, on Linux": _roughly("rlimits:MOST_MEMORY", bulk.parser_memory),
     "A side of a picture for the model": Row(
         "tools.readers.picture:LONGEST_SIDE", p.picture_side, True
     ),
-    "The size of a picture for the model": Row("tools.readers.picture:MOST_BYTES"),
+    "The size of a picture for the model": Row(
+        "tools.readers.picture:MOST_BYTES", bulk.picture_bytes, True, about=True
+    ),
     "Text to `speak`": _argument("tools.media.tools:Speak.text", path="a.mp3"),
     "Videos to join": _argument(
         "tools.media.tools:EditVideo.inputs", lambda n: ["a.mp4"] * n, action="join", path="b.mp4"
     ),
-    "A media tool's result": Row("tools.studio:MOST_BYTES"),
+    "A media tool's result": Row("tools.studio:MOST_BYTES", bulk.media_result, True),
     "An instruction, skill or prompt file": Row(
         "instructions.reader:LARGEST_FILE",
         instructions(lambda n: {"AGENTS.md": "x\n".ljust(n, "x")}),
@@ -231,7 +262,7 @@ ROWS = {
         ),
     ),
     "A program's input": Row(f"{_WIRE}MAX_INPUT_BYTES", p.program, True),
-    "Checking against a program's schema": Row("programs.apart:SECONDS"),
+    "Checking against a program's schema": _roughly("programs.apart:SECONDS", durations.schema),
     "Programs that are listed": Row("programs.shelf:_MOST_PROGRAMS", p.programs, True),
     "Team templates in a folder": Row("teams.files:_MOST_FILES", p.templates, True),
     "A note or a standing order": Row(
@@ -362,7 +393,9 @@ ROWS = {
     "A backlog's command": Row(
         "automations.triggers:_LONGEST_COMMAND", _backlog(lambda n: {"command": ": ".ljust(n, "x")})
     ),
-    "Listing a backlog": Row("automations.backlogs:_SECONDS"),
+    "Listing a backlog": _scaled_down(
+        "automations.backlogs:_SECONDS", durations.backlog, "within {} seconds"
+    ),
     "What a backlog's command prints": Row(
         "automations.backlogs:_MOST_LINES_BYTES", p.backlog, True
     ),
