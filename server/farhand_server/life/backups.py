@@ -39,10 +39,12 @@ class Backups:
             await self._store.commit(change)
         async with self._copying:
             copy = await to_completion(self._copy)
-        with copy:
+        try:
             pieces = _packed(_archive(self._home, copy))
             while piece := await to_completion(lambda: next(pieces, b"")):
                 yield BackupReply(data=piece)
+        finally:
+            await to_completion(copy.close)  # This frees its blocks, which takes long.
 
     def _copy(self) -> BinaryIO:
         """Open, and with no name: nothing is left of it however the call ends."""
