@@ -3,6 +3,7 @@
 import contextlib
 import json
 import re
+import socket
 import sqlite3
 import unicodedata
 
@@ -130,6 +131,12 @@ def test_an_invitation_works_once_carries_nothing_unconfirmed_and_makes_no_devic
     served = alice.json("serve", "--listen", "127.0.0.1:0", env=token)
     invitation = alice.json("link", "invite", "bob")["invitation"]
     assert served["name"] not in invitation
+    # One of the same name that is refused leaves it standing.
+    with socket.socket() as unheard:
+        unheard.bind(("127.0.0.1", 0))
+        nowhere = f"ws://127.0.0.1:{unheard.getsockname()[1]}"
+        alice.run("link", "invite", "bob", "--relay", nowhere, code=1)
+    assert [each["name"] for each in alice.json("link")] == ["bob"]
     # Bob's token may be for another relay, so an invitation alone does not get it.
     bob.environment |= token
     assert "Add --relay" in bob.run("link", "join", "alice", invitation, code=1).stderr

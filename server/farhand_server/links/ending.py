@@ -39,9 +39,6 @@ class Ending:
         self.letters.settle(change, unsent, Letter.STATE_UNDELIVERED, note)
         if telling:
             self.letters.signal(change, link, "ended")
-        over = [each for each in self.book.by_id.values() if not each.key]
-        for old in over[:-_MOST_ENDED]:
-            self.book.forget(change, old)
         until = now() + (_TELLING_MILLISECONDS if telling else _TOLD_MILLISECONDS)
         return self.book.save(change, replace(link, ending=why, until=until))
 
@@ -63,4 +60,7 @@ class Ending:
     def finish(self, change: Change, link: Link) -> None:
         unsent = self.letters.having(link, Letter.STATE_UNSENT)
         self.letters.settle(change, unsent, Letter.STATE_UNDELIVERED)
+        others = [each for each in self.book.by_id.values() if not each.key and each.id != link.id]
+        for old in others[: 1 - _MOST_ENDED]:
+            self.book.forget(change, old)
         self.book.save(change, replace(link, key="", token="", until=0))

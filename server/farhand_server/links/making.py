@@ -62,13 +62,11 @@ class Making:
         salt = secrets.token_hex(16)
         link = replace(link, code=new_code(), salt=salt, tries_left=_TRIES, until=until)
         async with self.book.changing() as change:
-            self._make_room(change, link.name)
+            unused = self._make_room(change, link.name)
             self.book.save(change, link)
             await self.book.store.commit(change)
         if problem := await self.lines.first_report(link):
-            async with self.book.changing() as change:
-                self.book.forget(change, link)
-                await self.book.store.commit(change)
+            await self._take_back(link, unused)
             raise Refusal(trouble(problem))
         fingerprint = fingerprint_of(link.certificate.encode())
         reply = pb.Invitation(link=self.showing.row(link), expires=until)
@@ -170,10 +168,23 @@ class Making:
         if sum(not link.ending for link in others) >= _MOST_LINKS:
             raise Refusal(f"An engine may have {_MOST_LINKS} links. Revoke one first.")
 
-    def _make_room(self, change: Change, name: str) -> None:
+    def _make_room(self, change: Change, name: str) -> Link | None:
+        """Returns the unused invitation that gives way, if there is one."""
         self._check_room(name)
         if (unused := self.book.find(name)) and not unused.peer:
             self.book.forget(change, unused)
+            return unused
+        return None
+
+    async def _take_back(self, link: Link, unused: Link | None) -> None:
+        """What gave way to a refused invitation stands again, unless that was ended meanwhile."""
+        async with self.book.changing() as change:
+            if unused and link.id in self.book.by_id:
+                self.book.save(change, unused)
+            self.book.forget(change, link)
+            await self.book.store.commit(change)
+        if unused:
+            await self.lines.first_report(unused)
 
     async def _meeting(
         self, request: _Beginning | pb.MoveLinkRequest, command: Command, invited_to: str = ""
