@@ -59,7 +59,8 @@ class Gateway:
                 if number in self._calls:
                     raise ValueError
                 if len(self._calls) >= MOST_CALLS:
-                    await self._send({"id": number, "error": "Too many calls wait. Try again."})
+                    error = f"{MOST_CALLS} calls from this page already wait. Try again."
+                    await self._send({"id": number, "error": error})
                     return
                 self._calls[number] = Future()
                 call = (number, key, name, r, self._calls[number])

@@ -60,7 +60,10 @@ def copy(parts: Parts, words: str) -> None:
 
 def _to_clipboard(parts: Parts, text: str) -> None:
     if len(text.encode()) > _LONGEST_COPY:
-        raise Failure("That is more than a terminal takes for its clipboard. /export saves it.")
+        raise Failure(
+            f"A terminal takes {_LONGEST_COPY // 1000} kB for its clipboard, and that is more. "
+            "/export saves it."
+        )
     parts.screen.terminal.copy(text)
     lines = count(text.count("\n") + 1, "line")
     parts.screen.say(f"Sent {lines} to the clipboard, which the terminal must allow.")
