@@ -1,6 +1,5 @@
 """Who gets the page and the API, and what the gateway makes of a call. No browser is needed."""
 
-import http.client
 import json
 import re
 import signal
@@ -8,42 +7,11 @@ from urllib.parse import urlsplit
 
 import pytest
 from websockets.exceptions import ConnectionClosed, InvalidStatus
-from websockets.sync.client import connect
 
-from harness.browser import serve
+from harness.browser import Visitor, serve
 from harness.model import call
 from harness.terminal import Terminal
 from harness.waiting import PATIENCE, until
-
-
-class Visitor:
-    def __init__(self, url):
-        self.host, self.link = urlsplit(url).netloc, f"/?{urlsplit(url).query}"
-        self.cookie = self.key = ""
-
-    def get(self, path, method="GET", **headers):
-        connection = http.client.HTTPConnection(self.host, timeout=PATIENCE)
-        connection.request(method, path, headers={"Cookie": self.cookie} | headers)
-        answer = connection.getresponse()
-        answer.text = answer.read().decode()
-        connection.close()
-        return answer
-
-    def enter(self):
-        page = self.get(self.link)
-        self.cookie = page.headers["Set-Cookie"].partition(";")[0]
-        self.key = re.search('name="key" content="(.*?)"', page.text)[1]
-        return page
-
-    def socket(self, **other):
-        given = {"origin": f"http://{self.host}", "cookie": self.cookie, "key": self.key} | other
-        return connect(
-            f"ws://{self.host}/api",
-            origin=given["origin"],
-            additional_headers={"Cookie": given["cookie"]},
-            subprotocols=["farhand", *filter(None, [given["key"]])],
-            proxy=None,
-        )
 
 
 def ask(socket, method, machine="local", **request):

@@ -1,9 +1,13 @@
 """Headless Chromium, and `farhand web` opened in it."""
 
 import contextlib
+import http.client
 import json
+import re
+from urllib.parse import urlsplit
 
 from playwright.sync_api import expect, sync_playwright
+from websockets.sync.client import connect
 
 from harness.programs import need
 from harness.waiting import PATIENCE
@@ -30,6 +34,36 @@ def serve(person, *words, **options):
     line = process.stdout.readline()
     assert line, process.stderr.read()
     return json.loads(line)["url"]
+
+
+class Visitor:
+    def __init__(self, url):
+        self.host, self.link = urlsplit(url).netloc, f"/?{urlsplit(url).query}"
+        self.cookie = self.key = ""
+
+    def get(self, path, method="GET", **headers):
+        connection = http.client.HTTPConnection(self.host, timeout=PATIENCE)
+        connection.request(method, path, headers={"Cookie": self.cookie} | headers)
+        answer = connection.getresponse()
+        answer.text = answer.read().decode()
+        connection.close()
+        return answer
+
+    def enter(self):
+        page = self.get(self.link)
+        self.cookie = page.headers["Set-Cookie"].partition(";")[0]
+        self.key = re.search('name="key" content="(.*?)"', page.text)[1]
+        return page
+
+    def socket(self, **other):
+        given = {"origin": f"http://{self.host}", "cookie": self.cookie, "key": self.key} | other
+        return connect(
+            f"ws://{self.host}/api",
+            origin=given["origin"],
+            additional_headers={"Cookie": given["cookie"]},
+            subprotocols=["farhand", *filter(None, [given["key"]])],
+            proxy=None,
+        )
 
 
 @contextlib.contextmanager

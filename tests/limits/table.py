@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from farhand_proto.wire import MIB, new_id
 from harness.model import call
-from limits import bulk, durations
+from limits import bulk, durations, linking, screens, telling, working
 from limits import probes as p
 from limits.probes import argument, counted, cut_unless, instructions, rpc
 
@@ -117,7 +117,9 @@ ROWS = {
         "store.passages:_LONGEST_QUERY",
         rpc("Library/Search", lambda s, n: {"words": ("a " * n)[:n]}),
     ),
-    "Hits that the conversations place shows": Row("farhand_client.tui.places.conversations:_HITS"),
+    "Hits that the conversations place shows": Row(
+        "farhand_client.tui.places.conversations:_HITS", screens.hits, True
+    ),
     "A model's reply": Row(
         "providers.folding:_LONGEST_REPLY",
         p.reply(lambda n: ["x" * (n // 20)] * 20),
@@ -127,7 +129,9 @@ ROWS = {
     "Tool calls in a reply": Row(
         "providers.folding:_MOST_CALLS", p.reply(lambda n: [call("settings", key="no")] * n), True
     ),
-    "The record of a conversation for another agent or a seat": Row("agents.records:_RECENT"),
+    "The record of a conversation for another agent or a seat": Row(
+        "agents.records:_RECENT", telling.record, True, about=True
+    ),
     "Changed files named for one command": Row(
         "agents.tracking:_MOST_PATHS", bulk.changed_files, True
     ),
@@ -237,7 +241,7 @@ ROWS = {
             lambda n: {".farhand/commands/a.md": f"---\n{'a: '.ljust(n - 1, 'x')}\n---\nGo"}
         ),
     ),
-    "The list of skills": Row("instructions.skills:LISTING_BYTES"),
+    "The list of skills": Row("instructions.skills:LISTING_BYTES", telling.skills, True),
     "Skills": Row(
         "instructions.survey:_MOST_SKILLS",
         instructions(lambda n: {f".farhand/skills/s{i}/SKILL.md": _SKILL for i in range(n)}),
@@ -248,7 +252,9 @@ ROWS = {
         instructions(lambda n: {f".farhand/commands/c{i}.md": "Go" for i in range(n)}),
         True,
     ),
-    "Files and folders looked at for instructions": Row("instructions.reader:_MOST_LOOKS"),
+    "Files and folders looked at for instructions": Row(
+        "instructions.reader:_MOST_LOOKS", telling.looks, True, about=True
+    ),
     "A settings, MCP, program or team file": Row("settings.reading:LARGEST_FILE", p.settings_file),
     "A provider's or an account's URL": Row(
         "providers.variables:_LONGEST_URL",
@@ -284,10 +290,14 @@ ROWS = {
     "Items of a checklist": _argument("tools.track:Track.items", lambda n: ["x"] * n),
     "An item of a checklist": _argument("tools.track:Track.items.items", lambda n: ["x" * n]),
     "Servers in an MCP file": Row("tools.mcp.files:MOST_SERVERS", p.servers),
-    "MCP tools in a request": Row("tools.mcp.offers:_MOST_OFFERED"),
-    "Pictures in an MCP result": Row("tools.mcp.results:_MOST_IMAGES"),
-    "Data that one sends between two requests": Row("tools.mcp.wire:_MOST_BYTES"),
-    "Messages from it in that time": Row("tools.mcp.wire:_MOST_MESSAGES"),
+    "MCP tools in a request": Row("tools.mcp.offers:_MOST_OFFERED", telling.mcp_tools, True),
+    "Pictures in an MCP result": Row("tools.mcp.results:_MOST_IMAGES", telling.mcp_pictures, True),
+    "Data that one sends between two requests": Row(
+        "tools.mcp.wire:_MOST_BYTES", telling.mcp_data, True, about=True
+    ),
+    "Messages from it in that time": Row(
+        "tools.mcp.wire:_MOST_MESSAGES", telling.mcp_messages, True
+    ),
     "Connected accounts": Row(
         "accounts.book:_MOST",
         counted(rpc("Accounts/Connect", lambda s, n: p.keyed(name=f"a{n}", url=s.site))),
@@ -297,7 +307,9 @@ ROWS = {
         lambda s, n: " MB" in (said := p.service_answer(s, n)) and said,
         True,
     ),
-    "A list from one call of an account": Row("accounts.telling:_MOST_TEXT"),
+    "A list from one call of an account": Row(
+        "accounts.telling:_MOST_TEXT", telling.account_list, True, about=True
+    ),
     "A Slack message": _argument("accounts.slack:SlackSend.text", channel="#dev"),
     "A brief with its criteria": Row(
         "tasks.intake:LONGEST_WORDS",
@@ -353,9 +365,11 @@ ROWS = {
         "tasks.approaches:_LARGEST", _task(lambda n: {"approach": p.long_approach(n)}), about=True
     ),
     "A report or a verdict": _argument("tools.crew:Report.summary"),
-    "Messages between a task's seats": Row("tasks.speaking:_MOST_MESSAGES"),
+    "Messages between a task's seats": Row(
+        "tasks.speaking:_MOST_MESSAGES", working.seat_messages, True
+    ),
     "One such message": _argument("tools.crew:Message.text", seat="one"),
-    "Tasks handed off for one message": Row("tasks.desk:_MOST_UNASKED"),
+    "Tasks handed off for one message": Row("tasks.desk:_MOST_UNASKED", working.handoffs, True),
     "A file's patch in a diff": Row(
         "workspaces.repository.patches:_PAGE_BYTES", p.patch, True, about=True
     ),
@@ -379,7 +393,7 @@ ROWS = {
         "automations.recipes:_LONGEST_BRIEF",
         _automation(lambda s, n: {"work": s.work(brief={"outcome": "x" * n})}),
     ),
-    "Runs that wait for you": Row("automations.starting:MOST_OPEN"),
+    "Runs that wait for you": Row("automations.starting:MOST_OPEN", working.waiting_runs, True),
     "A webhook's body": Row("automations.deliveries:MOST_BYTES", p.webhook, True),
     "Requests to a webhook, with its secret": Row("automations.deliveries:MOST_A_MINUTE", _WEBHOOK),
     "Events that wait for their runs": Row("automations.deliveries:MOST_QUEUED", _WEBHOOK),
@@ -399,9 +413,13 @@ ROWS = {
     "What a backlog's command prints": Row(
         "automations.backlogs:_MOST_LINES_BYTES", p.backlog, True
     ),
-    "What `gh` prints for a backlog": Row("automations.backlogs:_MOST_JSON_BYTES"),
-    "Notifications that are kept": Row("notifications.kept:MOST"),
-    "A notification's text": Row("notifications.kept:_LONGEST_TEXT"),
+    "What `gh` prints for a backlog": Row(
+        "automations.backlogs:_MOST_JSON_BYTES", working.gh_output, True
+    ),
+    "Notifications that are kept": Row("notifications.kept:MOST", working.notifications, True),
+    "A notification's text": Row(
+        "notifications.kept:_LONGEST_TEXT", working.notification_text, True
+    ),
     "A target's URL": Row(
         "notifications.routes:_LONGEST_URL",
         rpc(
@@ -429,9 +447,9 @@ ROWS = {
     ),
     "Unsent letters on a link": Row("links.letters:_MOST_UNSENT", counted(p.unsent), True),
     "Links": Row("links.making:_MOST_LINKS", p.links, True),
-    "Letters from a link": Row("links.arrivals:_PER_MINUTE"),
-    "Letters that are kept, each way": Row("links.letters:_KEPT"),
-    "Ended links that are kept": Row("links.ending:_MOST_ENDED"),
+    "Letters from a link": Row("links.arrivals:_PER_MINUTE", linking.letter_rate, True),
+    "Letters that are kept, each way": Row("links.letters:_KEPT", linking.kept_letters, True),
+    "Ended links that are kept": Row("links.ending:_MOST_ENDED", linking.ended_links, True),
     "A request": Row("api.server:_LARGEST_REQUEST", p.padded_ping),
     "A field with no limit of its own": Row(
         "api.requests:_LONGEST_FIELD",
@@ -449,7 +467,9 @@ ROWS = {
         rpc("Devices/Change", lambda s, n: {"name": s.spare.device, "new_name": "é" * n}),
         True,
     ),
-    "Connections of one device": Row("farhand_relay.machine:_MOST_PER_DEVICE"),
+    "Connections of one device": Row(
+        "farhand_relay.machine:_MOST_PER_DEVICE", linking.connections, True
+    ),
     "A frame at the relay": Row(
         "farhand_relay.wire:MAX_FRAME", "test_a_frame_past_the_limit_ends_its_connection"
     ),
@@ -459,8 +479,16 @@ ROWS = {
     "A brief from standard input": Row(
         "farhand_client.cli.task.options:_MOST_BYTES", p.typed("task", "add")
     ),
-    "A paste into a one-line field": Row("farhand_client.tui.places.stage:_LONGEST_PASTE"),
-    "Text for `/copy`": Row("farhand_client.tui.actions.carrying:_LONGEST_COPY"),
-    "Calls under way from one browser page": Row("farhand_client.web.gateway:MOST_CALLS"),
-    "One call from a browser page": Row("farhand_client.web.site:_LARGEST_FRAME"),
+    "A paste into a one-line field": Row(
+        "farhand_client.tui.places.stage:_LONGEST_PASTE", screens.paste, True
+    ),
+    "Text for `/copy`": Row(
+        "farhand_client.tui.actions.carrying:_LONGEST_COPY", screens.copy, True
+    ),
+    "Calls under way from one browser page": Row(
+        "farhand_client.web.gateway:MOST_CALLS", screens.browser_calls, True
+    ),
+    "One call from a browser page": Row(
+        "farhand_client.web.site:_LARGEST_FRAME", screens.browser_call, True, about=True
+    ),
 }
