@@ -118,5 +118,6 @@ def connections(s, n):
                         CUT if number == n and "cannot take another" in str(error) else str(error)
                     )
                 held.push_async_callback(stream.close)
+        return None
 
     return asyncio.run(connect())

@@ -47,7 +47,8 @@ def waiting_runs(s, n):
 @alone
 def gh_output(s, n):
     issues = [{"number": number, "title": "Mend", "body": "x" * 4000} for number in range(n >> 12)]
-    assert len(printed := json.dumps(issues).ljust(n)) == n
+    printed = json.dumps(issues).ljust(n)
+    assert len(printed) == n
     (listed := s.machine.user_home / "issues.json").write_text(printed)
     (s.machine.user_home / "bin" / "gh").write_text(f"#!/bin/sh\nexec cat '{listed}'\n")
     made = s.call("Automations/Add", **automation(s, trigger={"backlog": {"source": "issues"}}))
