@@ -27,7 +27,8 @@ def hits(s, n):
         Talk(s.machine.owner, s.project).turn(f"Talk {number} of many")
     with _conversations(s) as screen:
         screen.wait_for(f"Talk {n - 1} of")
-        screen.press("zebra", "A zebra lives here.")
+        screen.paste("zebra")  # Typed, each letter's hits would put the cursor back at the top.
+        screen.wait_for("A zebra lives here.")
         note = re.search("These are the newest.*", screen.screen)
         screen.press(DOWN * n, f"▸ Talk {1 if note else 0} of")
         return note and note[0]
