@@ -119,6 +119,7 @@ def test_a_stale_card_starts_nothing_until_it_is_refreshed(devbox, talk, teams, 
     key = talk.answer(card, "start").question.task
     assert teams.settled(key).task.outcome == Task.OUTCOME_PLAN_READY
     assert "return 0" in cast.heard("planner")
+    assert talk.next("turn_ended").stop == STOP_DONE  # The plan has woken the lead.
 
     later = propose(talk, model, template="lean-pair", build_on=key.lower(), checkpoint=True)
     assert [stage.kind for stage in later.approach.stages[:2]] == [
